@@ -1,0 +1,38 @@
+"""The codes that are attached to readings and to rejected lines."""
+
+from enum import IntEnum, IntFlag
+
+
+class Flag(IntEnum):
+    """A QARTOD verdict."""
+
+    PASS = 1
+    NOT_EVALUATED = 2
+    SUSPECT = 3
+    FAIL = 4
+    MISSING = 9
+
+
+class Audit(IntFlag):
+    """Why a line was rejected: the bits of `audit_error_code`."""
+
+    NO_TIME = 1
+    NO_SID = 2
+    FIELD_COUNT = 4
+    BEFORE_START = 8
+    AFTER_END = 16
+    FUTURE = 32
+    AMBIGUOUS_TIME = 64
+    NONEXISTENT_TIME = 128
+
+
+AUDIT_REASONS = {
+    Audit.NO_TIME: "no usable time",
+    Audit.NO_SID: "no sid",
+    Audit.FIELD_COUNT: "wrong number of fields",
+    Audit.BEFORE_START: "time is before `start`",
+    Audit.AFTER_END: "time is not before `end`",
+    Audit.FUTURE: "time is more than `max_future` ahead",
+    Audit.AMBIGUOUS_TIME: "local time is ambiguous: the clocks went back, and row order doesn't settle it",
+    Audit.NONEXISTENT_TIME: "local time doesn't exist: the clocks went forward",
+}

@@ -1,0 +1,88 @@
+"""One sensor family: its time, its sources and its channels."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+import polars as pl
+from pydantic import AfterValidator, Field, model_validator
+
+from ..model.time import ALWAYS, HOUR_US, hour_after, hour_of
+from .channel import Channel
+from .encoding import EncodingOptions
+from .fields import Duration, Instant, OptionalDuration, Span, Zone
+from .quality import QualityOptions
+from .service import ServiceOptions
+from .source import Source
+from .upkeep import UpkeepOptions
+
+_RESERVED = {"sid", "ts", "ts_device", "state_id", "delivery_id", "line", "received_ts", "date", "hour", "held"}
+
+
+def _channel_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W_][\w.-]*", name) or re.search("__|_qc(_|$)", name):
+        raise ValueError(
+            f"`{name}` can't name a channel. Use letters, digits and single underscores, without `_qc`, "
+            "and give the file's header as `from`."
+        )
+    if name in _RESERVED:
+        raise ValueError(f"`{name}` is a column of sensorlake's own. Rename the channel, and add `from: {name}`.")
+    return name
+
+
+class DatasetSettings(QualityOptions, EncodingOptions, UpkeepOptions, ServiceOptions):
+    """Devices that report the same channels."""
+
+    start: Instant = Field(description="The first window.")
+    end: Instant | None = Field(None, description="The end of a finished campaign.")
+    cadence: Span = Field(description="The time between readings; a device state may override it.")
+    stamp: Literal["instant", "start", "end"] = Field("instant", description="What a reading's time marks.")
+    close_after: Duration = Field(timedelta(minutes=5), description="How long after its end a window closes.")
+    lateness_horizon: OptionalDuration = Field(timedelta(hours=72), description="Later amendments wait for a person.")
+    hold: Literal["all", "revisions"] = Field("all", description="Which amendments wait, past the horizon.")
+    expect_delivery: OptionalDuration = Field(None, description="Silence within this span is `awaiting`.")
+    max_gap: Span | None = Field(None, description="Readings further apart aren't neighbours; default: 3 cadences.")
+    max_future: Duration = Field(timedelta(hours=1), description="A time further ahead is rejected until it comes.")
+    day_timezone: Zone = Field("UTC", description="Where days begin.")
+    sources: tuple[Source, ...] = Field(min_length=1, description="One entry per kind of file.")
+    channels: dict[Annotated[str, AfterValidator(_channel_name)], Channel] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.end is not None and self.end <= self.start:
+            raise ValueError("`end` must lie after `start`.")
+        return self
+
+    @property
+    def time_unit(self) -> Literal["us", "ns"]:
+        return "ns" if self.cadence < timedelta(milliseconds=1) else "us"
+
+    @property
+    def time_type(self) -> pl.Datetime:
+        return pl.Datetime(self.time_unit, "UTC")
+
+    @property
+    def hours(self) -> range:
+        """The windows from `start` to `end`."""
+        return range(hour_of(self.start), hour_after(self.end) if self.end else ALWAYS.stop)
+
+    @property
+    def read_channels(self) -> dict[str, Channel]:
+        """The channels whose values come from files."""
+        return {name: channel for name, channel in self.channels.items() if channel.is_read}
+
+    def position(self, column: str = "ts") -> pl.Expr:
+        """Where a reading counts as lying, in microseconds since 1970: just before its stamp if that is an end."""
+        ticks = pl.col(column).cast(pl.Int64) - int(self.stamp == "end")
+        return ticks // 1000 if self.time_unit == "ns" else ticks
+
+    def hour(self, column: str = "ts") -> pl.Expr:
+        """The window of a reading."""
+        return self.position(column) // HOUR_US
+
+    def gap_at(self, cadence: timedelta) -> timedelta:
+        return self.max_gap or 3 * cadence
+
+    def stored(self) -> dict[str, Any]:
+        """The settings whole, as a commit keeps them."""
+        return self.model_dump(mode="json", by_alias=True)
