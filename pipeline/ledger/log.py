@@ -1,0 +1,108 @@
+"""Finding a ledger's head, and appending to it."""
+
+from contextlib import suppress
+from datetime import datetime
+
+import polars as pl
+
+from ..model.errors import ConflictError, DamagedError, StoreError, TakenError
+from ..model.time import Clock, is_real, iso
+from ..model.version import VERSION
+from ..settings import DatasetSettings
+from ..store import Store
+from .change import Change, begun
+from .checkpoint import Checkpoint, Checkpoints
+from .commit import Commit, commit_key
+from .history import History, split
+from .records import RECORDS
+from .snapshot import Snapshot
+from .tracing import trace_ids
+
+_CHECKPOINT_EVERY = 32
+
+
+class Ledger:
+    """The commits of one dataset."""
+
+    def __init__(self, store: Store, dataset_id: str, unstored: DatasetSettings) -> None:
+        self.store, self.prefix = store, f"_ledger/{dataset_id}"
+        self._unstored = unstored
+        self._known: Snapshot | None = None
+
+    def head(self) -> Snapshot:
+        """The latest state. It is found by probing, since a listing grows with the lake and may lag."""
+        snapshot = self._known or self._from_checkpoint()
+        while commit := snapshot.history.find(snapshot.number + 1):
+            if commit.header["parent"] != (snapshot.head.hash if snapshot.head else None):
+                place = self.store.uri(commit_key(self.prefix, commit.number))
+                raise DamagedError(f"{place} doesn't follow the commit before it. Restore the ledger from a backup.")
+            snapshot = snapshot.then(commit)
+        self._known = snapshot
+        return snapshot
+
+    def commit(self, parent: Snapshot, change: Change, clock: Clock) -> Snapshot:
+        """Appends the change directly after `parent`, or raises `ConflictError`."""
+        horizon = parent.mark("swept")
+        if horizon and begun(change.attempt) < datetime.fromisoformat(horizon):
+            raise ConflictError("This attempt began before the last sweep of orphans, so its objects may be gone.")
+        header = {
+            "event_id": change.attempt,
+            "parent": parent.head.hash if parent.head else None,
+            "ts": iso(max(clock(), change.now, parent.ts)),
+            "kind": change.kind,
+            "by": change.by,
+            "reason": change.reason,
+            "producer": f"sensorlake {VERSION}",
+            "clock_set": not is_real(clock),
+            **trace_ids(),
+        }
+        commit = Commit(parent.number + 1, header, frames=dict(change.records()))
+        self._claim(commit_key(self.prefix, commit.number), commit.seal(self.store, self.prefix))
+        self._known = parent.then(commit)
+        if len(self._known.tail) >= _CHECKPOINT_EVERY:
+            self.checkpoint()
+        return self._known
+
+    def checkpoint(self) -> None:
+        """Brings the caches up to the last known commit. Failing to do so loses nothing."""
+        snapshot = self._known
+        if snapshot is None or snapshot.head is None or not (snapshot.tail or snapshot.history.rebuilt):
+            return
+        old = snapshot.history
+        shards = {table: dict(each) for table, each in old.checkpoint.shards.items()}
+        changed: dict[tuple[str, int], pl.DataFrame] = {key: old.shards[key] for key in old.rebuilt}
+        for table in RECORDS.keys() & set().union(*(commit.tables for commit in snapshot.tail)):
+            for shard, rows in split(table, old.rows(table, snapshot.tail)).items():
+                whole = pl.concat([old.shard(table, shard), rows]) if shard in shards.get(table, {}) else rows
+                changed[table, shard] = (
+                    RECORDS[table].standing(whole) if RECORDS[table].head_only else whole
+                ).rechunk()
+                shards.setdefault(table, {})[shard] = rows["commit"][-1]
+        origin = old.checkpoint.origin or snapshot.commit(1).hash
+        new = History(self.store, self.prefix, Checkpoint(snapshot.number, snapshot.head.hash, origin, shards))
+        new.shards = changed
+        with suppress(StoreError):
+            for (table, shard), rows in changed.items():
+                new.files.write_shard(new.checkpoint, table, shard, rows)
+            new.files.write_root(new.checkpoint)
+            self._known = Snapshot(new, (), snapshot.head, self._unstored)
+
+    def _claim(self, key: str, data: bytes) -> None:
+        try:
+            self.store.create(key, data)
+        except StoreError as error:
+            # Any reply but success is doubtful: even "exists" may be about our own, retried write.
+            found = self.store.find(key)
+            if found == data:
+                return
+            if found is not None or isinstance(error, TakenError):
+                raise ConflictError("Another writer committed first.") from error
+            raise
+
+    def _from_checkpoint(self) -> Snapshot:
+        if checkpoint := Checkpoints(self.store, self.prefix).read_root():
+            history = History(self.store, self.prefix, checkpoint)
+            head = history.find(checkpoint.number)
+            if head and head.hash == checkpoint.hash:
+                return Snapshot(history, (), head, self._unstored)
+        return Snapshot(History(self.store, self.prefix, Checkpoint()), (), None, self._unstored)

@@ -1,0 +1,122 @@
+"""The record tables that commits append to.
+
+Nothing is updated in place. Where a table has a `key`, the last row for a key stands. Every row also carries the
+`commit` that wrote it, so the state as of a commit is a filter. A column may be added; older rows have it empty.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ..model.time import TIME
+
+INT, TEXT, BOOL, FLOAT = pl.Int64(), pl.String(), pl.Boolean(), pl.Float64()
+_WEEK, _MONTH = ("hour", 168), ("hour", 720)
+
+
+@dataclass(frozen=True)
+class RecordTable:
+    """`shard` names the integer column and the width by which checkpoints are split."""
+
+    columns: dict[str, pl.DataType]
+    key: tuple[str, ...] = ()
+    shard: tuple[str, int] | None = None
+    # Only writers read such a table, and only at the head, so a checkpoint keeps no outdated rows of it.
+    head_only: bool = False
+
+    @property
+    def schema(self) -> dict[str, pl.DataType]:
+        return {**self.columns, "commit": INT}
+
+    def conform(self, rows: pl.DataFrame | list[dict[str, Any]]) -> pl.DataFrame:
+        """The rows with exactly this table's columns, but for `commit`."""
+        if isinstance(rows, list):
+            return pl.DataFrame(rows, schema=self.columns)
+        return rows.with_columns(pl.lit(None).alias(name) for name in self.columns if name not in rows.columns).select(
+            pl.col(name).cast(dtype) for name, dtype in self.columns.items()
+        )[: rows.height]
+
+    def standing(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if not self.key or rows.is_empty():
+            return rows
+        return rows.unique(self.key, keep="last", maintain_order=True)
+
+
+def _columns(**groups: str) -> dict[str, pl.DataType]:
+    types = {"ints": INT, "texts": TEXT, "times": TIME, "bools": BOOL, "floats": FLOAT}
+    return {name: types[kind] for kind, names in groups.items() for name in names.split()}
+
+
+RECORDS = {
+    "commits": RecordTable(
+        _columns(times="ts", texts="kind by reason producer event_id trace_id span_id", bools="clock_set"),
+        shard=("commit", 2000),
+    ),
+    # The settings whole, with a digest of what each derived table takes from them.
+    "settings": RecordTable(_columns(texts="settings digests schema_id schema_version")),
+    # Small named facts, as JSON: sequence numbers, the closed range, an unfinished ingest.
+    "marks": RecordTable(_columns(texts="name value"), key=("name",)),
+    # How far each inbox file has been taken, and what is needed to read on from there.
+    "files": RecordTable(
+        _columns(
+            texts="path table prefix_sha256 memo tried", ints="size mtime_ns offset head lines provisional quarantined"
+        ),
+        key=("path", "table"),
+        head_only=True,
+    ),
+    "deliveries": RecordTable(
+        _columns(
+            ints="delivery n_rows n_new n_revised n_duplicate n_rejected n_unreadable hour hour_end "
+            "pack_offset pack_length head offset size first_line settings source read",
+            times="received_ts seen_ts started_ts modified_ts t0 t1",
+            texts="path status error unmapped missing sids sha256 idemp_key pack memo meta timezone by reason",
+        ),
+        key=("delivery",),
+        shard=("delivery", 4000),
+    ),
+    # `read` counts a delivery's readings. Only the rows of its latest one stand.
+    "rejected": RecordTable(_columns(ints="hour delivery read line code", texts="reason text"), shard=_MONTH),
+    "unreadable": RecordTable(
+        _columns(ints="delivery read line", texts="sid channel text", times="ts"), shard=("delivery", 4000)
+    ),
+    # Deliveries to read again: at `due`, or when `start` or `end` widen if they have rows `outside`.
+    "retries": RecordTable(_columns(ints="delivery", times="due", bools="outside"), key=("delivery",), head_only=True),
+    "banned": RecordTable(_columns(texts="content", ints="delivery"), key=("content",)),
+    "objects": RecordTable(
+        _columns(
+            ints="hour hour_end n_records size_bytes raw_bytes",
+            texts="key zone table sid hash_sha256 manifest_sha256",
+            times="t0 t1 changed_ts",
+            bools="live",
+        ),
+        key=("key",),
+        shard=_MONTH,
+    ),
+    # What a device has in a window after a commit changed it between `first` and `last`. That commit is its version.
+    "readings": RecordTable(
+        _columns(ints="hour n_records", texts="sid cause", times="newest first last"), key=("hour", "sid"), shard=_WEEK
+    ),
+    # The window of each device's first value.
+    "roster": RecordTable(_columns(texts="sid cause", ints="hour"), key=("sid",)),
+    "windows": RecordTable(
+        _columns(ints="hour n_original n_rejected n_devices n_absent", times="closed_ts", texts="pipeline_version"),
+        shard=_MONTH,
+    ),
+    "absences": RecordTable(_columns(texts="sid", ints="hour hour_end"), shard=_MONTH),
+    "amendments": RecordTable(
+        _columns(ints="amendment hour delivery arrival_hour n_new n_revised", texts="status decided_by reason"),
+        key=("amendment",),
+        shard=_MONTH,
+    ),
+    "events": RecordTable(
+        _columns(ints="event voids", texts="sid channel action fields by reason", times="at recorded_ts")
+    ),
+    "reviews": RecordTable(_columns(texts="sid channel by reason", times="start end recorded_ts", ints="verdict")),
+    # A period of a derived table, computed from the snapshot `inputs`, of which it read hours `hour_from` to `hour_to`.
+    "derivations": RecordTable(
+        _columns(texts="table cause digest", ints="hour inputs cutoff hour_from hour_to n_records", bools="changed"),
+        key=("table", "hour"),
+        shard=_MONTH,
+    ),
+}

@@ -1,0 +1,120 @@
+"""A dataset's state as of one commit."""
+
+import json
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+import polars as pl
+
+from ..model.time import EPOCH, iso, within
+from ..settings import DatasetSettings
+from .change import Change
+from .commit import Commit
+from .history import History
+from .records import RECORDS
+
+_T = TypeVar("_T")
+
+
+class Snapshot:
+    """Immutable. It reads only the shards that a question needs."""
+
+    def __init__(
+        self, history: History, tail: tuple[Commit, ...], head: Commit | None, unstored: DatasetSettings
+    ) -> None:
+        self.history, self.tail, self.head = history, tail, head
+        self.store = history.store
+        self.number = head.number if head else 0
+        self.ts = head.ts if head else EPOCH
+        self._unstored = unstored
+        self._remembered: dict[Any, Any] = {}
+
+    @property
+    def dataset_id(self) -> str:
+        """`project/dataset`, as in the paths."""
+        return self.history.prefix.split("/", 1)[1]
+
+    @property
+    def dataset_name(self) -> str:
+        return self.history.prefix.rsplit("/", 1)[1]
+
+    @cached_property
+    def settings(self) -> DatasetSettings:
+        """The settings in force. Before the first commit, those of the file."""
+        return _parse_settings(self.settings_record["settings"]) if self.settings_record else self._unstored
+
+    @cached_property
+    def settings_record(self) -> dict[str, Any]:
+        records = self.log("settings")
+        return records.row(-1, named=True) if records.height else {}
+
+    @property
+    def closed(self) -> range:
+        """The closed windows."""
+        return range(*self.mark("closed", (0, 0)))
+
+    def mark(self, name: str, default: Any = None) -> Any:
+        value = self._marks.get(name)
+        return default if value is None or value == "null" else json.loads(value)
+
+    @cached_property
+    def _marks(self) -> dict[str, str]:
+        return dict(self.table("marks").select("name", "value").iter_rows())
+
+    def table(self, name: str, where: range | Iterable[int] | None = None) -> pl.DataFrame:
+        """The rows that stand. `where` picks values of the table's shard column."""
+        return RECORDS[name].standing(self.log(name, where))
+
+    def log(self, name: str, where: range | Iterable[int] | None = None, *, after: int = 0) -> pl.DataFrame:
+        """Every row written after a commit, outdated ones too. Rows of one key come in the order of writing."""
+        by, keep = RECORDS[name].shard, pl.col("commit").is_between(after + 1, self.number)
+        shards = {shard for shard, last in self.history.checkpoint.shards.get(name, {}).items() if last > after}
+        if isinstance(where, range) and by:
+            shards = {shard for shard in shards if where.start // by[1] <= shard <= (where.stop - 1) // by[1]}
+            keep &= within(where, by[0])
+        elif where is not None and by:
+            values = set(where)
+            shards &= {value // by[1] for value in values}
+            keep &= pl.col(by[0]).is_in(list(values))
+        recent = self.remember(("tail", name), lambda: self.history.rows(name, self.tail))
+        return pl.concat([*(self.history.shard(name, shard) for shard in sorted(shards)), recent]).filter(keep)
+
+    def remember(self, key: Any, compute: Callable[[], _T]) -> _T:
+        """Computes something about this snapshot once."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return self._remembered[key]  # type: ignore[no-any-return]
+
+    def commit(self, number: int) -> Commit:
+        return next((c for c in self.tail if c.number == number), None) or self.history.commit(number)
+
+    def as_of(self, number: int) -> "Snapshot":
+        """The state at an earlier commit; 0 is the empty lake."""
+        if number >= self.number:
+            return self
+        tail = tuple(commit for commit in self.tail if commit.number <= number)
+        return Snapshot(self.history, tail, self.commit(number) if number else None, self.settings)
+
+    def commit_at(self, time: datetime) -> int:
+        """The last commit made at or before a time, or 0."""
+        low, high = 0, self.number
+        while low < high:
+            middle = (low + high + 1) // 2
+            low, high = (middle, high) if self.commit(middle).ts <= time else (low, middle - 1)
+        return low
+
+    def then(self, commit: Commit) -> "Snapshot":
+        return Snapshot(self.history, (*self.tail, commit), commit, self._unstored)
+
+    def preview(self, change: Change) -> "Snapshot":
+        """The state if the change were committed as it is now, so that one commit can be made of several steps."""
+        if not change:
+            return self
+        return self.then(Commit(self.number + 1, {"ts": iso(change.now)}, frames=dict(change.records())))
+
+
+@lru_cache(maxsize=16)
+def _parse_settings(stored: str) -> DatasetSettings:
+    return DatasetSettings.model_validate(json.loads(stored))

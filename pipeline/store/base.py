@@ -1,0 +1,49 @@
+"""What the lake asks of a store."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from ..model.errors import MissingError
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One listed file."""
+
+    key: str
+    size: int
+    mtime_ns: int
+
+
+class Store(ABC):
+    """Keys to bytes. A write is whole or absent, and every failure is a `StoreError`."""
+
+    @abstractmethod
+    def read(self, key: str, start: int = 0, end: int | None = None) -> bytes:
+        """Raises `MissingError` if there is no such key."""
+
+    @abstractmethod
+    def create(self, key: str, data: bytes) -> None:
+        """Writes durably if the key is free, else raises `TakenError`. After any error it may still have landed."""
+
+    @abstractmethod
+    def replace(self, key: str, data: bytes) -> None:
+        """Writes over what is there. For caches only: it may not survive a power cut."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None:
+        """Does nothing if the key is gone already."""
+
+    @abstractmethod
+    def entries(self, prefix: str) -> list[Entry]:
+        """Everything below a folder, sorted by key."""
+
+    @abstractmethod
+    def uri(self, key: str) -> str:
+        """An absolute path or URL, for outside readers."""
+
+    def find(self, key: str) -> bytes | None:
+        try:
+            return self.read(key)
+        except MissingError:
+            return None

@@ -1,0 +1,96 @@
+"""A store in a local folder."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ..model.errors import MissingError, StoreError, TakenError
+from .base import Entry, Store
+
+
+class LocalStore(Store):
+    """Creates by hard link, which the file system grants to exactly one writer."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.abspath(root))
+
+    def read(self, key: str, start: int = 0, end: int | None = None) -> bytes:
+        with self._failures(key, "read"):
+            try:
+                with open(self.root / key, "rb") as file:
+                    file.seek(start)
+                    return file.read(-1 if end is None else end - start)
+            except FileNotFoundError:
+                raise MissingError(f"{self.uri(key)} is missing.") from None
+
+    def create(self, key: str, data: bytes) -> None:
+        path = self.root / key
+        with self._failures(key, "written"), _draft(path, data, durable=True) as draft:
+            try:
+                os.link(draft, path)
+            except FileExistsError:
+                raise TakenError(f"{path} exists already.") from None
+            _sync(path.parent)
+
+    def replace(self, key: str, data: bytes) -> None:
+        with self._failures(key, "written"), _draft(self.root / key, data, durable=False) as draft:
+            os.replace(draft, self.root / key)
+
+    def delete(self, key: str) -> None:
+        with self._failures(key, "deleted"):
+            (self.root / key).unlink(missing_ok=True)
+
+    def entries(self, prefix: str) -> list[Entry]:
+        found = []
+        for folder, _, names in os.walk(self.root / prefix):
+            for name in names:
+                path = Path(folder, name)
+                with suppress(FileNotFoundError):
+                    status = path.stat()
+                    found.append(Entry(path.relative_to(self.root).as_posix(), status.st_size, status.st_mtime_ns))
+        return sorted(found, key=lambda entry: entry.key)
+
+    def uri(self, key: str) -> str:
+        return str(self.root / key)
+
+    @contextmanager
+    def _failures(self, key: str, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"{self.uri(key)} can't be {verb}: {error.strerror or error}. Mend that and run again; nothing is lost."
+            ) from error
+
+
+@contextmanager
+def _draft(path: Path, data: bytes, *, durable: bool) -> Iterator[Path]:
+    _make_folder(path.parent)
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
