@@ -1,0 +1,8 @@
+"""Quality checks. Each is a small value that knows its reach, and gives a column of QARTOD verdicts."""
+
+from .base import Check
+from .catalog import CHECKS, checks_of, reach_of, vet
+from .series import Series
+from .verdicts import verdicts
+
+__all__ = ["CHECKS", "Check", "Series", "checks_of", "reach_of", "verdicts", "vet"]

@@ -1,0 +1,112 @@
+"""Hourly and daily aggregates per device, straight from refined readings."""
+
+import numpy as np
+import polars as pl
+
+from ..model.flags import Flag
+from ..model.time import TICK, TIME, micros
+from ..settings import DatasetSettings
+from .groups import Groups, begins
+from .statistics import NAMES, statistics
+
+
+def aggregate(
+    rows: pl.DataFrame, periods: pl.DataFrame, cadences: pl.DataFrame, settings: DatasetSettings
+) -> pl.DataFrame:
+    """A row per device, period and channel, wherever the device has a reading.
+
+    `rows` are refined rows sorted by sid and time, with `_position` in microseconds and, for each counter,
+    `<name>__series`. They may begin before the periods. `cadences` has `sid`, `since` and `cadence` for each change.
+    """
+    used = {
+        name: ~pl.col(f"{name}_qc").is_in([*settings.exclude_flags, Flag.MISSING.value]) for name in settings.channels
+    }
+    counters = [name for name, channel in settings.channels.items() if channel.kind == "counter"]
+    rows = rows.with_columns(_steps(name, used[name], settings) for name in counters)
+    inside = pl.col("_position").is_between(periods["start"][0], periods["end"][-1], closed="left")
+    rows = rows.filter(inside)
+    if rows.is_empty():
+        return pl.DataFrame()
+    rows = rows.with_columns(_period=periods["start"].search_sorted(rows["_position"], side="right") - 1)
+    groups = Groups(rows.select(begins("sid", "_period")).to_series())
+    keys = rows.select("sid", "_period")[groups.starts]
+    keys = keys.hstack(periods.select("start", "end", "date", _hour="hour")[keys["_period"]])
+    slots, n_expected = _slots(rows, keys, groups, cadences, settings)
+    keys = keys.select("sid", "date", "_hour", window=pl.col("start").cast(TIME), n_expected=n_expected)
+
+    tables = []
+    for name, channel in settings.channels.items():
+        uses, flags = rows.select(used[name]).to_series().to_numpy(), rows[f"{name}_qc"].to_numpy()
+        n = groups.count(uses)
+        found = {}
+        if channel.kind != "text":
+            values = rows[f"{name}__step" if channel.kind == "counter" else name].to_numpy()
+            found = statistics(channel.kind, groups, np.where(uses, values, np.nan))
+        columns = {
+            stat: pl.Series(found[stat], nan_to_null=True) if stat in found else pl.lit(None, pl.Float64)
+            for stat in NAMES
+        }
+        tables.append(
+            keys.with_columns(
+                channel=pl.lit(name),
+                **columns,
+                n=n,
+                n_suspect=groups.count(flags == Flag.SUSPECT),
+                n_failed=groups.count(flags == Flag.FAIL),
+                completeness=np.minimum(_filled_slots(groups, slots, uses) / n_expected.to_numpy(), 1.0),
+            )
+        )
+    return pl.concat(tables).sort("sid", "window", "channel")
+
+
+def _steps(name: str, used: pl.Expr, settings: DatasetSettings) -> pl.Expr:
+    """A counter's increase since its last used reading. A fall is a reset to zero."""
+
+    def before(column: str) -> pl.Expr:
+        return pl.when(used).then(column).forward_fill().shift()
+
+    elapsed = pl.col("_position") - before("_position")
+    known = (before("sid") == pl.col("sid")) & (before(f"{name}__series") == pl.col(f"{name}__series"))
+    rise = pl.col(name) - before(name)
+    step = pl.when(rise >= 0).then(rise).otherwise(pl.col(name))
+    return pl.when(known & (elapsed <= settings.counter_gap // TICK)).then(step).alias(f"{name}__step")
+
+
+def _slots(
+    rows: pl.DataFrame, keys: pl.DataFrame, groups: Groups, cadences: pl.DataFrame, settings: DatasetSettings
+) -> tuple[np.typing.NDArray[np.int64], pl.Series]:
+    """Where each row's cadence slot begins, and how many slots each group has from `start` to `end`."""
+    default, stop = settings.cadence // TICK, micros(settings.end) if settings.end else 2**62
+    keys = keys.with_columns(pl.col("start", "end").clip(micros(settings.start), stop)).with_row_index("_group")
+    pieces = pl.concat(
+        [keys.select(pl.col("sid").unique(), since=-(2**62), cadence=default), cadences], how="vertical_relaxed"
+    )
+    pieces = pieces.sort("sid", "since").filter(begins("sid", "cadence"))
+    pieces = pieces.with_columns(until=pl.col("since").shift(-1, fill_value=2**62).over("sid"))
+    start, end = pl.max_horizontal("start", "since"), pl.min_horizontal("end", "until")
+    pieces = keys.join(pieces, on="sid").select("_group", "cadence", start=start, length=end - start)
+    pieces = pieces.filter(pl.col("length") > 0).sort("_group", "start")
+    counts = pieces.group_by("_group").agg(n=(-(-pl.col("length") // pl.col("cadence"))).sum())
+    n_expected = keys.join(counts, on="_group", how="left", maintain_order="left")["n"].fill_null(1)
+
+    position = rows["_position"].to_numpy()
+    if pieces.height == keys.height == counts.height:
+        origin, cadence = (np.repeat(pieces[name].to_numpy(), groups.sizes) for name in ("start", "cadence"))
+    else:
+        placed = pl.DataFrame({"_group": np.repeat(keys["_group"].to_numpy(), groups.sizes), "at": position})
+        placed = placed.join_asof(pieces, left_on="at", right_on="start", by="_group", check_sortedness=False)
+        origin, cadence = placed["start"].fill_null(0).to_numpy(), placed["cadence"].fill_null(default).to_numpy()
+    return position - (position - origin) % cadence, n_expected
+
+
+def _filled_slots(
+    groups: Groups, slots: np.typing.NDArray[np.int64], uses: np.typing.NDArray[np.bool_]
+) -> np.typing.NDArray[np.int64]:
+    opens = np.diff(slots, prepend=slots[0]) != 0
+    opens[groups.starts] = True
+    if opens.all():
+        return groups.count(uses)
+    at = np.flatnonzero(opens)
+    filled = np.zeros(len(slots), np.bool_)
+    filled[at] = np.logical_or.reduceat(uses, at)
+    return groups.count(filled)

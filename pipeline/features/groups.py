@@ -1,0 +1,40 @@
+"""Statistics over groups of adjacent rows, the same bit for bit however the groups are batched.
+
+polars picks its way of summing by the size and order of the whole frame. numpy's `reduceat` sums each group alone.
+"""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+class Groups:
+    """Rows in groups. In every array, NaN stands for a value that doesn't count."""
+
+    def __init__(self, begins: pl.Series) -> None:
+        self.starts = begins.arg_true().to_numpy().astype(np.intp)
+        self.sizes = np.diff(self.starts, append=len(begins))
+
+    def count(self, holds: NDArray[np.bool_]) -> NDArray[np.int64]:
+        return np.add.reduceat(holds, self.starts, dtype=np.int64)
+
+    def sum(self, values: Floats) -> Floats:
+        absent = np.isnan(values)
+        return np.add.reduceat(np.where(absent, 0.0, values) if absent.any() else values, self.starts)
+
+    def min(self, values: Floats) -> Floats:
+        return np.fmin.reduceat(values, self.starts)
+
+    def max(self, values: Floats) -> Floats:
+        return np.fmax.reduceat(values, self.starts)
+
+    def spread_out(self, each: Floats) -> Floats:
+        """One number per group, repeated for each of its rows."""
+        return np.repeat(each, self.sizes)
+
+
+def begins(*columns: str) -> pl.Expr:
+    """Whether a row differs from the one before in any of these columns."""
+    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)

@@ -1,0 +1,115 @@
+"""What ingest hands to the readers, and what it gets back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import polars as pl
+
+from ..settings import Channel, Source
+
+REJECTED = pl.Schema(
+    {
+        "_piece": pl.Int64,
+        "_line": pl.Int64,
+        "code": pl.Int64,
+        "reason": pl.String,
+        "text": pl.String,
+        "ts": pl.Datetime("us", "UTC"),
+    }
+)
+UNREADABLE = pl.Schema(
+    {
+        "_piece": pl.Int64,
+        "_line": pl.Int64,
+        "sid": pl.String,
+        "ts": pl.Datetime("us", "UTC"),
+        "channel": pl.String,
+        "text": pl.String,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Where a file may be cut. Without a `line_end` it can only be read whole."""
+
+    line_end: bytes | None = None
+
+    def whole(self, data: bytes) -> int:
+        """The length of the complete lines."""
+        if self.line_end is None:
+            return len(data)
+        at = data.rfind(self.line_end)
+        while at > 0 and at % len(self.line_end):
+            at = data.rfind(self.line_end, 0, at + len(self.line_end) - 1)
+        return at + len(self.line_end) if at >= 0 else 0
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A file, or a later part of one.
+
+    A later part starts with the file's first `head` bytes again. Its own lines are numbered from `first_line`, and
+    `memo` is that of the report on the part before it.
+    """
+
+    path: str
+    data: bytes
+    head: int = 0
+    first_line: int = 1
+    memo: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to read. A row is rejected if its time, or with `stamp_end` the instant before it, is out of bounds."""
+
+    source: Source
+    channels: Mapping[str, Channel]
+    time_unit: Literal["us", "ns"] = "us"
+    stamp_end: bool = False
+    start: datetime | None = None
+    end: datetime | None = None
+    latest: datetime | None = None
+    # Overrides even a zone that the file states.
+    timezone: str | None = None
+    # Serial number, from, to and sid, from the device states.
+    serials: Sequence[tuple[str, datetime, datetime, str]] = ()
+    memory_budget: int = 2 * 2**30
+
+
+@dataclass
+class Report:
+    """On one piece. With an `error`, or if it is `foreign` to the source's `table`, the piece gives no rows."""
+
+    error: str | None = None
+    foreign: bool = False
+    # How many of the file's first bytes a later part needs, or None if the file can't be read in parts.
+    head: int | None = None
+    # The number of the piece's last complete line.
+    last_line: int = 0
+    # What a later part needs to know beyond the head.
+    memo: str | None = None
+    unmapped: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    # The unit that the file states, by channel.
+    units: dict[str, str] = field(default_factory=dict)
+    # What the file says of itself, such as `table` and `serial`. It is kept with the delivery, as JSON.
+    meta: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Reading:
+    """The pieces, read. Each data line is in `rows` or in `rejected`, whatever other pieces came with it.
+
+    `rows` has `_piece` (the index of the piece), `_line`, `sid`, `ts` and a column per channel, in the file's unit,
+    with no NaN, infinity or negative zero.
+    """
+
+    reports: list[Report]
+    rows: pl.DataFrame
+    rejected: pl.DataFrame
+    unreadable: pl.DataFrame

@@ -1,0 +1,1 @@
+"""The rules of the lake as pure functions: the fold, lateness, device states, the roster and staleness."""
