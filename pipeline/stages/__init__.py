@@ -1,0 +1,1 @@
+"""The steps that write: each decides from a snapshot, and commits all of its work or none."""

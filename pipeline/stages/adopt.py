@@ -1,0 +1,60 @@
+"""Putting the settings on record, and what must follow when they change."""
+
+import json
+import uuid
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..model.errors import SettingsError
+from ..settings import DatasetSettings
+from ..tables import description
+from ..tables.catalog import wanted
+from .dataset import Dataset
+from .evolution import incompatibilities, next_version
+
+
+def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) -> bool:
+    """Commits the file's settings, whole, unless they are the ones in force. Says whether it did."""
+    new = dataset.settings
+    digests = json.dumps({table.name: table.digest(new) for table in wanted(new)})
+
+    def decide(snapshot: Snapshot, change: Change) -> bool:
+        record = snapshot.settings_record
+        if record and snapshot.settings.stored() == new.stored() and record["digests"] == digests:
+            return False
+        if record:
+            if problems := list(incompatibilities(snapshot, new)):
+                raise SettingsError("\n".join(f"sensorlake.yaml, datasets.{dataset.name}: {p}" for p in problems))
+            _queue_rereading(snapshot, change, new)
+        schema_id = record.get("schema_id") or str(uuid.uuid4())
+        version = next_version(record["schema_version"], snapshot.settings, new) if record else "1.0.0"
+        schema = {"schema_id": schema_id, "schema_version": version}
+        change.add("settings", [{"settings": json.dumps(new.stored()), "digests": digests, **schema}])
+        return True
+
+    adopted = dataset.transact("settings", decide, by, reason)
+    manifest = description.of_dataset(dataset.head()).encode() if adopted else None
+    key = f"{dataset.ledger.prefix}/dataset.json"
+    if manifest or dataset.store.find(key) is None:
+        dataset.store.replace(key, manifest or description.of_dataset(dataset.head()).encode())
+    return adopted
+
+
+def _queue_rereading(snapshot: Snapshot, change: Change, new: DatasetSettings) -> None:
+    """Kept bytes fill a new channel, and rows that lay outside `start` or `end` get another try."""
+    old, waiting = snapshot.settings, snapshot.table("retries")
+    if _headers(new) - _headers(old):
+        taken = snapshot.table("deliveries").filter(pl.col("status") == "ingested").select("delivery")
+        again = taken.join(waiting, on="delivery", how="left")
+    elif (
+        new.start < old.start or (old.end and (new.end is None or new.end > old.end)) or new.max_future > old.max_future
+    ):
+        again = waiting.filter(pl.col("outside") | pl.col("due").is_not_null())
+    else:
+        return
+    change.add("retries", again.with_columns(due=pl.lit(change.now)))
+
+
+def _headers(settings: DatasetSettings) -> set[tuple[str, str]]:
+    return {(name, header) for name, channel in settings.read_channels.items() for header in channel.headers or [name]}

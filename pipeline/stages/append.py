@@ -1,0 +1,90 @@
+"""Admitting the rows of new deliveries. They rank last, so no stored object needs rewriting."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..model.time import ALWAYS, within
+from ..rules import lateness
+from ..rules.fold import COUNTS, ROLE, Role, in_order
+from ..tables import objects
+from ..tables.packing import Packer
+from ..tables.raw import stored_channels
+from .bookkeeping import WINDOW, cause_by_role, record_amendments, record_readings
+from .staging import Delivery
+
+EXPIRED_REASON = "the window's raw data has expired"
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """A person's leave to apply whatever arrives late in this run."""
+
+    by: str | None
+    reason: str | None
+
+
+def append(
+    base: Snapshot, change: Change, arriving: pl.DataFrame, deliveries: list[Delivery], waiver: Waiver | None
+) -> None:
+    """Stores the rows and records the deliveries, each with its counts, and the amendments that they make."""
+    if arriving.is_empty():
+        change.add("deliveries", deliveries)
+        return
+    snapshot = base.preview(change)
+    settings, closed = snapshot.settings, within(snapshot.closed, "_hour")
+    hours, sids = arriving["_hour"].unique(), {sid for (sid,) in arriving.select(pl.col("sid").rle().struct[1]).rows()}
+    is_late = closed & (pl.col("_hour") < lateness.late_before(change.now, settings.lateness_horizon))
+    is_expired = pl.col("_hour") < snapshot.mark("expired", {}).get("lake_raw", ALWAYS.start)
+    hold = pl.when(is_expired).then(pl.lit("all")).when(is_late & (waiver is None)).then(pl.lit(settings.hold))
+    stored, held = (objects.read(snapshot, kind, hours.to_list(), sids) for kind in ("raw", "held"))
+    arriving = arriving.with_columns(_hold=hold.cast(pl.Enum(["all", "revisions"])), _owner=pl.lit(None, pl.Int64))
+    admitted = lateness.admit(
+        stored, held.filter(is_expired) if waiver else held, arriving, list(settings.read_channels)
+    )
+
+    is_theirs = pl.col("_delivery") >= min(delivery["delivery"] for delivery in deliveries)
+    owner = pl.when("_held").then("_owner").when(closed & (ROLE != Role.DUPLICATE)).then("_delivery")
+    rows = _where(admitted, is_theirs).with_columns(_owner=owner)
+    counts = {row.pop("_delivery"): row for row in rows.group_by("_delivery").agg(COUNTS).iter_rows(named=True)}
+    for delivery in deliveries:
+        delivery |= counts.get(delivery["delivery"], {})
+    change.add("deliveries", deliveries)
+
+    waived = ~pl.col("_held") & is_late & (waiver is not None)
+    amending = rows.filter(pl.col("_owner") == pl.col("_delivery")).group_by("_hour", "_delivery")
+    groups = amending.agg(*COUNTS, pl.col("_held").any()).with_columns(
+        hour="_hour",
+        delivery="_delivery",
+        status=pl.when("_held")
+        .then(pl.lit("pending"))
+        .when(waived)
+        .then(pl.lit("accepted"))
+        .otherwise(pl.lit("applied")),
+        decided_by=pl.when(waived).then(pl.lit(waiver and waiver.by, pl.String)),
+        reason=pl.when(is_expired)
+        .then(pl.lit(EXPIRED_REASON))
+        .when(waived)
+        .then(pl.lit(waiver and waiver.reason, pl.String)),
+    )
+    record_amendments(base, change, groups)
+
+    entering = _where(rows, lateness.is_effective())
+    touched = entering.group_by(WINDOW).agg(first=pl.col("ts").min(), last=pl.col("ts").max(), cause=cause_by_role())
+    record_readings(snapshot, change, _where(admitted, lateness.is_effective()), touched)
+    packer = Packer(base, change)
+    packer.put("raw", as_stored(entering))
+    packer.put("duplicates", as_stored(rows.filter(~pl.col("_held"), ROLE == Role.DUPLICATE)))
+    packer.put("held", as_stored(in_order(rows.filter("_held"))))
+
+
+def as_stored(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows without working columns, and without unit columns that are empty."""
+    units = [column.name for column in rows if "__" in column.name and column.null_count() < rows.height]
+    return rows.select("sid", "ts", *stored_channels(rows), *sorted(units), "_delivery", "_line", "_owner", "_hour")
+
+
+def _where(rows: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
+    keep = rows.select(condition).to_series()
+    return rows if keep.all() else rows.filter(keep)

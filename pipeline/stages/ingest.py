@@ -1,0 +1,125 @@
+"""Ingest: from the inbox, through staging, into `lake_raw`."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ..ledger import Change, Snapshot
+from ..model.ids import DELIVERY
+from .append import Waiver
+from .dataset import Dataset
+from .intake import Intake, Item, warnings_of
+from .listing import Listed, listing, waiting
+from .reread import retry_due
+
+_COUNTS = ("n_rows", "n_new", "n_revised", "n_duplicate", "n_rejected", "n_unreadable")
+
+
+@dataclass
+class Ingested:
+    """What one ingest took. `quarantined` has the error by delivery id, and `warnings` the paths by message."""
+
+    n_listed: int = 0
+    n_deliveries: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    quarantined: dict[str, str] = field(default_factory=dict)
+    warnings: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, item: Item) -> None:
+        if item.delivery is None:
+            return
+        if item.delivery["status"] == "quarantined":
+            self.quarantined[DELIVERY.spell(item.delivery["delivery"])] = item.delivery["error"]
+        elif item.delivery["status"] == "ingested":
+            self.n_deliveries += 1
+            self.counts.update({name: item.delivery[name] for name in _COUNTS})
+        for warning in warnings_of(item):
+            self.warnings.setdefault(warning, []).append(item.delivery["path"])
+
+
+def ingest(dataset: Dataset, waiver: Waiver | None = None) -> Ingested:
+    """Takes all that is waiting, a commit per batch. Until the last one, the ledger says that no window may close."""
+    retry_due(dataset)
+    return _Ingest(dataset, waiver).run()
+
+
+class _Ingest:
+    def __init__(self, dataset: Dataset, waiver: Waiver | None) -> None:
+        self._dataset, self._waiver, self._outcome = dataset, waiver, Ingested()
+        self._done: set[tuple[str, str]] = set()
+        # Files whose unfinished last line is all that remains, with the size and time that they had.
+        self._unsettled: dict[str, tuple[int, int]] = {}
+        self._has_waited = False
+        self._list(dataset.head())
+
+    def run(self) -> Ingested:
+        total = max(1, len(self._todo(self._dataset.head())))
+        while True:
+            items, vanished, n_left = self._dataset.transact("ingest", self._batch)
+            self._done.update(listed.key for listed in vanished)
+            for item in items:
+                self._outcome.add(item)
+                self._note(item)
+            if items:
+                self._dataset.progress("Ingesting files", max(0, total - n_left), total)
+            if not n_left:
+                return self._outcome
+            if not self._ready(self._dataset.head()):
+                self._wait()
+
+    def _list(self, snapshot: Snapshot) -> None:
+        self._listed_at, self._seen = snapshot.number, self._dataset.clock()
+        self._files = listing(self._dataset.inbox, snapshot.settings)
+        self._settings, self._outcome.n_listed = snapshot.settings, len(self._files)
+
+    def _todo(self, snapshot: Snapshot) -> list[Listed]:
+        return [listed for listed in waiting(snapshot, self._files) if listed.key not in self._done]
+
+    def _ready(self, snapshot: Snapshot) -> list[Listed]:
+        return [f for f in self._todo(snapshot) if self._has_waited or f.entry.key not in self._unsettled]
+
+    def _batch(self, snapshot: Snapshot, change: Change) -> tuple[list[Item], list[Listed], int]:
+        unfinished = snapshot.mark("ingesting")
+        if snapshot.settings != self._settings or (
+            unfinished and unfinished["listed_at"] >= self._listed_at and unfinished != self._mark()
+        ):
+            # Another ingest has listed the inbox since we did, and finishing its work takes a listing as new.
+            self._list(snapshot)
+        intake = Intake(self._dataset, snapshot, change, self._waiver)
+        vanished = intake.gather(self._ready(snapshot), self._unsettled if self._has_waited else {})
+        intake.take(self._seen)
+        over = {listed.key for listed in vanished} | {item.listed.key for item in intake.items if self._is_over(item)}
+        n_left = sum(listed.key not in over for listed in self._todo(snapshot))
+        if change and n_left and not unfinished:
+            change.mark("ingesting", self._mark())
+        elif unfinished and not n_left:
+            change.mark("ingesting", None)
+        return intake.items, vanished, n_left
+
+    def _mark(self) -> dict[str, int]:
+        return {"listed_at": self._listed_at, "n_files": len(self._files)}
+
+    def _is_over(self, item: Item) -> bool:
+        # A file that is still being written after one wait keeps its last line for the next run.
+        is_busy = self._unsettled.get(item.cut.entry.key) != (item.cut.entry.size, item.cut.entry.mtime_ns)
+        return item.is_done or (self._has_waited and item.cut.waits and (is_busy or item.cut.end == item.cut.start))
+
+    def _note(self, item: Item) -> None:
+        if self._is_over(item):
+            self._done.add(item.listed.key)
+        elif item.cut.waits and not self._has_waited:
+            self._unsettled[item.cut.entry.key] = (item.cut.entry.size, item.cut.entry.mtime_ns)
+
+    def _wait(self) -> None:
+        """Lets the files with an unfinished last line settle, by the real clock."""
+        settles = {f.entry.key: self._settings.sources[f.source].settle.total_seconds() for f in self._files}
+        waits = [
+            min(settles[key], mtime / 1e9 + settles[key] - time.time())
+            for key, (_, mtime) in self._unsettled.items()
+            if key in settles
+        ]
+        if (longest := max(waits, default=0)) > 0:
+            self._dataset.progress("Waiting for an unfinished last line", 0, 1)
+            time.sleep(longest)
+            self._dataset.progress("Waiting for an unfinished last line", 1, 1)
+        self._has_waited = True

@@ -1,0 +1,209 @@
+"""One batch of inbox files, taken in one commit."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..ledger.commit import sha256
+from ..model.time import EPOCH, TICK
+from ..readers import Piece, Report
+from . import staging
+from .append import Waiver, append
+from .cutting import Cut, cut
+from .dataset import Dataset
+from .listing import Listed, Taken, reading_digest, taken_files
+from .retract import take_back
+from .staging import Delivery
+
+
+@dataclass
+class Item:
+    """A file in a batch, and what became of it."""
+
+    listed: Listed
+    taken: Taken
+    cut: Cut
+    report: Report = field(default_factory=Report)
+    delivery: Delivery | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self.report.error or self.report.foreign) or not (self.cut.is_slice or self.cut.waits)
+
+
+class Intake:
+    """Cuts, reads and admits files until the batch is as large as the memory budget allows."""
+
+    def __init__(self, dataset: Dataset, snapshot: Snapshot, change: Change, waiver: Waiver | None) -> None:
+        self._dataset, self._snapshot, self._change, self._waiver = dataset, snapshot, change, waiver
+        self._tables: dict[str, str] = snapshot.mark("tables", {})
+        self._banned = dict(snapshot.table("banned").select("content", "delivery").iter_rows())
+        self.items: list[Item] = []
+
+    def gather(self, files: list[Listed], waited_for: dict[str, tuple[int, int]]) -> list[Listed]:
+        """Cuts the first files, and gives the vanished ones. `waited_for` has sizes and times of a `settle` ago."""
+        room, taken, vanished = self._dataset.working_memory // 16, taken_files(self._snapshot), []
+        limit = room
+        for listed in files:
+            record = taken.get(listed.key, {})
+            if self.items and listed.entry.size - (record.get("offset") or 0) > room:
+                break
+            try:
+                item = Item(listed, record, self._cut(listed, record, limit, waited_for))
+            except FileNotFoundError:
+                vanished.append(listed)
+                continue
+            except OSError as error:
+                problem = f"{listed.entry.key}: can't be opened: {error.strerror or error}. Mend that, then run again."
+                nothing = Cut(listed.entry, Piece(listed.entry.key, b""), 0, 0, "")
+                item = Item(listed, record, nothing, Report(error=problem))
+            self.items.append(item)
+            room -= len(item.cut.piece.data) if item.cut.piece else 0
+            if item.cut.is_slice or room <= 0:
+                break
+        return vanished
+
+    def take(self, seen: datetime) -> None:
+        """Puts the gathered files in the change, unless none of them brings anything."""
+        snapshot, change = self._snapshot, self._change
+        outgrown = [item.taken["provisional"] for item in self.items if item.cut.outgrown]
+        if outgrown:
+            lines = snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
+            take_back(snapshot, change, lines, None, "the file's last line was not finished")
+        readings = []
+        for number in sorted({item.listed.source for item in self.items}):
+            items = [i for i in self.items if i.listed.source == number and i.cut.piece and not i.report.error]
+            pieces = [item.cut.piece for item in items if item.cut.piece]
+            source = snapshot.settings.sources[number]
+            reading = staging.read(snapshot, change.now, pieces, source, self._dataset.working_memory)
+            extents = staging.extents(reading, snapshot.settings)
+            readings.append((reading, items, {id(item): extents.get(at, {}) for at, item in enumerate(items)}))
+            for item, report in zip(items, reading.reports, strict=True):
+                item.report = report
+        deliveries = self._deliver({key: extent for *_, each in readings for key, extent in each.items()}, seen)
+        if deliveries:
+            rows = [
+                staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items, _ in readings
+            ]
+            readings.clear()
+            append(snapshot, change, pl.concat(rows, how="diagonal_relaxed"), deliveries, self._waiver)
+        self._supersede()
+        if change or any(
+            item.cut.is_slice or (item.cut.waits and item.cut.end > item.cut.start > 0) for item in self.items
+        ):
+            digest = reading_digest(snapshot.settings)
+            change.add("files", [_file_record(item, digest) for item in self.items])
+
+    def _cut(self, listed: Listed, taken: Taken, limit: int, waited_for: dict[str, tuple[int, int]]) -> Cut:
+        entry = self._dataset.inbox.look(listed.entry.key)
+        settle = self._snapshot.settings.sources[listed.source].settle.total_seconds()
+        is_same = waited_for.get(entry.key) == (entry.size, entry.mtime_ns)
+        settled = is_same or time.time() - entry.mtime_ns / 1e9 >= settle
+        number = taken.get("provisional")
+        provisional = self._snapshot.table("deliveries", [number]).row(0, named=True) if number else None
+        return cut(
+            self._dataset.inbox,
+            entry,
+            taken,
+            provisional,
+            limit,
+            settled=settled,
+            header_only=is_same and not taken.get("offset"),
+        )
+
+    def _deliver(self, extents: dict[int, dict[str, Any]], seen: datetime) -> list[Delivery]:
+        """Gives a delivery to each item with data lines or an error, in the order of their rank."""
+        snapshot, change, known_tables = self._snapshot, self._change, len(self._tables)
+        last, deliveries, pieces = snapshot.mark("delivery", 0), list[Delivery](), []
+        for item in self.items:
+            piece, report, extent = item.cut.piece, item.report, extents.get(id(item), {})
+            report.error = report.error or self._second_table(item, extent)
+            if piece is None or report.foreign or not (extent or report.error):
+                continue
+            digest = (
+                sha256(piece.data) if piece.head or item.cut.is_provisional or report.error else item.cut.prefix_sha256
+            )
+            item.delivery = staging.described(report, {} if report.error else extent, digest) | {
+                "delivery": last + len(deliveries) + 1,
+                "path": piece.path,
+                "sha256": digest,
+                "read": 1,
+                "received_ts": change.now,
+                "seen_ts": seen,
+                "modified_ts": EPOCH + item.cut.entry.mtime_ns // 1000 * TICK,
+                "offset": item.cut.start,
+                "size": len(piece.data) - piece.head,
+                "head": piece.head,
+                "first_line": piece.first_line,
+                "memo": piece.memo,
+                "settings": snapshot.settings_record["commit"],
+                "source": item.listed.source,
+            }
+            if staging.content_key(item.delivery) in self._banned:
+                item.delivery |= {"status": "retracted", "reason": "the same bytes were retracted before"}
+            deliveries.append(item.delivery)
+            pieces.append(piece)
+        if deliveries:
+            staging.keep_bytes(snapshot, change, deliveries, pieces)
+            change.mark("delivery", last + len(deliveries))
+        if len(self._tables) > known_tables:
+            change.mark("tables", self._tables)
+        return deliveries
+
+    def _second_table(self, item: Item, extent: dict[str, Any]) -> str | None:
+        """Two tables of one logger share stamps and column names, so the second would overwrite the first."""
+        table = item.report.meta.get("table")
+        if not table or item.listed.key[1] or item.report.foreign:
+            return None
+        for sid in extent.get("sids", ()):
+            if (first := self._tables.setdefault(sid, table)) != table:
+                return (
+                    f"{item.cut.entry.key}: this is table {table} of {sid}, whose table {first} is read here already. "
+                    f"Set `table: {first}` for this source in sensorlake.yaml, and give {table} a dataset of its own, "
+                    "or a source of its own if it continues the same series."
+                )
+        return None
+
+    def _supersede(self) -> None:
+        """A file is in quarantine once at most: trying it again replaces the last try."""
+        if tried := [number for item in self.items if (number := item.taken.get("quarantined"))]:
+            before = self._snapshot.table("deliveries", tried).filter(pl.col("status") == "quarantined")
+            self._change.add("deliveries", before.with_columns(status=pl.lit("superseded")))
+
+
+def _ingested(items: list[Item]) -> dict[int, Delivery]:
+    return {
+        at: item.delivery for at, item in enumerate(items) if item.delivery and item.delivery["status"] == "ingested"
+    }
+
+
+def _file_record(item: Item, digest: str) -> Taken:
+    piece, report, delivery, entry = item.cut.piece, item.report, item.delivery, item.cut.entry
+    record: Taken = {"path": entry.key, "table": item.listed.key[1], "mtime_ns": entry.mtime_ns}
+    record["size"] = entry.size if item.is_done else -1
+    if item.cut.start:
+        record |= {name: item.taken[name] for name in ("offset", "prefix_sha256", "head", "lines", "memo")}
+    if report.error or report.foreign:
+        return record | {"tried": digest, "quarantined": delivery and delivery["delivery"]}
+    if piece is None:
+        return record | {"provisional": None if item.cut.outgrown else item.taken.get("provisional")}
+    if item.cut.is_provisional:
+        return record | {"provisional": delivery and delivery["delivery"]}
+    if delivery or item.cut.start or item.cut.is_slice:
+        head = item.taken["head"] if item.cut.start else report.head
+        record |= {"offset": item.cut.end, "prefix_sha256": item.cut.prefix_sha256, "head": head}
+        record |= {"lines": report.last_line, "memo": report.memo}
+    return record
+
+
+def warnings_of(item: Item) -> list[str]:
+    """What a person should hear about a file that went in."""
+    if not item.delivery or item.delivery["status"] != "ingested":
+        return []
+    missing = json.loads(item.delivery["missing"])
+    return [*item.report.warnings, *([f"no column feeds {', '.join(missing)}"] if missing else [])]

@@ -1,0 +1,159 @@
+"""Folding stored windows again, after deliveries were taken back or read anew, or amendments were decided."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..model.errors import ExpiredError
+from ..model.time import ALWAYS, iso, time_of, within
+from ..rules.fold import COUNTS, KEY, ROLE, Role, classify, in_order, unit_column
+from ..rules.lateness import OUTSIDE_FOLD
+from ..tables import objects
+from ..tables.catalog import RAW_KINDS
+from ..tables.packing import Packer
+from ..tables.raw import stored_channels
+from .append import as_stored
+from .bookkeeping import WINDOW, cause_by_role, record_amendments, record_readings
+
+_LINE = ("_delivery", "_line", *KEY)
+_GROUP = ("_hour", "_delivery")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The stored rows of the deliveries `dropped` go, and the rows `added` come, never held.
+
+    A `supplement` changes nothing that is stored: it fills empty cells, and adds the lines that weren't there.
+    """
+
+    dropped: Collection[int] = ()
+    added: pl.DataFrame | None = None
+    supplement: bool = False
+    # Without one, it is `backlog` or `revision`, by what enters the fold.
+    cause: str | None = None
+
+
+def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit) -> pl.DataFrame:
+    """Rewrites the days of these hours, under the decisions in the change. Gives the counts of the added deliveries."""
+    snapshot, counts = base.preview(change), []
+    hours = {*hours, *(() if edit.added is None else edit.added["_hour"].unique())}
+    if hours and min(hours) < (kept := snapshot.mark("expired", {}).get("lake_raw", ALWAYS.start)):
+        raise ExpiredError(
+            f"The raw data before {iso(time_of(kept))} has expired, so the window of {iso(time_of(min(hours)))} can't "
+            "be folded again. Its aggregates stay as they are; leave it out."
+        )
+    for day in sorted({hour // 24 for hour in hours}):
+        counts.append(_restate_day(base, snapshot, change, range(day * 24, day * 24 + 24), edit))
+    schema = dict.fromkeys(("_delivery", "n_new", "n_revised", "n_duplicate"), pl.Int64)
+    return pl.concat([pl.DataFrame(schema=schema), *counts], how="vertical_relaxed").group_by("_delivery").sum()
+
+
+def _restate_day(base: Snapshot, snapshot: Snapshot, change: Change, day: range, edit: Edit) -> pl.DataFrame:
+    live = {kind: objects.live(snapshot, kind, day) for kind in RAW_KINDS}
+    old = _stack(objects.load(snapshot, kind, live[kind]).with_columns(_kind=pl.lit(kind)) for kind in RAW_KINDS)
+    added = old.clear() if edit.added is None else edit.added.filter(within(day, "_hour"))
+    old, added = _stack([old, added.clear()]), _stack([old.clear(), added])
+    amendments = snapshot.table("amendments", day).filter(pl.col("status") != "withdrawn")
+    if edit.supplement:
+        rows, fresh = _supplemented(old, added)
+    else:
+        fresh = added.join(
+            old.filter(pl.col("_kind") != "held"),
+            on=["_delivery", *KEY, *stored_channels(old)],
+            how="anti",
+            nulls_equal=True,
+        )
+        rows = _stack([old.filter(~pl.col("_delivery").is_in(list(edit.dropped))), added])
+        amendments = _released(change, amendments, added)
+
+    waiting = amendments.filter(pl.col("status").is_in(OUTSIDE_FOLD)).select(
+        _hour="hour", _owner="delivery", _held=True
+    )
+    rows = rows.join(waiting, on=["_hour", "_owner"], how="left")
+    folded = classify(rows.filter(pl.col("_held").is_null()), stored_channels(old))
+    folded = _amend(base, snapshot, change, folded, fresh, added, amendments, edit)
+    new = {
+        "raw": folded.filter(ROLE != Role.DUPLICATE),
+        "duplicates": folded.filter(ROLE == Role.DUPLICATE),
+        "held": in_order(rows.filter("_held")),
+    }
+    owners = _stack(new.values()).select(hour="_hour", delivery="_owner").unique()
+    change.add(
+        "amendments",
+        amendments.join(owners, on=["hour", "delivery"], how="anti").with_columns(status=pl.lit("withdrawn")),
+    )
+
+    packer = Packer(base, change)
+    for kind in RAW_KINDS:
+        before = in_order(old.filter(pl.col("_kind") == kind))
+        if not as_stored(before).equals(as_stored(new[kind])):
+            packer.retire(live[kind])
+            packer.put(kind, as_stored(new[kind]))
+    touched = _touched(old.filter(pl.col("_kind") == "raw"), new["raw"], edit.cause)
+    record_readings(base.preview(change), change, new["raw"], touched)
+    return (
+        folded.filter(pl.col("_delivery").is_in(added["_delivery"].unique().implode()))
+        .group_by("_delivery")
+        .agg(COUNTS)
+    )
+
+
+def _supplemented(old: pl.DataFrame, added: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """All rows after a supplement, and those among them that are new lines."""
+    channels = stored_channels(old)
+    both = old.join(added.unique(_LINE), on=_LINE, how="left", suffix="__new")
+    units = [(name, unit_column(name)) for name in channels if unit_column(name) in old.columns]
+    filled = both.with_columns(
+        *(pl.coalesce(name, f"{name}__new") for name in channels),
+        *(pl.when(pl.col(name).is_null()).then(f"{unit}__new").otherwise(unit).alias(unit) for name, unit in units),
+    )
+    fresh = added.join(old, on=_LINE, how="anti")
+    return _stack([filled.select(old.columns), fresh]), fresh
+
+
+def _released(change: Change, amendments: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    """What is read anew is never held, so the amendments that held it are applied."""
+    theirs = added.select(pl.struct(hour="_hour", delivery="_delivery").unique()).to_series().implode()
+    freed = pl.struct("hour", "delivery").is_in(theirs) & pl.col("status").is_in(OUTSIDE_FOLD)
+    change.add("amendments", amendments.filter(freed).with_columns(status=pl.lit("applied")))
+    return amendments.with_columns(status=pl.when(freed).then(pl.lit("applied")).otherwise("status"))
+
+
+def _amend(
+    base: Snapshot,
+    snapshot: Snapshot,
+    change: Change,
+    folded: pl.DataFrame,
+    fresh: pl.DataFrame,
+    added: pl.DataFrame,
+    amendments: pl.DataFrame,
+    edit: Edit,
+) -> pl.DataFrame:
+    """Records an amendment where fresh rows change a closed window, and gives added rows to their amendments."""
+    if added.is_empty():
+        return folded
+    existing = amendments.select(_hour="hour", _delivery="delivery", status="status")
+    changing = folded.join(fresh, on=_LINE, how="semi").filter(within(snapshot.closed, "_hour"), ROLE != Role.DUPLICATE)
+    groups = changing.group_by(_GROUP).agg(COUNTS).join(existing, on=_GROUP, how="anti")
+    record_amendments(base, change, groups.with_columns(hour="_hour", delivery="_delivery", status=pl.lit("applied")))
+    owning = pl.concat([existing.filter(~pl.col("status").is_in(OUTSIDE_FOLD)).select(_GROUP), groups.select(_GROUP)])
+    owned = (fresh if edit.supplement else added).join(owning, on=_GROUP, how="semi").select(_LINE).unique()
+    marked = folded.join(owned.with_columns(_owned=True), on=_LINE, how="left", maintain_order="left")
+    return marked.with_columns(_owner=pl.when("_owned").then("_delivery").otherwise("_owner"))
+
+
+def _touched(before: pl.DataFrame, after: pl.DataFrame, cause: str | None) -> pl.DataFrame:
+    """The windows and devices whose rows in the fold differ."""
+    on = [name for name in before.columns if name not in {"_kind", "_owner"}]
+    came, went = (
+        after.join(before, on=on, how="anti", nulls_equal=True),
+        before.join(after, on=on, how="anti", nulls_equal=True),
+    )
+    why = pl.lit(cause) if cause else cause_by_role().replace("", "revision")
+    return _stack([came, went]).group_by(WINDOW).agg(first=pl.col("ts").min(), last=pl.col("ts").max(), cause=why)
+
+
+def _stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(frames, how="diagonal_relaxed")

@@ -1,0 +1,191 @@
+"""Reading deliveries, and the records of what reading them gave. Ingest and rereading share it."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+import zstandard
+
+from .. import readers
+from ..ledger import Change, Snapshot
+from ..ledger.commit import sha256
+from ..model.errors import DamagedError
+from ..model.flags import Audit
+from ..model.time import HOUR_US, TIME, hour_of, iso
+from ..readers import Piece, Reading, Report, Request
+from ..rules.fold import unit_column
+from ..settings import DatasetSettings, Source
+from ..tables.description import idemp_key
+from ..tables.devices import states_of
+from ..tables.packing import Packer
+
+Delivery = dict[str, Any]
+
+
+def read(
+    snapshot: Snapshot, now: datetime, pieces: Sequence[Piece], source: Source, memory: int, timezone: str | None = None
+) -> Reading:
+    """The pieces, read under the snapshot's settings. One whose stated unit can't be converted is refused."""
+    settings = snapshot.settings
+    request = Request(
+        source=source,
+        channels=settings.read_channels,
+        time_unit=settings.time_unit,
+        stamp_end=settings.stamp == "end",
+        start=settings.start,
+        end=settings.end,
+        latest=now + settings.max_future,
+        timezone=timezone,
+        serials=[
+            (s.content["serial"], s.valid_from, s.valid_to, s.sid) for s in states_of(snapshot) if "serial" in s.content
+        ],
+        memory_budget=memory,
+    )
+    reading = readers.read(pieces, request)
+    for piece, report in zip(pieces, reading.reports, strict=True):
+        report.error = report.error or _unit_problem(piece, report, settings)
+    return reading
+
+
+def _unit_problem(piece: Piece, report: Report, settings: DatasetSettings) -> str | None:
+    for name, stated in report.units.items():
+        try:
+            settings.channels[name].conversion(stated)
+        except ValueError as error:
+            return (
+                f"{piece.path}: the file gives channel `{name}` in `{stated}`. {error} "
+                "Set `source_unit` for this channel in sensorlake.yaml, then run again."
+            )
+    return None
+
+
+def extents(reading: Reading, settings: DatasetSettings) -> dict[int, dict[str, Any]]:
+    """For each piece that has data lines: their counts, devices, times and windows."""
+    found: dict[int, dict[str, Any]] = {}
+    times = reading.rows.group_by("_piece").agg(
+        n_rows=pl.len(), sids=pl.col("sid").unique().sort(), t0=pl.col("ts").min(), t1=pl.col("ts").max()
+    )
+    times = times.with_columns(hour=settings.hour("t0"), hour_end=settings.hour("t1") + 1)
+    for row in times.with_columns(pl.col("t0", "t1").cast(TIME)).iter_rows(named=True):
+        found[row.pop("_piece")] = row
+    for name, lines in (("n_rejected", reading.rejected), ("n_unreadable", reading.unreadable)):
+        for piece, count in lines.group_by("_piece").len().iter_rows():
+            found.setdefault(piece, {"n_rows": 0, "sids": []})[name] = count
+    return found
+
+
+def described(report: Report, extent: dict[str, Any], digest: str) -> Delivery:
+    """The fields of a delivery's record that come from reading it."""
+    sids, n_rejected = extent.get("sids", []), extent.get("n_rejected", 0)
+    ts_range = (iso(extent["t0"]), iso(extent["t1"])) if sids else None
+    return {
+        **dict.fromkeys(("t0", "t1", "hour", "hour_end")),
+        **dict.fromkeys(("n_new", "n_revised", "n_duplicate", "n_unreadable"), 0),
+        **extent,
+        "status": "quarantined" if report.error else "ingested",
+        "error": report.error,
+        "n_rows": extent.get("n_rows", 0) + n_rejected,
+        "n_rejected": n_rejected,
+        "sids": json.dumps(sids),
+        "idemp_key": idemp_key(sids, ts_range, digest),
+        "unmapped": json.dumps(report.unmapped),
+        "missing": json.dumps(report.missing),
+        "meta": json.dumps(report.meta | {"units": report.units}, default=str),
+    }
+
+
+def content_key(delivery: Delivery) -> str:
+    """What a retraction bans. Two devices may well send the same bytes, where the path names the device."""
+    return sha256(f"{delivery['sids']}||{delivery['sha256']}".encode())
+
+
+def record_reading(
+    snapshot: Snapshot, change: Change, reading: Reading, deliveries: dict[int, Delivery]
+) -> pl.DataFrame:
+    """Records the bad lines of the pieces that are these deliveries, and gives their rows as they are stored."""
+    settings = snapshot.settings
+
+    def by_piece(values: dict[int, Any], dtype: pl.DataType) -> pl.Expr:
+        lookup = pl.Series([values.get(piece) for piece in range(len(reading.reports))], dtype=dtype)
+        return pl.lit(lookup).gather(pl.col("_piece"))
+
+    def theirs(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+        numbered = rows.with_columns(
+            by_piece({p: d["delivery"] for p, d in deliveries.items()}, pl.Int64()).alias(name)
+        )
+        return numbered.drop_nulls(name) if numbered[name].has_nulls() else numbered
+
+    read_count = by_piece({piece: delivery["read"] for piece, delivery in deliveries.items()}, pl.Int64())
+    rows = theirs(reading.rows, "_delivery").with_columns(_hour=settings.hour())
+    for name in {name for piece in deliveries for name in reading.reports[piece].units}:
+        stated = {piece: reading.reports[piece].units.get(name) for piece in deliveries}
+        rows = rows.with_columns(by_piece(stated, pl.String()).alias(unit_column(name)))
+    change.add("unreadable", theirs(reading.unreadable, "delivery").with_columns(line="_line", read=read_count))
+    rejected = theirs(reading.rejected, "delivery")
+    if rejected.height:
+        placed = _placed(rejected, rows, settings, hour_of(change.now))
+        change.add("rejected", placed.with_columns(line="_line", read=read_count))
+        change.add("retries", _retries(rejected, settings))
+    return rows.drop("_piece")
+
+
+def _placed(rejected: pl.DataFrame, rows: pl.DataFrame, settings: DatasetSettings, arrival: int) -> pl.DataFrame:
+    """A rejected line counts in the window of its own time, else of the nearest good line, else of its arrival."""
+    lines = rows.filter(pl.col("_piece").is_in(rejected["_piece"].unique().implode())).select(
+        "_piece", "_line", "_hour"
+    )
+    near = rejected.sort("_line").join_asof(
+        lines.sort("_line"), on="_line", by="_piece", strategy="nearest", check_sortedness=False
+    )
+    own = (pl.col("ts").cast(pl.Int64) - int(settings.stamp == "end")) // HOUR_US
+    return near.with_columns(hour=pl.coalesce(own, "_hour", arrival)).sort("delivery", "_line")
+
+
+def _retries(rejected: pl.DataFrame, settings: DatasetSettings) -> pl.DataFrame:
+    outside = int(Audit.BEFORE_START | Audit.AFTER_END)
+    only_bounds = pl.col("code") & ~(outside | int(Audit.FUTURE)) == 0
+    return (
+        rejected.filter(only_bounds)
+        .group_by("delivery")
+        .agg(
+            due=pl.col("ts").filter(pl.col("code") == Audit.FUTURE.value).min() - settings.max_future,
+            outside=(pl.col("code") & outside > 0).any(),
+        )
+    )
+
+
+def keep_bytes(snapshot: Snapshot, change: Change, deliveries: Sequence[Delivery], pieces: Sequence[Piece]) -> None:
+    """Packs the pieces into one object, a zstd frame each, and notes in each delivery where its frame lies."""
+    with ThreadPoolExecutor(4) as pool:
+        frames = list(pool.map(lambda piece: zstandard.compress(piece.data, 1), pieces))
+    times = [delivery[edge] for delivery in deliveries for edge in ("t0", "t1") if delivery[edge]]
+    key = Packer(snapshot, change).put_bytes(
+        b"".join(frames),
+        hour_of(change.now),
+        sids=sorted({sid for delivery in deliveries for sid in json.loads(delivery["sids"])}),
+        t0=min(times, default=None),
+        t1=max(times, default=None),
+        n_records=len(pieces),
+        raw_bytes=sum(len(piece.data) for piece in pieces),
+        idemp_keys=[delivery["idemp_key"] for delivery in deliveries],
+        parents=[piece.path for piece in pieces],
+    )
+    offset = 0
+    for delivery, frame in zip(deliveries, frames, strict=True):
+        delivery |= {"pack": key, "pack_offset": offset, "pack_length": len(frame)}
+        offset += len(frame)
+
+
+def kept_piece(snapshot: Snapshot, delivery: Delivery) -> Piece:
+    """A delivery as it was cut from its file."""
+    start = delivery["pack_offset"]
+    try:
+        data = zstandard.decompress(snapshot.store.read(delivery["pack"], start, start + delivery["pack_length"]))
+    except zstandard.ZstdError:
+        data = b""
+    if sha256(data) != delivery["sha256"]:
+        raise DamagedError(f"{snapshot.store.uri(delivery['pack'])} is damaged. Restore it from a backup.")
+    return Piece(delivery["path"], data, delivery["head"], delivery["first_line"], delivery["memo"])

@@ -1,0 +1,108 @@
+"""The tables that are stored in objects: their zones, their columns, and what the derived ones depend on."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from ..checks import reach_of
+from ..model.reach import Reach
+from ..model.time import HOUR_US, TIME
+from ..rules.periods import Grain
+from ..settings import DatasetSettings
+from . import drift, spectra
+from .derived import Columns, Derived, feature_columns, picked
+
+_TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
+
+# Rows that change the fold are `raw`. The others wait in staging, for a retraction or a decision.
+RAW_KINDS = ("raw", "duplicates", "held")
+
+
+def raw_columns(settings: DatasetSettings) -> Columns:
+    columns: Columns = {"sid": _TEXT, "ts": settings.time_type, "_delivery": _INT, "_line": _INT, "_owner": _INT}
+    return columns | {name: channel.dtype for name, channel in settings.read_channels.items()}
+
+
+def _refined_columns(settings: DatasetSettings) -> Columns:
+    columns: Columns = {"sid": _TEXT, "ts": settings.time_type, "ts_device": settings.time_type, "state_id": _TEXT}
+    for name, channel in settings.channels.items():
+        verdicts = [*(f"{name}_qc_{check}" for check in channel.checks), f"{name}_qc_review", f"{name}_qc"]
+        columns |= {name: channel.dtype, **dict.fromkeys(verdicts, pl.Int8())}
+    return columns
+
+
+def _counter_reach(settings: DatasetSettings, max_gap: timedelta) -> Reach:
+    has_counter = any(channel.kind == "counter" for channel in settings.channels.values())
+    return Reach(back=settings.counter_gap) if has_counter else Reach()
+
+
+def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
+    keys = "start end cadence exclude_flags counter_gap" + (" day_timezone" if grain == "day" else "")
+    statistics = dict.fromkeys(("mean", "min", "max", "std", "sum"), _FLOAT)
+    counts = dict.fromkeys(("n", "n_expected", "n_suspect", "n_failed"), _INT)
+    devices = Derived(
+        name=name,
+        source="refined",
+        grain=grain,
+        columns=feature_columns(
+            grain, sid=_TEXT, window=TIME, channel=_TEXT, **statistics, **counts, completeness=_FLOAT
+        ),
+        key=("sid", "window", "channel"),
+        depends=lambda settings: picked(settings, keys, "kind"),
+        aspect=lambda state: state.content.get("cadence"),
+        reach=_counter_reach,
+    )
+    network = Derived(
+        name=f"network_{name}",
+        source=name,
+        grain=grain,
+        columns=feature_columns(
+            grain, window=TIME, channel=_TEXT, mean=_FLOAT, n_devices=_INT, n_devices_expected=_INT, completeness=_FLOAT
+        ),
+        key=("window", "channel"),
+        depends=devices.depends,
+        aspect=lambda state: state.status,
+        uses_roster=True,
+    )
+    return devices, network
+
+
+_REFINED = Derived(
+    name="refined",
+    source="raw",
+    grain="hour",
+    columns=_refined_columns,
+    key=("sid", "ts", "ts_device"),
+    depends=lambda settings: picked(settings, "cadence max_gap", "unit source_unit kind checks"),
+    aspect=lambda state: state.state_id,
+    reach=reach_of,
+)
+
+# Each comes after its source.
+DERIVED = {
+    table.name: table
+    for table in (
+        _REFINED,
+        *_aggregates("hourly", "hour"),
+        *_aggregates("daily", "day"),
+        *drift.TABLES,
+        *spectra.TABLES,
+    )
+}
+
+
+def wanted(settings: DatasetSettings) -> list[Derived]:
+    return [table for table in DERIVED.values() if table.is_wanted(settings)]
+
+
+def zone_of(table: str) -> str:
+    return DERIVED[table].zone if table in DERIVED else "lake_raw" if table == "raw" else "staging"
+
+
+def columns_of(table: str, settings: DatasetSettings) -> Columns:
+    return DERIVED[table].columns(settings) if table in DERIVED else raw_columns(settings)
+
+
+def hour_of_row(table: str, settings: DatasetSettings) -> pl.Expr:
+    """The window, or for a day the first window, that a stored row belongs to."""
+    return pl.col("window").cast(pl.Int64) // HOUR_US if zone_of(table) == "lake_feature" else settings.hour()

@@ -1,0 +1,37 @@
+"""What a snapshot knows of devices: their states, who is expected, and who has reported."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.time import overlap
+from ..rules import roster
+from ..rules.states import State, ever_named, timeline
+
+
+def states_of(snapshot: Snapshot) -> list[State]:
+    return snapshot.remember("states", lambda: timeline(snapshot.table("events")))
+
+
+def clock_offsets(snapshot: Snapshot) -> list[tuple[str, timedelta]]:
+    """Every offset that a device ever had, since a reading may have been published under any of them."""
+    return snapshot.remember("offsets", lambda: ever_named(snapshot.table("events"), "clock_offset"))
+
+
+def slowest_cadence(snapshot: Snapshot) -> timedelta:
+    named = snapshot.remember("cadences", lambda: ever_named(snapshot.table("events"), "cadence"))
+    return max([snapshot.settings.cadence, *(cadence for _, cadence in named)])
+
+
+def expected(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """The spans, within these hours, in which each device is expected."""
+    return roster.expected(snapshot.table("roster"), states_of(snapshot), overlap(hours, snapshot.settings.hours))
+
+
+def present(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """The spans, within these hours, in which each device counts as present."""
+    readings = snapshot.table(
+        "readings", range(hours.start - roster.hours_of_cover(slowest_cadence(snapshot)), hours.stop)
+    )
+    return roster.clip(roster.covered(readings, states_of(snapshot), snapshot.settings), hours)

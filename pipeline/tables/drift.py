@@ -1,0 +1,5 @@
+"""The drift tables."""
+
+from .derived import Derived
+
+TABLES: tuple[Derived, ...] = ()

@@ -1,0 +1,92 @@
+"""Finding and reading the objects that are live as of a snapshot."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..ledger.commit import read_verified
+from ..model.errors import DamagedError, MissingError
+from ..model.time import within
+from ..rules.periods import each_hour
+from .catalog import RAW_KINDS, columns_of, hour_of_row
+from .encoding import decode
+
+Hours = range | Collection[int]
+_DAY = 24
+
+
+def live(snapshot: Snapshot, table: str, hours: Hours, sids: Collection[str] | None = None) -> pl.DataFrame:
+    """The records of a table's objects that may hold rows of these hours and devices."""
+    if isinstance(hours, range):
+        found = snapshot.table("objects", range(hours.start - _DAY, hours.stop))
+        found = found.filter("live", pl.col("table") == table, pl.col("hour_end") > hours.start, len(hours) > 0)
+    else:
+        days = {hour // _DAY for hour in hours}
+        found = snapshot.table("objects", {day * _DAY + hour for day in days for hour in range(_DAY)})
+        spread = each_hour(found.filter("live", pl.col("table") == table), "at")
+        found = spread.filter(among(hours, "at")).drop("at").unique("key", maintain_order=True)
+    if sids is not None:
+        found = found.filter(pl.col("sid").is_null() | pl.col("sid").is_in(list(sids)))
+    return found.sort("hour", "key")
+
+
+def read(
+    snapshot: Snapshot,
+    table: str,
+    hours: Hours,
+    sids: Collection[str] | None = None,
+    columns: Sequence[str] | None = None,
+) -> pl.DataFrame:
+    """A table's rows of these hours and devices, with `_hour`, in no promised order."""
+    where = among(hours, hour_of_row(table, snapshot.settings))
+    if sids is not None:
+        where &= pl.col("sid").is_in(list(sids))
+    objects = live(snapshot, table, hours, sids)
+    is_whole = sids is None and isinstance(hours, range)
+    is_whole = is_whole and objects.select((among(hours) & among(hours, pl.col("hour_end") - 1)).all()).item()
+    return load(snapshot, table, objects, columns, None if is_whole else where)
+
+
+def load(
+    snapshot: Snapshot,
+    table: str,
+    objects: pl.DataFrame,
+    columns: Sequence[str] | None = None,
+    where: pl.Expr | None = None,
+) -> pl.DataFrame:
+    """The rows of these objects, with `_hour` and the columns of today's settings, which are empty in the past.
+
+    Raw rows keep every column that they were stored with, so that rewriting them loses nothing.
+    """
+    schema = columns_of(table, snapshot.settings)
+    if columns is not None:
+        columns = list(dict.fromkeys([*(key for key in ("sid", "ts", "window") if key in schema), *columns]))
+        schema = {name: schema[name] for name in columns if name in schema}
+    with ThreadPoolExecutor(4) as pool:
+        frames = list(
+            pool.map(
+                lambda key, digest: decode(fetch(snapshot, key, digest), columns, where),
+                objects["key"],
+                objects["hash_sha256"],
+            )
+        )
+    rows = pl.concat([pl.DataFrame(schema=schema), *frames], how="diagonal_relaxed")
+    return (rows if table in RAW_KINDS else rows.select(schema.keys())).with_columns(
+        _hour=hour_of_row(table, snapshot.settings)
+    )
+
+
+def fetch(snapshot: Snapshot, key: str, digest: str) -> bytes:
+    """An object's bytes, checked against its hash."""
+    try:
+        return read_verified(snapshot.store, key, digest)
+    except MissingError as error:
+        raise DamagedError(f"{error} Restore it from a backup; `sensorlake verify` lists all damage.") from error
+
+
+def among(hours: Hours, hour: str | pl.Expr = "hour") -> pl.Expr:
+    if isinstance(hours, range):
+        return within(hours, hour) if isinstance(hour, str) else hour.is_between(hours.start, hours.stop, closed="left")
+    return (pl.col(hour) if isinstance(hour, str) else hour).is_in(list(hours))

@@ -1,0 +1,135 @@
+"""Writing objects, each with its manifest, and putting them on a change's record."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..ledger.commit import sha256
+from ..model.manifests import ObjectManifest
+from ..model.time import iso, time_of
+from ..model.version import FORMAT_VERSION, VERSION
+from . import description
+from .catalog import RAW_KINDS, zone_of
+from .encoding import encode
+
+Parents = Callable[[pl.DataFrame], list[str]]
+
+
+class Packer:
+    """Writes for one attempt. What it writes counts only once the change is committed."""
+
+    def __init__(self, snapshot: Snapshot, change: Change) -> None:
+        self._snapshot, self._change, self._settings = snapshot.preview(change), change, snapshot.settings
+
+    def put(
+        self,
+        table: str,
+        rows: pl.DataFrame,
+        parents: Parents | None = None,
+        *,
+        by_hour: bool = False,
+        changed: datetime | None = None,
+    ) -> None:
+        """Stores sorted rows that have `_hour`: an object per day or hour, and per device if the layout says so."""
+        if rows.is_empty():
+            return
+        keys = rows.select(_part=pl.col("_hour") // (1 if by_hour else 24))
+        by = ["_part", "sid"] if self._settings.layout == "per_device" and "sid" in rows.columns else ["_part"]
+        is_one = by == ["_part"] and keys["_part"].min() == keys["_part"].max()
+        parts = [rows] if is_one else [part.drop("_part") for part in rows.hstack(keys).partition_by(by)]
+        self.put_each(table, parts, parents, changed=changed)
+
+    def put_each(
+        self,
+        table: str,
+        parts: Sequence[pl.DataFrame],
+        parents: Parents | None = None,
+        *,
+        changed: datetime | None = None,
+    ) -> None:
+        """Stores each part, which must lie within a day, as one object. `changed` is when its rows last did."""
+        with ThreadPoolExecutor(4) as pool:
+            records = list(pool.map(lambda part: self._put(table, part, parents), parts))
+        self._change.add("objects", [record | {"changed_ts": changed or self._change.now} for record in records])
+
+    def put_bytes(self, data: bytes, hour: int, **facts: Any) -> str:
+        """Stores original bytes in staging, and gives their key."""
+        record = self._write("bytes", "zst", data, range(hour, hour + 1), None, facts)
+        self._change.add("objects", [record | {"changed_ts": self._change.now}])
+        return str(record["key"])
+
+    def retire(self, objects: pl.DataFrame) -> None:
+        self._change.add("objects", objects.with_columns(live=False, changed_ts=pl.lit(self._change.now)))
+
+    def _put(self, table: str, rows: pl.DataFrame, parents: Parents | None) -> dict[str, Any]:
+        first, last = rows.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
+        facts = description.of_rows(self._snapshot, table, rows)
+        if parents:
+            facts["parents"] = parents(rows)
+        stored = rows.drop("_hour")
+        about = {"table": table, "units": facts["units"], "descriptions": description.descriptions(self._settings)}
+        data = encode(stored, self._settings, about, as_sent=table in RAW_KINDS)
+        sid = facts["sids"][0] if self._settings.layout == "per_device" and len(facts["sids"]) == 1 else None
+        return self._write(table, "parquet", data, range(first, last + 1), sid, facts)
+
+    def _write(
+        self, table: str, suffix: str, data: bytes, hours: range, sid: str | None, facts: dict[str, Any]
+    ) -> dict[str, Any]:
+        snapshot, digest, zone = self._snapshot, sha256(data), zone_of(table)
+        name = f"{digest}-{self._change.attempt}{self._change.next_serial():x}.{table}"
+        key = f"{folder(zone, snapshot.dataset_id, sid, hours.start)}/{name}.{suffix}"
+        t0, t1 = facts.pop("t0"), facts.pop("t1")
+        facts.setdefault("ts_range", (iso(t0), iso(t1)) if t0 else None)
+        facts.setdefault("idemp_keys", [description.idemp_key(facts["sids"], facts["ts_range"], digest)])
+        manifest = ObjectManifest(
+            object_id=name,
+            dataset_id=snapshot.dataset_id,
+            zone=zone,
+            table=table,
+            size_bytes=len(data),
+            compression_ratio=facts["raw_bytes"] / len(data),
+            hash_sha256=digest,
+            schema_id=snapshot.settings_record["schema_id"],
+            schema_version=snapshot.settings_record["schema_version"],
+            format=suffix,
+            producer=f"sensorlake {VERSION}",
+            format_version=FORMAT_VERSION,
+            created_ts=self._change.now,
+            **{"q_score": None, "n_missing": 0, "ref_cond": {}, "units": {}, "encoding": {}, "parents": []} | facts,
+        ).encode()
+        snapshot.store.create(key, data)
+        snapshot.store.create(manifest_key(key), manifest)
+        return {
+            "key": key,
+            "zone": zone,
+            "table": table,
+            "sid": sid,
+            "hour": hours.start,
+            "hour_end": hours.stop,
+            "n_records": facts["n_records"],
+            "size_bytes": len(data),
+            "raw_bytes": facts["raw_bytes"],
+            "hash_sha256": digest,
+            "manifest_sha256": sha256(manifest),
+            "t0": t0,
+            "t1": t1,
+            "live": True,
+        }
+
+
+def folder(zone: str, dataset_id: str, sid: str | None, hour: int) -> str:
+    """A sid is text from a file, so it is escaped, and shortened if it is too long for a folder's name."""
+    device = ""
+    if sid is not None:
+        name = quote(sid, safe="")
+        device = f"/sid={name if len(name) <= 200 else f'{name[:180]}~{sha256(sid.encode())[:16]}'}"
+    return f"{zone}/{dataset_id}{device}/{time_of(hour):date=%Y-%m-%d/hour=%H}"
+
+
+def manifest_key(key: str) -> str:
+    return f"{key.rsplit('.', 1)[0]}.manifest.json"

@@ -1,0 +1,30 @@
+"""The raw table: stored rows, folded."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..rules.fold import fold, unit_column
+from . import objects
+from .objects import Hours
+
+
+def folded(
+    snapshot: Snapshot, hours: Hours, sids: Collection[str] | None = None, channels: Sequence[str] | None = None
+) -> pl.DataFrame:
+    """One row per device and time, sorted, with a column per channel and the units that files stated."""
+    channels = list(snapshot.settings.read_channels if channels is None else channels)
+    columns = ["_delivery", "_line", *channels, *map(unit_column, channels)]
+    return fold(objects.read(snapshot, "raw", hours, sids, columns), channels)
+
+
+def stored_channels(rows: pl.DataFrame) -> list[str]:
+    """The channels of stored rows, with those that the settings have dropped since."""
+    return [name for name in rows.columns if name not in {"sid", "ts"} and name[0] != "_" and "__" not in name]
+
+
+def window_sizes(snapshot: Snapshot, hours: Hours) -> pl.DataFrame:
+    """`hour` and `n_records` of the windows that have readings."""
+    sizes = snapshot.table("readings", hours).group_by("hour").agg(pl.col("n_records").sum())
+    return sizes.filter(pl.col("n_records") > 0).sort("hour")

@@ -1,0 +1,5 @@
+"""The spectra tables."""
+
+from .derived import Derived
+
+TABLES: tuple[Derived, ...] = ()

@@ -1,0 +1,178 @@
+"""From the ledger to the stale periods of each derived table. `run`, the sensors and `status` all ask here."""
+
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import pairwise
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.reach import Reach
+from ..model.time import ALWAYS, HOUR, HOUR_US, TICK, micros, runs
+from ..rules import staleness as rule
+from ..rules.periods import each_hour, periods, published
+from ..rules.roster import clip
+from ..rules.states import differences, timeline
+from .catalog import DERIVED, wanted, zone_of
+from .derived import Derived
+from .devices import clock_offsets, slowest_cadence
+from .raw import window_sizes
+
+_STALE = pl.Schema({"hour": pl.Int64, "hour_end": pl.Int64, "cause": pl.String, "is_new": pl.Boolean})
+
+
+def reach(snapshot: Snapshot, table: Derived) -> Reach:
+    return table.reach(snapshot.settings, snapshot.settings.gap_at(slowest_cadence(snapshot)))
+
+
+def input_hours(snapshot: Snapshot, table: Derived, hours: range) -> list[range]:
+    """The hours of its source that a table reads for these hours of its own."""
+    seen, shifts = reach(snapshot, table), _shifts(snapshot, table)
+    spans = [range(hours.start + (-seen.back - by) // HOUR, hours.stop - (by - seen.forward) // HOUR) for by in shifts]
+    return spans if len(spans) == 1 else runs(hour for span in spans for hour in span)
+
+
+def directly_stale(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
+    """The periods whose inputs have changed: `hour`, `hour_end`, `cause` and `is_new`.
+
+    A mark says at which commit, and with which windows closed, the table last had nothing stale. Only what has
+    happened since is read, so the cost doesn't grow with the lake.
+    """
+
+    def compute() -> pl.DataFrame:
+        since, first, stop = snapshot.mark(f"settled:{table.name}", (0, snapshot.closed.start, snapshot.closed.start))
+        opened = [(None, start, end, since + 1, "new") for start, end in ((ALWAYS.start, first), (stop, ALWAYS.stop))]
+        touched = pl.concat([touches(snapshot, table, since), pl.DataFrame(opened, rule.TOUCHES, orient="row")])
+        return _stale(snapshot, table, touched, pl.Series(dtype=pl.Int64))
+
+    return snapshot.remember(("stale", table.name), compute)
+
+
+def all_stale(snapshot: Snapshot) -> dict[str, pl.DataFrame]:
+    """By table: what is stale, and what may become so when its source is recomputed."""
+    found: dict[str, pl.DataFrame] = {}
+    for table in wanted(snapshot.settings):
+        found[table.name] = directly_stale(snapshot, table)
+        if (above := found.get(table.source)) is not None and above.height:
+            changes = _period_changes(
+                snapshot, DERIVED[table.source], above.with_columns(sid=None, commit=snapshot.number + 1)
+            )
+            following = _stale(snapshot, table, rule.touches(changes, reach(snapshot, table)), above["hour"])
+            both = pl.concat([found[table.name], following]).group_by("hour", "hour_end")
+            found[table.name] = both.agg(cause=rule.joined_causes(), is_new=pl.col("is_new").all()).sort("hour")
+    return found
+
+
+def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFrame | None = None) -> pl.DataFrame:
+    """What the commits after `since` did to a table's inputs.
+
+    `changed` may say more exactly how a derived source changed: `sid`, `hour`, `commit` and `cause`.
+    """
+    seen, offsets = reach(snapshot, table), clock_offsets(snapshot)
+    everywhere = [(None, ALWAYS.start, ALWAYS.stop, *change) for change in _settings_changes(snapshot, table, since)]
+    found = [
+        pl.DataFrame(everywhere, rule.TOUCHES, orient="row"),
+        rule.touches(_state_changes(snapshot, table, since), seen, offsets),
+    ]
+    if table.source == "raw":
+        edge = int(snapshot.settings.stamp == "end")
+        readings = snapshot.log("readings", after=since).with_columns(pl.col("first", "last").cast(pl.Int64))
+        # Nanoseconds are cut off in the ledger, which may put an end stamp on the wrong side of its window's edge.
+        first, last = ((pl.col(name) - edge).clip(pl.col("hour") * HOUR_US) for name in ("first", "last"))
+        changes = readings.with_columns(first=first, last=last).select(rule.CHANGES.names())
+        start, end = (pl.col(name).cast(pl.Int64) for name in ("start", "end"))
+        reviews = snapshot.log("reviews", after=since).with_columns(first=start, last=end - 1, cause=pl.lit("review"))
+        found += [rule.touches(changes, seen, offsets), rule.touches(reviews.select(rule.CHANGES.names()), seen)]
+    else:
+        if changed is None:
+            records = snapshot.log("derivations", after=since)
+            changed = records.filter("changed", pl.col("table") == table.source).with_columns(sid=None)
+        found.append(rule.touches(_period_changes(snapshot, DERIVED[table.source], changed), seen))
+    if table.uses_roster:
+        found.append(_roster_touches(snapshot, since))
+    return pl.concat(found)
+
+
+def _stale(snapshot: Snapshot, table: Derived, touched: pl.DataFrame, coming: pl.Series) -> pl.DataFrame:
+    closed, settings = snapshot.closed, snapshot.settings
+    # A day is named by its first hour, which may lie before `start`.
+    touched = clip(touched, range(closed.start - 25 * (table.grain == "day"), closed.stop)).drop("sid").unique()
+    spans = runs(each_hour(touched.select("hour", "hour_end").unique(), "at")["at"].unique())
+    if not spans or not closed:
+        return pl.DataFrame(schema=_STALE)
+    candidates = published(settings, table.grain, range(spans[0].start, spans[-1].stop), closed)
+    hit = pl.col("at").is_in([hour for span in spans for hour in span])
+    candidates = each_hour(candidates, "at").filter(hit).unique("hour").drop("at")
+    if (gone := _expired_before(snapshot, table)) is not None:
+        candidates = candidates.filter(pl.col("hour") >= gone)
+    hours = each_hour(candidates, "at")["at"]
+    derived = snapshot.table("derivations", hours)
+    with_data = pl.concat([coming, _hours_with_data(snapshot, table, hours, derived)])
+    return rule.stale(touched, candidates, derived.filter(pl.col("table") == table.name), with_data)
+
+
+def _hours_with_data(snapshot: Snapshot, table: Derived, hours: pl.Series, derived: pl.DataFrame) -> pl.Series:
+    if table.source != "raw":
+        return derived.filter(pl.col("table") == table.source, pl.col("n_records") > 0)["hour"]
+    steps = {step for by in _shifts(snapshot, table) for step in (by // HOUR, -(-by // HOUR))}
+    return pl.concat(window_sizes(snapshot, (hours - step).to_list())["hour"] + step for step in steps)
+
+
+def _expired_before(snapshot: Snapshot, table: Derived) -> int | None:
+    """The first period that can be computed whole: nothing is recomputed from inputs that have expired."""
+    expired = snapshot.mark("expired", {})
+    limits = [expired[table.zone]] if table.zone in expired else []
+    if (source := expired.get(zone_of(table.source))) is not None:
+        limits.append(source - min(span.start for span in input_hours(snapshot, table, range(1))))
+    return max(limits, default=None)
+
+
+def _shifts(snapshot: Snapshot, table: Derived) -> set[timedelta]:
+    return {timedelta(0), *(offset for _, offset in clock_offsets(snapshot) if table.source == "raw")}
+
+
+def _period_changes(snapshot: Snapshot, source: Derived, derived: pl.DataFrame) -> pl.DataFrame:
+    start = pl.col("hour") * HOUR_US
+    spans = derived.select("sid", "hour", "commit", "cause", first=start, last=start + HOUR_US - 1)
+    if source.grain == "day" and derived.height:
+        first, last = derived.select(pl.col("hour").min(), last=pl.col("hour").max()).row(0)
+        days = periods(snapshot.settings, "day", range(first, last + 1))
+        spans = spans.join(days, "hour", "left").with_columns(
+            first=pl.coalesce("start", "first"), last=pl.coalesce(pl.col("end") - 1, "last")
+        )
+    return spans.select(rule.CHANGES.names()).cast(rule.CHANGES)
+
+
+def _settings_changes(snapshot: Snapshot, table: Derived, since: int) -> Iterator[tuple[int, str]]:
+    for (_, old), (commit, new) in pairwise(snapshot.log("settings").select("commit", "digests").iter_rows()):
+        before, after = (json.loads(digests).get(table.name, ":").split(":") for digests in (old, new))
+        if commit > since and before[0] and before[0] != after[0]:
+            yield commit, "pipeline"
+        if commit > since and before[1] != after[1]:
+            yield commit, "settings"
+
+
+def _state_changes(snapshot: Snapshot, table: Derived, since: int) -> pl.DataFrame:
+    events, changes = snapshot.table("events"), []
+    for (commit,), recorded in events.filter(pl.col("commit") > since).group_by("commit"):
+        theirs = events.filter(pl.col("sid").is_in(recorded["sid"].implode()))
+        before, after = (timeline(theirs.filter(pl.col("commit") <= limit)) for limit in (commit - 1, commit))
+        changes += [
+            (sid, micros(start), micros(end - TICK), commit, "device_state")
+            for sid, start, end in differences(before, after, table.aspect)
+        ]
+    return pl.DataFrame(changes, rule.CHANGES, orient="row")
+
+
+def _roster_touches(snapshot: Snapshot, since: int) -> pl.DataFrame:
+    now = pl.col("hour").fill_null(ALWAYS.stop)
+    before = now.shift(fill_value=ALWAYS.stop).over("sid")
+    moves = snapshot.log("roster").select(
+        "sid",
+        hour=pl.min_horizontal(now, before),
+        hour_end=pl.max_horizontal(now, before),
+        commit="commit",
+        cause="cause",
+    )
+    return moves.filter(pl.col("commit") > since)

@@ -1,0 +1,30 @@
+"""What windows hold as of a snapshot. Closing freezes it, and the `windows` table shows it beside the frozen counts."""
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..rules import roster
+from . import devices
+
+
+def counts(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """`hour`, `n_records`, `n_devices` and `n_rejected` of every window, empty ones too."""
+    readings = (
+        snapshot.table("readings", hours)
+        .group_by("hour")
+        .agg(pl.col("n_records").sum(), n_devices=pl.col("newest").count())
+    )
+    rejected = standing_lines(snapshot, snapshot.log("rejected", hours)).group_by("hour").agg(n_rejected=pl.len())
+    each = pl.select(hour=pl.int_range(hours.start, hours.stop))
+    return each.join(readings, "hour", "left").join(rejected, "hour", "left").fill_null(0).cast(pl.Int64).sort("hour")
+
+
+def absences(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """The spans in which a device is expected and has no value."""
+    return roster.subtract(devices.expected(snapshot, hours), devices.present(snapshot, hours))
+
+
+def standing_lines(snapshot: Snapshot, lines: pl.DataFrame) -> pl.DataFrame:
+    """Those rejected lines or unreadable cells that come from the latest reading of a delivery that stands."""
+    deliveries = snapshot.table("deliveries", lines["delivery"].unique()).filter(pl.col("status") == "ingested")
+    return lines.join(deliveries, on=["delivery", "read"], how="semi")
