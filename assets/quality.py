@@ -1,0 +1,9 @@
+"""Definitions for quality."""
+
+import dagster as dg
+
+from .group import Group
+
+
+def definitions(group: Group) -> dg.Definitions:
+    return dg.Definitions()

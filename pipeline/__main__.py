@@ -1,0 +1,5 @@
+"""`python -m sensorlake`."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,169 @@
+"""The verbs that take deliveries in, settle them and take them back."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.errors import UsageError
+from ..model.ids import AMENDMENT, DELIVERY, IdKind
+from ..model.time import parse_time, parse_zone
+from ..stages.adopt import adopt
+from ..stages.dataset import Dataset
+from ..stages.decide import decide
+from ..stages.reread import reread
+from ..stages.retract import retract
+from ..stages.run import Ran, recompute, run
+from ..stages.selection import Selection
+from ..views.diff import diff
+from ..views.finding import some
+from ..views.scope import Scope
+from .outcomes import Recorded, RunResult
+from .project import Names, Project, Time, names, require_signature
+
+_AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
+
+
+class DeliveryVerbs(Project):
+    def run(
+        self,
+        dataset: str | None = None,
+        *,
+        ingest_only: bool = False,
+        dry_run: bool = False,
+        accept_late: bool = False,
+        by: str | None = None,
+        reason: str | None = None,
+    ) -> dict[str, RunResult]:
+        """Ingests, closes windows and recomputes all that is stale, in one dataset or all.
+
+        `accept_late` applies what arrives past the horizon in this run. `by` signs that, and changed settings.
+        """
+
+        def once(each: Dataset) -> RunResult:
+            return _result(each, run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason))
+
+        def rehearsed(each: Dataset) -> RunResult:
+            with self._rehearsal(each) as trial:
+                before = trial.head()
+                return replace(once(trial), changes=_moved(before, trial))
+
+        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._each(dataset)}
+
+    def decide(
+        self,
+        dataset: str,
+        amendment_ids: Names = None,
+        *,
+        delivery: str | None = None,
+        all: bool = False,
+        accept: bool,
+        by: str,
+        reason: str,
+        dry_run: bool = False,
+    ) -> Recorded:
+        """Accepts or rejects these amendments, or the held ones of a delivery, or all that are pending."""
+        ids = names(amendment_ids)
+        if bool(ids) + (delivery is not None) + all != 1:
+            raise UsageError("Say which amendments, in one way: by their ids, with --delivery ID, or with --all.")
+        return self._record(
+            dataset,
+            AMENDMENT,
+            by,
+            reason,
+            dry_run,
+            lambda d: decide(d, ids, delivery, accept=accept, by=by, reason=reason),
+        )
+
+    def retract(
+        self,
+        dataset: str,
+        delivery_ids: Names = None,
+        *,
+        path: str | None = None,
+        sid: str | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        by: str,
+        reason: str,
+        dry_run: bool = False,
+    ) -> Recorded:
+        """Takes back, whole, the deliveries that match all that is given. Their bytes aren't taken again."""
+        chosen = _selection(delivery_ids, path, sid, start, end)
+        return self._record(dataset, DELIVERY, by, reason, dry_run, lambda d: retract(d, chosen, by, reason))
+
+    def reread(
+        self,
+        dataset: str,
+        delivery_ids: Names = None,
+        *,
+        path: str | None = None,
+        sid: str | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        timezone: str | None = None,
+        by: str,
+        reason: str,
+        dry_run: bool = False,
+    ) -> Recorded:
+        """Reads deliveries again under today's settings. `timezone` overrides even a zone that the file states."""
+        chosen = _selection(delivery_ids, path, sid, start, end)
+        try:
+            parse_zone(timezone or "UTC")
+        except ValueError as error:
+            raise UsageError(f"--timezone: {error}") from None
+        return self._record(dataset, DELIVERY, by, reason, dry_run, lambda d: reread(d, chosen, timezone, by, reason))
+
+    def _record(
+        self, name: str, kind: IdKind, by: str, reason: str, dry_run: bool, act: Callable[[Dataset], list[int]]
+    ) -> Recorded:
+        if not dry_run:
+            dataset = self._signed(name, by, reason)
+            return Recorded(list(map(kind.spell, act(dataset))), dataset.head().number)
+        require_signature(by, reason)
+        with self._rehearsal(self._dataset(name)) as trial:
+            commit = trial.head().number
+            # What is stale already would move in any case, and is not this command's doing.
+            adopt(trial)
+            recompute(trial)
+            before, numbers = trial.head(), act(trial)
+            recompute(trial)
+            return Recorded(list(map(kind.spell, numbers)), commit, _moved(before, trial))
+
+
+def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None, end: Time | None) -> Selection:
+    return Selection(
+        names(ids), path, sid, parse_time(start, "--from") if start else None, parse_time(end, "--to") if end else None
+    )
+
+
+def _moved(before: Snapshot, dataset: Dataset) -> pl.DataFrame:
+    scope = Scope(dataset.clock())
+    return pl.concat(
+        diff(before, dataset.head(), name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES
+    )
+
+
+def _result(dataset: Dataset, ran: Ran) -> RunResult:
+    taken, made = ran.ingested, dataset.head().log("amendments", after=ran.since).unique("amendment", keep="last")
+    warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
+    if not taken.n_listed and not dataset.head().mark("delivery"):
+        warnings.append(f"No file matches {some([source.path for source in dataset.settings.sources])}.")
+    return RunResult(
+        dataset=dataset.name,
+        since=ran.since,
+        commit=ran.until,
+        n_files=taken.n_listed,
+        n_deliveries=taken.n_deliveries,
+        **{
+            name: taken.counts[name]
+            for name in ("n_rows", "n_new", "n_revised", "n_duplicate", "n_rejected", "n_unreadable")
+        },  # type: ignore[arg-type]
+        n_amendments=int((made["status"] != "withdrawn").sum()),
+        n_pending=int((made["status"] == "pending").sum()),
+        n_closed=ran.n_closed,
+        recomputed={name: len(each.hours) for name, each in ran.recomputed.items()},
+        quarantined=taken.quarantined,
+        warnings=warnings,
+    )

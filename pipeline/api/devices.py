@@ -1,0 +1,7 @@
+"""The devices verbs."""
+
+from .project import Project
+
+
+class DeviceVerbs(Project):
+    pass

@@ -1,0 +1,107 @@
+"""What all verbs share: the settings, the store and the open datasets."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from .. import checks, settings
+from ..ledger import Snapshot
+from ..model.errors import UsageError, nearest
+from ..model.time import Clock, parse_time, system_clock
+from ..stages.adopt import adopt
+from ..stages.dataset import Dataset, Progress
+from ..store import LocalStore, OverlayStore, Store, open_store
+from ..store.inbox import Inbox
+from ..views import scope
+
+Time = str | datetime
+Names = str | Iterable[str] | None
+AsOf = int | str | datetime | None
+
+
+class Project:
+    """The settings are read once, on opening. Each call sees the lake as it is then."""
+
+    def __init__(
+        self,
+        directory: str | Path = ".",
+        *,
+        _clock: Clock = system_clock,
+        _store: Store | None = None,
+        _progress: Progress | None = None,
+    ) -> None:
+        self.directory = Path(directory)
+        self._settings = settings.load(self.directory / settings.FILE_NAME, checks.vet)
+        self._home = Path(os.path.abspath(directory))
+        self._store = _store or open_store(self._settings.lake, self._home)
+        self._clock, self._progress = _clock, _progress
+        self._open: dict[str, Dataset] = {}
+
+    def __repr__(self) -> str:
+        return f"<sensorlake project {self._settings.project}: {', '.join(self.datasets)}>"
+
+    @property
+    def datasets(self) -> list[str]:
+        """The names of the datasets."""
+        return list(self._settings.datasets)
+
+    def _dataset(self, name: str) -> Dataset:
+        if name not in self._settings.datasets:
+            raise UsageError(f"There is no dataset `{name}`. {nearest(name, self.datasets)}")
+        if name not in self._open:
+            project, inbox = self._settings, Inbox(self._home, self._store.uri(""))
+            dataset = Dataset(
+                project.project, name, project.datasets[name], self._store, inbox, self._clock, project.memory_budget
+            )
+            self._open[name] = replace(dataset, progress=self._progress) if self._progress else dataset
+        return self._open[name]
+
+    def _each(self, name: str | None) -> list[Dataset]:
+        """That dataset, or all."""
+        return [self._dataset(each) for each in ([name] if name else self.datasets)]
+
+    def _signed(self, name: str, by: str, reason: str) -> Dataset:
+        """The dataset, with today's settings in force, for something that a person puts on record."""
+        require_signature(by, reason)
+        dataset = self._dataset(name)
+        adopt(dataset)
+        return dataset
+
+    @contextmanager
+    def _rehearsal(self, dataset: Dataset) -> Iterator[Dataset]:
+        """The dataset on a store that forgets all that is written to it."""
+        with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
+            yield replace(dataset, store=OverlayStore(dataset.store, LocalStore(Path(scratch))))
+
+    def _view(
+        self,
+        dataset: str,
+        as_of: AsOf = None,
+        sid: Names = None,
+        channel: Names = None,
+        start: Time | None = None,
+        end: Time | None = None,
+    ) -> tuple[Snapshot, scope.Scope]:
+        """The snapshot and the scope of a question."""
+        snapshot = scope.as_of(self._dataset(dataset).head(), as_of)
+        first, last = (
+            parse_time(t, what, assume_utc=True) if t else None for t, what in ((start, "--from"), (end, "--to"))
+        )
+        if first and last and last < first:
+            raise UsageError("--to lies before --from. Swap them.")
+        return snapshot, scope.Scope(
+            self._clock() if as_of is None else snapshot.ts, names(sid), names(channel), first, last
+        )
+
+
+def names(given: Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())
+
+
+def require_signature(by: str, reason: str) -> None:
+    if not by.strip() or not reason.strip():
+        raise UsageError("This goes on record, so say who and why: --by and --reason can't be empty.")

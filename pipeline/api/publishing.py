@@ -1,0 +1,7 @@
+"""The publishing verbs."""
+
+from .project import Project
+
+
+class PublishingVerbs(Project):
+    pass

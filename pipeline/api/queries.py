@@ -1,0 +1,56 @@
+"""The verbs that only read."""
+
+from typing import Any
+
+import polars as pl
+
+from ..model.time import parse_time
+from ..views.diff import diff
+from ..views.explain import explain
+from ..views.query import query
+from ..views.status import Status, status
+from .project import AsOf, Names, Project, Time
+
+
+class QueryVerbs(Project):
+    def query(
+        self,
+        dataset: str,
+        table: str,
+        *,
+        sid: Names = None,
+        channel: Names = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        as_of: AsOf = None,
+    ) -> pl.DataFrame:
+        """Reads a table from `start` up to `end`. `as_of` is a commit number, a time or a release."""
+        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end)
+        return query(snapshot, table, scope)
+
+    def diff(
+        self,
+        dataset: str,
+        table: str,
+        *,
+        since: int | Time,
+        until: AsOf = None,
+        sid: Names = None,
+        channel: Names = None,
+        start: Time | None = None,
+        end: Time | None = None,
+    ) -> pl.DataFrame:
+        """The published numbers that changed between two commits, times or releases, each with its cause."""
+        snapshot, scope = self._view(dataset, until, sid, channel, start, end)
+        return diff(self._view(dataset, since)[0], snapshot, table, scope)
+
+    def explain(
+        self, dataset: str, sid: str, channel: str, *, at: Time, table: str = "hourly", as_of: AsOf = None
+    ) -> dict[str, Any]:
+        """Traces one number to its windows, files and lines, device states, verdicts, reviews and cut-off."""
+        snapshot, scope = self._view(dataset, as_of)
+        return explain(snapshot, table, sid, channel, parse_time(at, "--at", assume_utc=True), scope.now)
+
+    def status(self, dataset: str | None = None) -> dict[str, Status]:
+        """By dataset: freshness, service levels, and what needs a person."""
+        return {each.name: status(each.head(), self._clock()) for each in self._each(dataset)}

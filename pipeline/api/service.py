@@ -1,0 +1,7 @@
+"""The service verbs."""
+
+from .project import Project
+
+
+class ServiceVerbs(Project):
+    pass

@@ -1,0 +1,7 @@
+"""The sharing verbs."""
+
+from .project import Project
+
+
+class SharingVerbs(Project):
+    pass

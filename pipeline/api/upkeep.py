@@ -1,0 +1,7 @@
+"""The upkeep verbs."""
+
+from .project import Project
+
+
+class UpkeepVerbs(Project):
+    pass

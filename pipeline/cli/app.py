@@ -1,0 +1,59 @@
+"""The program itself: its global options, and how errors become exit statuses."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..api import Lake
+from ..model.errors import SensorlakeError, UsageError
+from ..model.version import VERSION
+from ..stages.dataset import Progress
+from .terminal import warn
+
+FAILED, WRONG_USAGE, QUARANTINED = 1, 2, 3
+
+app = typer.Typer(
+    help="Logger files in; quality-flagged series and aggregates out, where every number can explain itself.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"sensorlake {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    directory: Annotated[Path, typer.Option("-C", metavar="DIR", help="The folder with sensorlake.yaml.")] = Path(),
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    context.obj = directory
+
+
+def lake_of(context: typer.Context, progress: Progress | None = None) -> Lake:
+    """The project that -C names."""
+    return Lake(context.obj, _progress=progress)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Runs a command, and exits with its status."""
+    try:
+        app(arguments, prog_name="sensorlake")
+    except SensorlakeError as error:
+        warn(str(error), "red")
+        sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        warn(f"{error.filename or 'The system'}: {error.strerror or error}. Mend that, then try again.", "red")
+        sys.exit(FAILED)

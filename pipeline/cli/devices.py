@@ -1,0 +1,5 @@
+"""The devices commands."""
+
+import typer
+
+commands = typer.Typer()

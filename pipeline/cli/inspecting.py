@@ -1,0 +1,5 @@
+"""The inspecting commands."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,117 @@
+"""The commands that read the lake."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ..model.time import iso
+from ..views.finding import counted
+from ..views.query import TABLES
+from ..views.status import Status
+from . import options, service
+from .app import FAILED, lake_of
+from .terminal import Format, say, say_json, show
+from .tree import say_trace
+
+commands = typer.Typer()
+_PANEL = "Look"
+
+TableFormat = Annotated[Format | None, typer.Option("--format", help="Default: table, or by the suffix of -o.")]
+Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")]
+TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="For people, or for programs.")]
+
+
+@commands.command(rich_help_panel=_PANEL)
+def status(
+    context: typer.Context,
+    dataset: options.AnyDataset = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if anything needs a person.")] = False,
+    format: TextOrJson = "text",
+) -> None:
+    """Show what needs a person, and the command that deals with it."""
+    each = lake_of(context).status(dataset)
+    if format == "json":
+        say_json({name: asdict(one) | {"ok": one.ok} for name, one in each.items()})
+    else:
+        for one in each.values():
+            say_status(one)
+    if check and not all(one.ok for one in each.values()):
+        raise typer.Exit(FAILED)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def query(
+    context: typer.Context,
+    dataset: options.Dataset,
+    table: Annotated[str, typer.Argument(metavar="TABLE", help=", ".join(TABLES))],
+    sid: options.Sids = None,
+    channel: options.Channels = None,
+    start: options.From = None,
+    end: options.To = None,
+    as_of: options.AsOf = None,
+    format: TableFormat = None,
+    output: Output = None,
+) -> None:
+    """Read a table, now or as it was."""
+    show(
+        lake_of(context).query(dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of),
+        format,
+        output,
+    )
+
+
+@commands.command(rich_help_panel=_PANEL)
+def explain(
+    context: typer.Context,
+    dataset: options.Dataset,
+    sid: options.Sid,
+    channel: options.Channel,
+    at: Annotated[str, typer.Option(metavar="T", help="A time in the hour or day, or that of the reading.")],
+    table: Annotated[Literal["refined", "hourly", "daily"], typer.Option(help="Where the number stands.")] = "hourly",
+    as_of: options.AsOf = None,
+    format: TextOrJson = "text",
+) -> None:
+    """Trace one number to its files, lines, device state and verdicts."""
+    trace = lake_of(context).explain(dataset, sid, channel, at=at, table=table, as_of=as_of)
+    (say_json if format == "json" else say_trace)(trace)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def diff(
+    context: typer.Context,
+    dataset: options.Dataset,
+    table: Annotated[
+        str, typer.Argument(metavar="TABLE", help="raw, refined, hourly, daily or another feature table.")
+    ],
+    since: Annotated[str, typer.Option(metavar="C", help="A commit number, a time or a release.")],
+    until: Annotated[str | None, typer.Option(metavar="C", help="Likewise; default: now.")] = None,
+    sid: options.Sids = None,
+    channel: options.Channels = None,
+    start: options.From = None,
+    end: options.To = None,
+    format: TableFormat = None,
+    output: Output = None,
+) -> None:
+    """List the published numbers that changed, and why."""
+    rows = lake_of(context).diff(
+        dataset, table, since=since, until=until, sid=sid, channel=channel, start=start, end=end
+    )
+    show(rows, format, output)
+
+
+def say_status(status: Status) -> None:
+    n_alarms = sum(finding.alarm for finding in status.findings)
+    verdict = f"{counted(n_alarms, 'thing needs', 'things need')} a person" if n_alarms else "nothing needs a person"
+    say(f"{status.dataset}: {verdict}", "bold red" if n_alarms else "bold green")
+    facts = [f"commit {status.commit}", counted(status.n_devices, "device")]
+    facts += [f"newest reading {iso(status.newest_reading)}"] if status.newest_reading else []
+    facts += [f"closed until {iso(status.closed_until)}"] if status.closed_until else []
+    say(f"  {', '.join(facts)}")
+    for line in service.describe(status.service_levels):
+        say(f"  {line}")
+    for finding in status.findings:
+        say(f"  {'!' if finding.alarm else '-'} {finding.kind}: {finding.text}", "yellow" if finding.alarm else "")
+        if finding.command:
+            say(f"      {finding.command}", "cyan")

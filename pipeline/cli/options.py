@@ -1,0 +1,29 @@
+"""The arguments and options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+from ..model.errors import UsageError
+
+Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="A dataset in sensorlake.yaml.")]
+AnyDataset = Annotated[str | None, typer.Argument(metavar="[DATASET]", help="A dataset; all if left out.")]
+Sid = Annotated[str, typer.Argument(metavar="SID", help="A device.")]
+Channel = Annotated[str, typer.Argument(metavar="CHANNEL", help="A channel.")]
+Sids = Annotated[list[str] | None, typer.Option("--sid", metavar="S", help="Only this device; may be repeated.")]
+Channels = Annotated[
+    list[str] | None, typer.Option("--channel", metavar="X", help="Only this channel; may be repeated.")
+]
+From = Annotated[str | None, typer.Option("--from", metavar="T", help="From this time on.")]
+To = Annotated[str | None, typer.Option("--to", metavar="T", help="Up to, but without, this time.")]
+AsOf = Annotated[str | None, typer.Option("--as-of", metavar="C", help="As of a commit number, a time or a release.")]
+By = Annotated[str, typer.Option("--by", metavar="WHO", help="Who does this; goes on record.")]
+Reason = Annotated[str, typer.Option("--reason", metavar="WHY", help="Why; goes on record.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
+
+
+def one_of(**flags: bool) -> str:
+    """The name of the one flag that is set."""
+    if len(chosen := [name for name, is_set in flags.items() if is_set]) != 1:
+        raise UsageError(f"Give exactly one of {', '.join(f'--{name}' for name in flags)}.")
+    return chosen[0]

@@ -1,0 +1,5 @@
+"""The planning commands."""
+
+import typer
+
+commands = typer.Typer()

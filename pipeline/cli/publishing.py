@@ -1,0 +1,5 @@
+"""The publishing commands."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The sharing commands."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The starting commands."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,65 @@
+"""What a command did, in a few lines."""
+
+import polars as pl
+
+from ..api.outcomes import RunResult
+from ..views.finding import counted
+from .terminal import say, show, warn
+
+_MOVES_SHOWN = 200
+
+
+def say_run(result: RunResult) -> None:
+    name, is_dry = result.dataset, result.changes is not None
+    for message in result.warnings:
+        warn(f"{name}: {message}")
+    for error in result.quarantined.values():
+        warn(f"{name}: quarantined {error}")
+    if result.commit == result.since:
+        say(f"{name}: nothing to do, at commit {result.commit}.")
+        return
+    say(f"{name}: a dry run; nothing was written." if is_dry else f"{name}: now at commit {result.commit}.", "bold")
+    if result.n_deliveries:
+        say(
+            f"  {counted(result.n_deliveries, 'delivery', 'deliveries')}, {counted(result.n_rows, 'row')}: "
+            f"{result.n_new:,} new, {result.n_revised:,} revised, "
+            f"{result.n_duplicate:,} duplicate, {result.n_rejected:,} rejected"
+        )
+    recomputed = ", ".join(f"{table} {n:,}" for table, n in result.recomputed.items() if n)
+    lines = [
+        (result.n_rejected, f"the rejected lines, with reasons: sensorlake query {name} rejected"),
+        (result.n_unreadable, f"{counted(result.n_unreadable, 'unreadable cell')}: sensorlake query {name} unreadable"),
+        (result.quarantined, f"{counted(len(result.quarantined), 'file')} quarantined"),
+        (result.n_amendments, f"{counted(result.n_amendments, 'amendment')} to closed windows"),
+        (
+            result.n_pending,
+            f"{result.n_pending:,} of them pending: sensorlake decide {name} --all --accept --by WHO --reason WHY",
+        ),
+        (result.n_closed, f"{counted(result.n_closed, 'window')} closed"),
+        (recomputed, f"periods computed: {recomputed}"),
+    ]
+    for applies, line in lines:
+        if applies:
+            say(f"  {line}")
+    if result.changes is not None:
+        say_moves(result.changes)
+
+
+def say_moves(changes: pl.DataFrame) -> None:
+    """The published numbers that a dry run would move: days before hours, and means and sums before the rest."""
+    if changes.is_empty():
+        say("No published number would move.")
+        return
+    by_table = changes.group_by("table", maintain_order=True).len()
+    say(
+        f"{counted(changes.height, 'published number')} would move: "
+        + ", ".join(f"{n:,} in {table}" for table, n in by_table.iter_rows())
+        + "."
+    )
+    rows = changes.with_columns(change=(pl.col("after") - pl.col("before")).round_sig_figs(6)).drop("commit")
+    if rows.height > _MOVES_SHOWN:
+        rank = (~pl.col("statistic").is_in(["mean", "sum"]), pl.col("table"), -pl.col("change").abs())
+        rows = rows.sort(rank, nulls_last=True).head(_MOVES_SHOWN)
+    show(rows.select(pl.exclude("cause"), "cause"))
+    if rows.height < changes.height:
+        say(f"... and {changes.height - rows.height:,} more.")

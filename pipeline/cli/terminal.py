@@ -1,0 +1,107 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+from rich.console import Console
+from rich.text import Text
+
+from ..model.errors import UsageError
+from ..model.time import iso
+from ..stages.dataset import Progress
+from ..tables.printing import with_iso_times
+
+Format = Literal["table", "csv", "json", "parquet"]
+_SUFFIXES: dict[str, Format] = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
+_ROWS_ON_A_SCREEN = 60
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def text(words: str, style: str = "") -> Text:
+    """Words that may come from a file: never markup, and with no control characters for the terminal to obey."""
+    return Text(re.sub(_CONTROLS, "\ufffd", words), style)
+
+
+def say(words: str, style: str = "") -> None:
+    Console(soft_wrap=True, highlight=False).print(text(words, style))
+
+
+def warn(words: str, style: str = "yellow") -> None:
+    Console(stderr=True, soft_wrap=True, highlight=False).print(text(words, style))
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=lambda other: iso(other) if isinstance(other, datetime) else str(other)))
+
+
+def show(rows: pl.DataFrame, format: Format | None = None, output: Path | None = None) -> None:
+    """Prints a table, or writes it to a file, whose suffix may choose the format."""
+    format = format or (_SUFFIXES.get(output.suffix.lower(), "csv") if output else "table")
+    if format == "parquet" and output is None and sys.stdout.isatty():
+        raise UsageError("Parquet is not for a terminal. Name a file with -o FILE.")
+    sys.stdout.flush()
+    with open(output, "wb") if output else _unclosed() as file:
+        if format == "parquet":
+            rows.write_parquet(file)
+        elif format == "csv":
+            with_iso_times(rows).write_csv(file)
+        elif format == "json":
+            file.write(with_iso_times(rows).write_json().encode() + b"\n")
+        else:
+            file.write(_aligned(rows, shorten=output is None and sys.stdout.isatty()).encode())
+    if output:
+        warn(f"Wrote {rows.height:,} rows to {output}.", "")
+
+
+@contextmanager
+def _unclosed() -> Iterator[Any]:
+    yield sys.stdout.buffer
+    sys.stdout.buffer.flush()
+
+
+def _aligned(rows: pl.DataFrame, *, shorten: bool) -> str:
+    n_left_out = max(0, rows.height - _ROWS_ON_A_SCREEN) if shorten else 0
+    shown = pl.concat([rows.head(_ROWS_ON_A_SCREEN // 2), rows.tail(_ROWS_ON_A_SCREEN // 2)]) if n_left_out else rows
+    cells = with_iso_times(shown).select(
+        pl.all().cast(pl.String).fill_null("").str.replace_all(rf"{_CONTROLS}|\n", " ")
+    )
+    cells = pl.concat([pl.DataFrame({name: [name] for name in cells.columns}), cells])
+    widths = cells.select(pl.all().str.len_chars().max()).row(0, named=True)
+    padded = [
+        pl.col(name).str.pad_start(widths[name]) if dtype.is_numeric() else pl.col(name).str.pad_end(widths[name])
+        for name, dtype in rows.schema.items()
+    ]
+    lines = cells.select(pl.concat_str(padded, separator="  ").str.strip_chars_end()).to_series().to_list()
+    if n_left_out:
+        lines.insert(1 + _ROWS_ON_A_SCREEN // 2, f"... {n_left_out:,} more rows; --format csv gives them all")
+    return "\n".join(lines) + "\n"
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """Shows long work: as bars on a terminal, else as a line every few seconds."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def line(task: str, done: int, total: int) -> None:
+            nonlocal last
+            if time.monotonic() - last > 5:
+                last = time.monotonic()
+                warn(f"{task}: {done:,} of {total:,}", "")
+
+        yield line
+        return
+    from rich import progress as rich
+
+    columns = (rich.SpinnerColumn(), rich.TextColumn("{task.description}"), rich.BarColumn(), rich.MofNCompleteColumn())
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+        task_id = bars.add_task("Looking at the lake", total=None)
+        yield lambda task, done, total: bars.update(task_id, description=task, completed=done, total=total)

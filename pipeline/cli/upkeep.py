@@ -1,0 +1,5 @@
+"""The upkeep commands."""
+
+import typer
+
+commands = typer.Typer()

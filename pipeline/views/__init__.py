@@ -1,0 +1,1 @@
+"""Questions put to a snapshot. Nothing here writes to the lake."""

@@ -1,0 +1,156 @@
+"""The published numbers that changed between two commits, and why."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.errors import UsageError, nearest
+from ..model.time import TIME, hour_start, overlap
+from ..rules.periods import each_hour, periods, published
+from ..rules.roster import clip
+from ..rules.staleness import joined_causes
+from ..tables import objects, staleness
+from ..tables.catalog import DERIVED
+from ..tables.derived import Derived
+from ..tables.raw import folded
+from .scope import Scope
+
+_DIFF = pl.Schema(
+    {
+        "sid": pl.String,
+        "window": TIME,
+        "channel": pl.String,
+        "statistic": pl.String,
+        "before": pl.Float64,
+        "after": pl.Float64,
+        "cause": pl.String,
+        "commit": pl.Int64,
+    }
+)
+_NOT_NUMBERS = ("cutoff", "cutoff_ts", "date", "state_id", "_hour")
+
+
+def diff(since: Snapshot, until: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
+    """A row per number that differs, in the windows published at both ends. `commit` is the last that moved it."""
+    known = ["raw", *DERIVED]
+    if table not in known:
+        raise UsageError(f"`{table}` is no table that can be compared. {nearest(table, known)}")
+    if since.number > until.number:
+        raise UsageError("--since lies after --until. Swap them.")
+    scope.channels_of(until)
+    steps = _raw_steps(since, until, scope) if table == "raw" else _derived_steps(since, until, DERIVED[table], scope)
+    moves = []
+    for (commit,), causes in steps.sort("commit").group_by("commit", maintain_order=True):
+        hours = causes["hour"].unique().to_list()
+        before, after = (_numbers(until.as_of(at), table, hours, scope) for at in (commit - 1, commit))
+        moves.append(_attributed(_moved(before, after), causes).with_columns(commit=pl.lit(commit, pl.Int64)))
+    if not moves:
+        return pl.DataFrame(schema=_DIFF)
+    rows = pl.concat(moves, how="diagonal_relaxed")
+    key = [name for name in rows.columns if name not in {"before", "after", "cause", "commit", "_hour"}]
+    net = rows.group_by(key).agg(pl.col("before").first(), pl.col("after", "commit").last(), cause=joined_causes())
+    net = net.filter(pl.col("before").ne_missing(pl.col("after")))
+    more = [name for name in key if name not in _DIFF]
+    rows = pl.concat([pl.DataFrame(schema=_DIFF), net], how="diagonal_relaxed")
+    return scope.narrow(rows, "ts" if "ts" in more else "window").sort("sid", "window", "channel", *more, "statistic")
+
+
+def _raw_steps(since: Snapshot, until: Snapshot, scope: Scope) -> pl.DataFrame:
+    return until.log("readings", overlap(scope.hours, since.closed), after=since.number).select(
+        "hour", "commit", "sid", "cause"
+    )
+
+
+def _derived_steps(since: Snapshot, until: Snapshot, table: Derived, scope: Scope) -> pl.DataFrame:
+    hours = overlap(scope.hours, since.closed)
+    was_published = published(since.settings, table.grain, hours, since.closed).select("hour")
+    if table.name in (stale := staleness.all_stale(since)):
+        was_published = was_published.join(stale[table.name].filter("is_new", pl.col("cause") == "new"), "hour", "anti")
+    return _causes(until, table, since.number, range(hours.start - 25, hours.stop)).join(was_published, "hour", "semi")
+
+
+def _causes(snapshot: Snapshot, table: Derived, since: int, hours: range) -> pl.DataFrame:
+    """`hour`, `commit`, `sid` and `cause`: what had touched each period when a commit after `since` changed it."""
+    mine = pl.col("table") == table.name
+    changed = snapshot.log("derivations", hours, after=since).filter(mine, "changed")["hour"].unique()
+    records = snapshot.log("derivations", changed).filter(mine)
+    records = records.with_columns(earlier=pl.col("inputs").shift().over("hour")).filter(
+        "changed", pl.col("commit") > since
+    )
+    if records.is_empty():
+        return records.select("hour", "commit", pl.lit(None, pl.String).alias("sid"), "cause")
+    first, last = records.select(pl.col("hour").min(), last=pl.col("hour").max()).row(0)
+    each = periods(snapshot.settings, table.grain, range(first, last + 2)).select("hour", "hour_end")
+    records = records.join(each, "hour", "left").with_columns(pl.col("hour_end").fill_null(pl.col("hour") + 1))
+    # A period that had no result yet was empty for as long as the table was last known to be up to date.
+    settled = snapshot.as_of(since).mark(f"settled:{table.name}", (0,))[0]
+    records = records.with_columns(pl.col("earlier").fill_null(settled))
+    floor, span = records.select(pl.col("earlier").min()).item(), range(first, last + 26)
+    above = None
+    if table.source != "raw":
+        above = _causes(snapshot, DERIVED[table.source], floor, staleness.input_hours(snapshot, table, span)[0])
+    touched = clip(staleness.touches(snapshot, table, floor, above), span).filter(pl.col("cause") != "new").unique()
+    hits = each_hour(records, "at").join(each_hour(touched, "at").select("at", "sid", why="cause", when="commit"), "at")
+    found = hits.filter(pl.col("when").is_between("earlier", "inputs", closed="right")).select(
+        "hour", "commit", "sid", cause="why"
+    )
+    # `neighbour` gives way to any other cause, and so stands for what reached a number from outside its own device.
+    rest = records.select("hour", "commit", pl.lit(None, pl.String).alias("sid"), cause=pl.lit("neighbour"))
+    return pl.concat([found, rest]).unique()
+
+
+def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> pl.DataFrame:
+    """The table with one number to a row, as `value`."""
+    sids = scope.sids if scope.sids and (table == "raw" or "sid" in DERIVED[table].key) else None
+    if table not in ("raw", "refined"):
+        rows, key = objects.read(snapshot, table, hours, sids), [*DERIVED[table].key, "_hour"]
+        numbers = [
+            name for name, dtype in rows.schema.items() if dtype.is_numeric() and name not in (*key, *_NOT_NUMBERS)
+        ]
+        return rows.with_columns(pl.col(numbers).cast(pl.Float64)).unpivot(
+            numbers, index=key, variable_name="statistic"
+        )
+    rows = folded(snapshot, hours, sids) if table == "raw" else objects.read(snapshot, table, hours, sids)
+    key = ["sid", "ts"] + (["ts_device"] if table == "refined" else [])
+    rows = rows.with_columns(_hour=snapshot.settings.hour()).with_columns(window=hour_start(pl.col("_hour")))
+    return pl.concat(
+        rows.select(
+            *key,
+            "window",
+            "_hour",
+            channel=pl.lit(channel),
+            statistic=pl.lit(statistic),
+            value=pl.col(column).cast(pl.Float64),
+        )
+        for channel, statistic, column in _statistics(rows, snapshot)
+    )
+
+
+def _statistics(rows: pl.DataFrame, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
+    for column, dtype in rows.schema.items():
+        channel = column.split("_qc")[0]
+        if channel in snapshot.settings.channels and dtype.is_numeric():
+            yield channel, column[len(channel) + 1 :] or "value", column
+
+
+def _moved(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
+    key = [name for name in after.columns if name != "value"]
+    both = before.rename({"value": "before"}).join(
+        after.rename({"value": "after"}), on=key, how="full", coalesce=True, nulls_equal=True
+    )
+    return both.filter(pl.col("before").ne_missing(pl.col("after")))
+
+
+def _attributed(moved: pl.DataFrame, causes: pl.DataFrame) -> pl.DataFrame:
+    """Each number with the causes that touched its own device, or all devices."""
+    if "sid" not in moved.columns:
+        return moved.join(causes.group_by(_hour="hour").agg(cause=joined_causes()), "_hour")
+    pairs, causes = moved.select("sid", hour="_hour").unique(), causes.select("hour", "sid", "cause")
+    shared = pairs.join(causes.filter(pl.col("sid").is_null()).drop("sid"), "hour")
+    each = (
+        pl.concat([pairs.join(causes, ["sid", "hour"]), shared])
+        .group_by("sid", _hour="hour")
+        .agg(cause=joined_causes())
+    )
+    return moved.join(each, ["sid", "_hour"])

@@ -1,0 +1,64 @@
+"""What a question is about."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.errors import UsageError, nearest
+from ..model.time import ALWAYS, hour_after, hour_of, parse_time
+from .releases import as_of_release
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Devices, channels and a time range; what is empty is not narrowed. `now` is the time of the question."""
+
+    now: datetime
+    sids: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    start: datetime | None = None
+    end: datetime | None = None
+
+    @property
+    def hours(self) -> range:
+        """The windows that can hold a time in the range, whichever way readings are stamped."""
+        return range(
+            hour_of(self.start) - 1 if self.start else ALWAYS.start, hour_after(self.end) if self.end else ALWAYS.stop
+        )
+
+    def channels_of(self, snapshot: Snapshot) -> list[str]:
+        known = snapshot.settings.channels
+        for name in self.channels:
+            if name not in known:
+                raise UsageError(f"There is no channel `{name}`. {nearest(name, known)}")
+        return list(self.channels or known)
+
+    def narrow(self, rows: pl.DataFrame, time: str | None, until: str | None = None) -> pl.DataFrame:
+        """The rows in scope. With `until`, a row is an interval, and is in scope if any of it is."""
+        keep = [pl.lit(True)]
+        if self.sids and "sid" in rows.columns:
+            keep.append(pl.col("sid").is_in(self.sids))
+        if self.channels and "channel" in rows.columns:
+            keep.append(pl.col("channel").is_in(self.channels).fill_null(True))
+        if time and self.start:
+            keep.append((pl.col(until) > self.start).fill_null(True) if until else pl.col(time) >= self.start)
+        if time and self.end:
+            keep.append(pl.col(time) < self.end)
+        return rows.filter(keep) if len(keep) > 1 else rows
+
+
+def as_of(head: Snapshot, when: int | str | datetime | None) -> Snapshot:
+    """The snapshot at a commit number, a time or a release."""
+    if when is None:
+        return head
+    if isinstance(when, int) or (isinstance(when, str) and when.isdecimal()):
+        if not 0 <= int(when) <= head.number:
+            raise UsageError(f"There is no commit {when}. The latest is {head.number}; the `commits` table lists them.")
+        return head.as_of(int(when))
+    if isinstance(when, str) and (released := as_of_release(head, when)):
+        return released
+    return head.as_of(
+        head.commit_at(parse_time(when, "--as-of takes a commit number, a time or a release", assume_utc=True))
+    )

@@ -1,0 +1,61 @@
+"""The tables that are stored in objects."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.ids import DELIVERY
+from ..rules.fold import in_order
+from ..tables import objects
+from ..tables.catalog import DERIVED
+from ..tables.raw import folded
+from .scope import Scope
+
+
+def raw(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    channels = _read_channels(snapshot, scope)
+    return scope.narrow(
+        folded(snapshot, scope.hours, scope.sids or None, channels).select("sid", "ts", *channels), "ts"
+    )
+
+
+def versions(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    kinds = [
+        objects.read(snapshot, kind, scope.hours, scope.sids or None).with_columns(held=kind == "held")
+        for kind in ("raw", "held")
+    ]
+    rows = scope.narrow(pl.concat(kinds, how="diagonal_relaxed"), "ts")
+    received = snapshot.table("deliveries", rows["_delivery"].unique()).select("received_ts", _delivery="delivery")
+    rows = in_order(rows.join(received, on="_delivery", how="left"))
+    return rows.select(
+        "sid",
+        "ts",
+        DELIVERY.column("_delivery"),
+        pl.col("_line").alias("line"),
+        "received_ts",
+        *_read_channels(snapshot, scope),
+        "held",
+    )
+
+
+def refined(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    table, channels = DERIVED["refined"], scope.channels_of(snapshot)
+    others = snapshot.settings.channels.keys() - channels
+    columns = [name for name in table.columns(snapshot.settings) if name.split("_qc")[0] not in others]
+    rows = objects.read(snapshot, "refined", scope.hours, scope.sids or None, columns)
+    return in_order(scope.narrow(rows.select(columns), "ts"), table.key)
+
+
+def feature(name: str) -> Callable[[Snapshot, Scope], pl.DataFrame]:
+    def view(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+        scope.channels_of(snapshot)
+        sids = scope.sids if scope.sids and "sid" in DERIVED[name].key else None
+        rows = objects.read(snapshot, name, scope.hours, sids).drop("_hour")
+        return scope.narrow(rows, "window").sort(DERIVED[name].key)
+
+    return view
+
+
+def _read_channels(snapshot: Snapshot, scope: Scope) -> list[str]:
+    return [name for name in scope.channels_of(snapshot) if name in snapshot.settings.read_channels]

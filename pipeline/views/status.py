@@ -1,0 +1,141 @@
+"""How a dataset stands: what needs a person, and the command that deals with it."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.ids import DELIVERY
+from ..model.time import iso, time_of
+from ..tables import staleness
+from . import devices, releases, service, windows
+from .finding import Finding, counted, some
+from .scope import Scope
+
+SIGNED = "--by WHO --reason WHY"
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Status:
+    """A dataset's freshness, service levels and findings, alarms first."""
+
+    dataset: str
+    commit: int
+    committed_ts: datetime | None
+    newest_reading: datetime | None
+    closed_until: datetime | None
+    n_devices: int
+    service_levels: dict[str, Any]
+    findings: list[Finding]
+
+    @property
+    def ok(self) -> bool:
+        """Whether nothing needs a person."""
+        return not any(finding.alarm for finding in self.findings)
+
+
+def status(snapshot: Snapshot, now: datetime) -> Status:
+    sources = (_pending, _quarantined, _gaps, _columns, _stale, devices.findings, releases.findings, service.findings)
+    findings = [finding for source in sources for finding in source(snapshot, now)]
+    return Status(
+        dataset=snapshot.dataset_name,
+        commit=snapshot.number,
+        committed_ts=snapshot.ts if snapshot.number else None,
+        newest_reading=snapshot.table("readings").select(pl.col("newest").max()).item(),
+        closed_until=time_of(snapshot.closed.stop) if snapshot.closed else None,
+        n_devices=snapshot.table("roster")["hour"].count(),
+        service_levels=service.levels(snapshot, now),
+        findings=sorted(findings, key=lambda finding: not finding.alarm),
+    )
+
+
+def _pending(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    name, pending = snapshot.dataset_name, snapshot.table("amendments").filter(pl.col("status") == "pending")
+    each = pending.group_by("delivery").agg(
+        n=pl.len(),
+        rows=(pl.col("n_new") + pl.col("n_revised")).sum(),
+        first=pl.col("hour").min(),
+        why=pl.col("reason").max(),
+    )
+    each = each.join(snapshot.table("deliveries", each["delivery"]).select("delivery", "path"), "delivery").sort(
+        "delivery"
+    )
+    if each.height > _LISTED:
+        text = f"{counted(pending.height, 'amendment')} from {each.height:,} deliveries came past the lateness horizon."
+        yield Finding("pending", text, f"sensorlake decide {name} --all --accept {SIGNED} --dry-run", alarm=True)
+        return
+    for row in each.iter_rows(named=True):
+        text = (
+            f"{row['path']} has {counted(row['rows'], 'row')} held for {counted(row['n'], 'window')} from "
+            f"{iso(time_of(row['first']))}: {row['why'] or 'they came past the lateness horizon'}."
+        )
+        verb = "--reject" if row["why"] else "--accept"
+        yield Finding(
+            "pending",
+            text,
+            f"sensorlake decide {name} --delivery {DELIVERY.spell(row['delivery'])} {verb} {SIGNED}",
+            True,
+        )
+
+
+def _quarantined(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    name, refused = snapshot.dataset_name, snapshot.table("deliveries").filter(pl.col("status") == "quarantined")
+    for number, error in refused.sort("delivery").head(_LISTED).select("delivery", "error").iter_rows():
+        text = f"In quarantine: {error} To give the file up:"
+        yield Finding("quarantined", text, f"sensorlake retract {name} {DELIVERY.spell(number)} {SIGNED}", alarm=True)
+    if refused.height > _LISTED:
+        text = f"{counted(refused.height - _LISTED, 'more file is', 'more files are')} in quarantine."
+        yield Finding("quarantined", text, f"sensorlake query {name} deliveries", alarm=True)
+
+
+def _gaps(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    name, gaps = snapshot.dataset_name, windows.gaps(snapshot, Scope(now))
+    ongoing = gaps.filter(pl.col("status") == "ongoing").sort("start", "sid")
+    for sid, start in ongoing.head(_LISTED).select("sid", "start").iter_rows():
+        text = f"{sid} has been silent since {iso(start)}. Fetch its data, or if it is gone:"
+        yield Finding(
+            "gap", text, f"sensorlake device retire {name} {shlex.quote(sid)} --at {iso(start)} {SIGNED}", alarm=True
+        )
+    if ongoing.height > _LISTED:
+        text = f"{counted(ongoing.height - _LISTED, 'more device is', 'more devices are')} silent."
+        yield Finding("gap", text, f"sensorlake query {name} gaps", alarm=True)
+    if awaited := gaps.filter(pl.col("status") == "awaiting")["sid"].to_list():
+        yield Finding("awaiting", f"Awaiting a delivery from {some(awaited)}.")
+
+
+def _columns(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    name = snapshot.dataset_name
+    taken = snapshot.table("deliveries").filter(pl.col("status") == "ingested").sort("delivery")
+    latest = taken.unique("sids", keep="last", maintain_order=True)
+    for (missing,), files in latest.filter(pl.col("missing") != "[]").group_by("missing", maintain_order=True):
+        where = some(files["path"].to_list(), 2)
+        text = (
+            f"No column feeds {some(json.loads(missing))} in {where}. If it was renamed, add the new header to `from`."
+        )
+        yield Finding("columns", text, f"sensorlake query {name} deliveries")
+    if unmapped := sorted({column for each in latest["unmapped"].unique() for column in json.loads(each)}):
+        yield Finding(
+            "columns", f"No channel reads {some(unmapped)}. A channel added later is filled from the kept bytes."
+        )
+    for count, noun, table in (
+        ("n_rejected", "rejected line", "rejected"),
+        ("n_unreadable", "unreadable cell", "unreadable"),
+    ):
+        if n := int(taken[count].sum()):
+            yield Finding(table, f"{counted(n, noun)} kept as text.", f"sensorlake query {name} {table}")
+
+
+def _stale(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    command = f"sensorlake run {snapshot.dataset_name}"
+    if not snapshot.number:
+        yield Finding("empty", "Nothing has been run yet.", command)
+    if snapshot.mark("ingesting"):
+        yield Finding("ingesting", "An ingest is unfinished, and no window closes until it ends.", command)
+    if stale := [f"{rows.height:,} in {table}" for table, rows in staleness.all_stale(snapshot).items() if rows.height]:
+        yield Finding("stale", f"Stale periods: {', '.join(stale)}.", command)

@@ -1,0 +1,22 @@
+"""A project's lake and inbox."""
+
+import dagster as dg
+
+from sensorlake.api import Lake
+from sensorlake.stages.dataset import Dataset
+
+from .clock import ClockResource
+
+
+class LakeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """The project whose `sensorlake.yaml` lies in `directory`. That file says where its lake and inbox are."""
+
+    directory: str
+    clock: ClockResource = ClockResource()
+
+    def open(self) -> Lake:
+        """The project, with its settings as they are now."""
+        return Lake(self.directory, _clock=self.clock.as_clock())
+
+    def _dataset(self, name: str) -> Dataset:
+        return self.open()._dataset(name)

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sites import Site
+
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="sensorlake",
+    AWS_SECRET_ACCESS_KEY="sensorlake-secret",
+    AWS_DEFAULT_REGION="us-east-1",
+    DAGSTER_DISABLE_TELEMETRY="1",
+)
+for name in ("SENSORLAKE_NOW", "SENSORLAKE_HMAC_KEY", "DAGSTER_HOME", "AWS_PROFILE", "FORCE_COLOR"):
+    os.environ.pop(name, None)
+
+_ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=25, stateful_step_count=14, derandomize=True, **_ALWAYS)
+settings.register_profile("long", max_examples=500, stateful_step_count=40, derandomize=False, **_ALWAYS)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path / "site")
