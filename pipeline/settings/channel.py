@@ -6,10 +6,12 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from ..model import units
-from .fields import Section, Unit, Words
+from .fields import Unit, Words
+from .service import Labelled
+from .signal import SignalChannelOptions
 
 
-class Channel(Section):
+class Channel(SignalChannelOptions, Labelled):
     """A column of the raw and refined tables."""
 
     headers: Words = Field((), alias="from", description="Headers that feed it; default: the channel's name.")

@@ -14,5 +14,9 @@ class Slo(Section):
     error_rate: float = Field(1e-4, ge=0, le=1, description="The share of lines that may be rejected.")
 
 
+class Labelled(Section):
+    """A channel's settings for who may see it."""
+
+
 class ServiceOptions(Section):
     slo: Slo = Field(default_factory=Slo, description="Service level objectives.")

@@ -6,6 +6,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .fields import Duration, Pattern, Section, Words, Zone
+from .signal import SignalSourceOptions
+from .structured import StructuredOptions
 
 
 class SidRule(Section):
@@ -23,7 +25,7 @@ class SidRule(Section):
         return self
 
 
-class Source(Section):
+class Source(StructuredOptions, SignalSourceOptions):
     """One kind of file."""
 
     path: str = Field(description="A glob, local or s3://.")

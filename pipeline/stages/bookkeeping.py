@@ -13,7 +13,7 @@ WINDOW = ("_hour", "sid")
 def cause_by_role() -> pl.Expr:
     """A group's cause, from the roles of the rows that entered the fold."""
     parts = [
-        pl.when((role == ROLE).any()).then(pl.lit(word))
+        pl.when(ROLE.eq(role).any()).then(pl.lit(word))
         for role, word in ((Role.NEW, "backlog"), (Role.REVISION, "revision"))
     ]
     return pl.concat_str(parts, separator="+", ignore_nulls=True)

@@ -1,0 +1,1 @@
+"""Formats that are not lines of text in columns."""

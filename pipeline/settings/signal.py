@@ -1,0 +1,11 @@
+"""The settings of fast sensors."""
+
+from .fields import Section
+
+
+class SignalSourceOptions(Section):
+    pass
+
+
+class SignalChannelOptions(Section):
+    pass
