@@ -1,0 +1,44 @@
+"""Whole processes, measured side by side."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+SENSORLAKE = (sys.executable, "-m", "sensorlake")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mib: float
+
+
+def process(command: Sequence[str | Path], env: dict[str, str] | None = None) -> Cost:
+    """The wall time and peak resident memory of a command, which must succeed."""
+    began = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
+    _, status, usage = os.wait4(child.pid, 0)
+    seconds, child.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def side_by_side(rivals: dict[str, Callable[[], Cost]], rounds: int = 3) -> dict[str, Cost]:
+    """The medians of rivals that take turns, so that a slow minute hits them all."""
+    turns = [{name: once() for name, once in rivals.items()} for _ in range(rounds)]
+    return {
+        name: Cost(
+            *(statistics.median(getattr(turn[name], part) for turn in turns) for part in ("seconds", "peak_mib"))
+        )
+        for name in rivals
+    }
+
+
+def report(measure: str, figure: str, bar: str, *, holds: bool) -> None:
+    print(f"{'ok  ' if holds else 'MISS'}  {measure}: {figure} (bar: {bar})", flush=True)
