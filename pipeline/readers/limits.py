@@ -1,0 +1,7 @@
+"""The most that a file may ask of the readers. All lie well above real files."""
+
+LINE_BYTES = 2**20
+COLUMNS = 10_000
+PREAMBLE_LINES = 5_000
+NESTING = 64
+DECOMPRESSED_BYTES = 2**30
