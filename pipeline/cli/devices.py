@@ -1,5 +1,165 @@
-"""The devices commands."""
+"""The commands that record device history and reviews."""
+
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from ..api.devices import Registered
+from ..model.errors import UsageError
+from ..views.finding import counted, some
+from . import options
+from .app import lake_of
+from .terminal import say, warn
+
 commands = typer.Typer()
+device = typer.Typer(help="Record a device's history: instruments, positions, calibrations.", no_args_is_help=True)
+_PANEL = "Mend"
+commands.add_typer(device, name="device", rich_help_panel=_PANEL)
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
+At = Annotated[str, _option("--at", "T", "When it became true, by the device's clock, with a zone.")]
+AnyBy = Annotated[str | None, _option("--by", "WHO", "Who does this; goes on record.")]
+AnyReason = Annotated[str | None, _option("--reason", "WHY", "Why; goes on record.")]
+
+
+@device.command("set")
+def set_state(
+    context: typer.Context,
+    dataset: options.Dataset,
+    sid: options.Sid,
+    at: At,
+    by: options.By,
+    reason: options.Reason,
+    channel: Annotated[str | None, _option("--channel", "X", "This is about one channel's probe.")] = None,
+    serial: Annotated[str | None, _option("--serial", "X", "A new one drops calibration and clock offset.")] = None,
+    firmware: Annotated[str | None, _option("--firmware", "X", "The firmware version.")] = None,
+    position: Annotated[str | None, _option("--position", "LAT,LON", "In degrees.")] = None,
+    height: Annotated[float | None, _option("--height", "M", "In metres; negative for a depth.")] = None,
+    calibration: Annotated[
+        list[str] | None,
+        _option("--calibration", "CHANNEL=C0,C1,...", "The value is C0 + C1*x + ...; may be repeated."),
+    ] = None,
+    expires: Annotated[str | None, _option("--calibration-expires", "T", "When the calibration runs out.")] = None,
+    clock_offset: Annotated[str | None, _option("--clock-offset", "D", "Added to the device's time, as -90s.")] = None,
+    cadence: Annotated[str | None, _option("--cadence", "D", "The time between readings.")] = None,
+    ref_cond: Annotated[
+        list[str] | None, _option("--ref-cond", "NAME=VALUE", "A reference condition; may be repeated.")
+    ] = None,
+) -> None:
+    """Record what holds from a time on. What isn't named is inherited."""
+    registered = lake_of(context).device_set(
+        dataset,
+        sid,
+        at=at,
+        channel=channel,
+        serial=serial,
+        firmware=firmware,
+        position=position,
+        height=height,
+        calibration=calibration,
+        calibration_expires=expires,
+        clock_offset=clock_offset,
+        cadence=cadence,
+        ref_cond=ref_cond,
+        by=by,
+        reason=reason,
+    )
+    _say(registered, "event")
+
+
+@device.command()
+def retire(
+    context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason
+) -> None:
+    """The device is gone: its silence is no gap."""
+    _say(lake_of(context).device_retire(dataset, sid, at=at, by=by, reason=reason), "event")
+
+
+@device.command()
+def suspend(
+    context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason
+) -> None:
+    """The device is away for a while: until it resumes, its silence is no gap."""
+    _say(lake_of(context).device_suspend(dataset, sid, at=at, by=by, reason=reason), "event")
+
+
+@device.command()
+def resume(
+    context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason
+) -> None:
+    """The device is expected again."""
+    _say(lake_of(context).device_resume(dataset, sid, at=at, by=by, reason=reason), "event")
+
+
+@device.command("import")
+def import_events(
+    context: typer.Context,
+    dataset: options.Dataset,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="CSV with sid, at, and columns named as `set`'s options.")
+    ],
+    by: AnyBy = None,
+    reason: AnyReason = None,
+) -> None:
+    """Record the events of a table, all or none. Those on record already are skipped."""
+    _say(lake_of(context).device_import(dataset, file, by=by, reason=reason), "event")
+
+
+@device.command()
+def void(
+    context: typer.Context,
+    dataset: options.Dataset,
+    event_id: Annotated[str, typer.Argument(metavar="EVENT_ID", help="From `device_states` or `device_events`.")],
+    by: options.By,
+    reason: options.Reason,
+) -> None:
+    """Withdraw a mistaken event. It stays on record, without effect."""
+    commit = lake_of(context).device_void(dataset, event_id, by=by, reason=reason).commit
+    say(f"Voided {event_id} in commit {commit}. The next run recomputes what follows.")
+
+
+@commands.command(rich_help_panel=_PANEL)
+def review(
+    context: typer.Context,
+    dataset: options.Dataset,
+    sid: Annotated[str | None, typer.Argument(metavar="SID", help="A device.")] = None,
+    channels: Annotated[list[str] | None, typer.Argument(metavar="[CHANNEL]...", help="All if left out.")] = None,
+    start: options.From = None,
+    end: options.To = None,
+    accept: Annotated[bool, typer.Option("--accept", help="The readings are good, whatever the checks say.")] = False,
+    reject: Annotated[bool, typer.Option("--reject", help="They are bad. They stay stored.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Leave them to the checks again.")] = False,
+    file: Annotated[
+        Path | None, _option("--file", "FILE", "Many reviews instead: CSV with sid, channel, start, end, verdict.")
+    ] = None,
+    by: AnyBy = None,
+    reason: AnyReason = None,
+) -> None:
+    """Record a person's verdict on readings, beside those of the checks."""
+    lake = lake_of(context)
+    if file and not (sid or start or end or accept or reject or clear):
+        registered = lake.review_import(dataset, file, by=by, reason=reason)
+    elif sid and start and end and not file:
+        verdict = {"accept": accept, "reject": reject, "clear": clear}
+        registered = lake.review(
+            dataset, sid, channels, start=start, end=end, by=by or "", reason=reason or "", **verdict
+        )
+    else:
+        raise UsageError("Give either SID with --from, --to and a verdict, or a table of reviews with --file.")
+    _say(registered, "review")
+
+
+def _say(registered: Registered, noun: str) -> None:
+    for note in registered.notes:
+        warn(note)
+    if not registered.n_entries:
+        say(f"The table has no {noun} that isn't on record already.")
+        return
+    ids = f": {some(registered.ids)}" if registered.ids else ""
+    what = counted(registered.n_entries, noun)
+    say(f"Recorded {what} in commit {registered.commit}{ids}. The next run recomputes what follows.")

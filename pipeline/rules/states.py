@@ -47,13 +47,17 @@ class State:
         return self.breaks.get("", 0) + self.breaks.get(channel, 0)
 
 
+def standing(events: pl.DataFrame) -> pl.DataFrame:
+    """The events that are neither voided nor void another."""
+    return events.filter(pl.col("action") != "void", ~pl.col("event").is_in(events["voids"].drop_nulls().implode()))
+
+
 def timeline(events: pl.DataFrame) -> list[State]:
     """Every device's states, by sid and time. Events at one instant make one state."""
-    voided = events["voids"].drop_nulls().implode()
-    standing = events.filter(pl.col("action") != "void", ~pl.col("event").is_in(voided)).sort("sid", "at", "event")
+    ordered = standing(events).sort("sid", "at", "event")
     return [
         state
-        for sid, its_events in groupby(standing.iter_rows(named=True), key=lambda event: event["sid"])
+        for sid, its_events in groupby(ordered.iter_rows(named=True), key=lambda event: event["sid"])
         for state in _history(sid, list(its_events))
     ]
 
@@ -94,6 +98,16 @@ def apply(content: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
         | {key: value for key, value in named.items() if key != "probes"}
         | ({"probes": probes} if probes else {})
     )
+
+
+def dropped(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """In words, what a state has lost of the one before it."""
+    lost = [
+        f"the calibration of {name}"
+        for name, probe in before.get("probes", {}).items()
+        if "calibration" in probe and "calibration" not in after.get("probes", {}).get(name, {})
+    ]
+    return [*lost, "the clock offset"] if before.get("clock_offset") and "clock_offset" not in after else lost
 
 
 def _replaces(old: dict[str, Any], named: dict[str, Any]) -> bool:
