@@ -2,8 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..model.errors import MissingError
+
+ZONES = ("staging", "lake_raw", "lake_refined", "lake_feature")
+LAKE_FOLDERS = ("_ledger", *ZONES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,10 @@ class Store(ABC):
     @abstractmethod
     def uri(self, key: str) -> str:
         """An absolute path or URL, for outside readers."""
+
+    def upload(self, key: str, path: Path) -> None:
+        """Like `create`, from a file that may be larger than memory, for a key that no other writer uses."""
+        self.create(key, path.read_bytes())
 
     def find(self, key: str) -> bytes | None:
         try:

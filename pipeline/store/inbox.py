@@ -7,14 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .base import Entry
+from .base import LAKE_FOLDERS, Entry
+from .bucket import SCHEME, locate
+from .remote_inbox import RemoteInbox
 
 
 class Inbox:
     """Files by glob. A file's key is its path as the glob spells it, so a project can move with its inbox."""
 
     def __init__(self, base: Path, lake: str | None = None) -> None:
-        self._base, self._lake = base, lake
+        self._base, self._lake, self._remote = base, lake, RemoteInbox()
 
     def entries(self, glob: str, exclude: Sequence[str] = ()) -> list[Entry]:
         """The files that match. As in a shell, a wildcard passes over names that start with a dot."""
@@ -23,19 +25,26 @@ class Inbox:
         fixed = re.split(r"[*?\[]", glob, maxsplit=1)[0]
         folder = fixed[: fixed.rfind("/") + 1]
         depth = 64 if "**" in glob else glob[len(folder) :].count("/")
-        return [
-            entry
-            for entry in self._walk(folder, depth, wanted)
-            if not any(pattern.fullmatch(entry.key) for pattern in unwanted)
-        ]
+        found = self._list(glob, fixed, depth, wanted) if glob.startswith(SCHEME) else self._walk(folder, depth, wanted)
+        return [entry for entry in found if not any(pattern.fullmatch(entry.key) for pattern in unwanted)]
 
     def look(self, key: str) -> Entry:
         """The file as it is now. Like `open`, this raises `OSError` if it can't be reached."""
+        if key.startswith(SCHEME):
+            return self._remote.look(key)
         status = os.stat(self._base / key)
         return Entry(key, status.st_size, status.st_mtime_ns)
 
     def open(self, key: str) -> BinaryIO:
-        return open(self._base / key, "rb")
+        return self._remote.open(key) if key.startswith(SCHEME) else open(self._base / key, "rb")
+
+    def _list(self, glob: str, fixed: str, depth: int, wanted: re.Pattern[str]) -> Iterator[Entry]:
+        locate(glob)
+        # The inbox may lie inside the lake's prefix, but the lake's own folders are never part of it.
+        own = tuple(f"{self._lake}/{folder}/" for folder in LAKE_FOLDERS)
+        for entry in self._remote.entries(fixed, deep=depth > 0):
+            if wanted.fullmatch(entry.key) and not entry.key.startswith(own):
+                yield entry
 
     def _walk(self, folder: str, depth: int, wanted: re.Pattern[str]) -> Iterator[Entry]:
         path = os.path.abspath(self._base / folder)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,13 +27,10 @@ class LocalStore(Store):
                 raise MissingError(f"{self.uri(key)} is missing.") from None
 
     def create(self, key: str, data: bytes) -> None:
-        path = self.root / key
-        with self._failures(key, "written"), _draft(path, data, durable=True) as draft:
-            try:
-                os.link(draft, path)
-            except FileExistsError:
-                raise TakenError(f"{path} exists already.") from None
-            _sync(path.parent)
+        self._link(key, data)
+
+    def upload(self, key: str, path: Path) -> None:
+        self._link(key, path)
 
     def replace(self, key: str, data: bytes) -> None:
         with self._failures(key, "written"), _draft(self.root / key, data, durable=False) as draft:
@@ -55,6 +53,15 @@ class LocalStore(Store):
     def uri(self, key: str) -> str:
         return str(self.root / key)
 
+    def _link(self, key: str, data: bytes | Path) -> None:
+        path = self.root / key
+        with self._failures(key, "written"), _draft(path, data, durable=True) as draft:
+            try:
+                os.link(draft, path)
+            except FileExistsError:
+                raise TakenError(f"{path} exists already.") from None
+            _sync(path.parent)
+
     @contextmanager
     def _failures(self, key: str, verb: str) -> Iterator[None]:
         try:
@@ -66,12 +73,16 @@ class LocalStore(Store):
 
 
 @contextmanager
-def _draft(path: Path, data: bytes, *, durable: bool) -> Iterator[Path]:
+def _draft(path: Path, data: bytes | Path, *, durable: bool) -> Iterator[Path]:
     _make_folder(path.parent)
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with open(draft, "wb") as file:
-            file.write(data)
+            if isinstance(data, Path):
+                with open(data, "rb") as source:
+                    shutil.copyfileobj(source, file)
+            else:
+                file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
