@@ -7,6 +7,7 @@ import polars as pl
 from ..model.time import parse_time
 from ..views.diff import diff
 from ..views.explain import explain
+from ..views.masking import Mask, mask_of
 from ..views.query import query
 from ..views.status import Status, status
 from .project import AsOf, Names, Project, Time
@@ -23,10 +24,14 @@ class QueryVerbs(Project):
         start: Time | None = None,
         end: Time | None = None,
         as_of: AsOf = None,
+        unmask: bool = False,
     ) -> pl.DataFrame:
-        """Reads a table from `start` up to `end`. `as_of` is a commit number, a time or a release."""
+        """Reads a table from `start` up to `end`. `as_of` is a commit number, a time or a release.
+
+        What is labelled `pii` is empty, unless `unmask` asks for it.
+        """
         snapshot, scope = self._view(dataset, as_of, sid, channel, start, end)
-        return query(snapshot, table, scope)
+        return self._mask(dataset, unmask)(query(snapshot, table, scope))
 
     def diff(
         self,
@@ -39,18 +44,32 @@ class QueryVerbs(Project):
         channel: Names = None,
         start: Time | None = None,
         end: Time | None = None,
+        unmask: bool = False,
     ) -> pl.DataFrame:
         """The published numbers that changed between two commits, times or releases, each with its cause."""
         snapshot, scope = self._view(dataset, until, sid, channel, start, end)
-        return diff(self._view(dataset, since)[0], snapshot, table, scope)
+        return self._mask(dataset, unmask)(diff(self._view(dataset, since)[0], snapshot, table, scope))
 
     def explain(
-        self, dataset: str, sid: str, channel: str, *, at: Time, table: str = "hourly", as_of: AsOf = None
+        self,
+        dataset: str,
+        sid: str,
+        channel: str,
+        *,
+        at: Time,
+        table: str = "hourly",
+        as_of: AsOf = None,
+        unmask: bool = False,
     ) -> dict[str, Any]:
         """Traces one number to its windows, files and lines, device states, verdicts, reviews and cut-off."""
         snapshot, scope = self._view(dataset, as_of)
-        return explain(snapshot, table, sid, channel, parse_time(at, "--at", assume_utc=True), scope.now)
+        trace = explain(snapshot, table, sid, channel, parse_time(at, "--at", assume_utc=True), scope.now)
+        return self._mask(dataset, unmask).trace(trace)
 
     def status(self, dataset: str | None = None) -> dict[str, Status]:
         """By dataset: freshness, service levels, and what needs a person."""
         return {each.name: status(each.head(), self._clock()) for each in self._each(dataset)}
+
+    def _mask(self, name: str, unmask: bool = False) -> Mask:
+        dataset = self._dataset(name)
+        return mask_of(dataset.settings, dataset.head(), unmask)

@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..api import Lake
 from ..model.time import iso
 from ..views.finding import counted
 from ..views.query import TABLES
 from ..views.status import Status
 from . import options, service
 from .app import FAILED, lake_of
-from .terminal import Format, say, say_json, show
+from .terminal import Format, say, say_json, show, warn
 from .tree import say_trace
 
 commands = typer.Typer()
@@ -20,6 +21,7 @@ _PANEL = "Look"
 
 TableFormat = Annotated[Format | None, typer.Option("--format", help="Default: table, or by the suffix of -o.")]
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")]
+Unmask = Annotated[bool, typer.Option("--unmask", help="Show what is labelled pii, too.")]
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="For people, or for programs.")]
 
 
@@ -53,13 +55,13 @@ def query(
     as_of: options.AsOf = None,
     format: TableFormat = None,
     output: Output = None,
+    unmask: Unmask = False,
 ) -> None:
     """Read a table, now or as it was."""
-    show(
-        lake_of(context).query(dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of),
-        format,
-        output,
-    )
+    lake = lake_of(context)
+    rows = lake.query(dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask)
+    show(rows, format, output)
+    say_masked(lake, dataset, unmask)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -72,10 +74,13 @@ def explain(
     table: Annotated[Literal["refined", "hourly", "daily"], typer.Option(help="Where the number stands.")] = "hourly",
     as_of: options.AsOf = None,
     format: TextOrJson = "text",
+    unmask: Unmask = False,
 ) -> None:
     """Trace one number to its files, lines, device state and verdicts."""
-    trace = lake_of(context).explain(dataset, sid, channel, at=at, table=table, as_of=as_of)
+    lake = lake_of(context)
+    trace = lake.explain(dataset, sid, channel, at=at, table=table, as_of=as_of, unmask=unmask)
     (say_json if format == "json" else say_trace)(trace)
+    say_masked(lake, dataset, unmask)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -93,12 +98,21 @@ def diff(
     end: options.To = None,
     format: TableFormat = None,
     output: Output = None,
+    unmask: Unmask = False,
 ) -> None:
     """List the published numbers that changed, and why."""
-    rows = lake_of(context).diff(
-        dataset, table, since=since, until=until, sid=sid, channel=channel, start=start, end=end
+    lake = lake_of(context)
+    rows = lake.diff(
+        dataset, table, since=since, until=until, sid=sid, channel=channel, start=start, end=end, unmask=unmask
     )
     show(rows, format, output)
+    say_masked(lake, dataset, unmask)
+
+
+def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:
+    """An empty cell must not pass for a missing value."""
+    if mask := lake._mask(dataset, unmask):
+        warn(mask.notice)
 
 
 def say_status(status: Status) -> None:

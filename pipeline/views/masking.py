@@ -1,0 +1,92 @@
+"""Hiding what is labelled `pii`. Everything that shows values to a person goes through here."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..settings import DatasetSettings
+
+_POSITION = ("lat", "lon", "latitude", "longitude", "position")
+# In a table with a row per channel, these columns say nothing of the values. Any other is taken to.
+_HARMLESS = {
+    *("table", "sid", "channel", "group", "date", "statistic", "cause", "commit", "cutoff", "completeness", "n"),
+    *("unit", "delivery_id", "line", "path", "verdict", "by", "reason", "status", "frequency", "state_id", "event_id"),
+}
+_COUNTS = "^(n|n_.*|completeness|qc|qc_.*)$"
+
+
+@dataclass(frozen=True)
+class Mask:
+    """What is hidden. Masked values are empty; times, counts and verdicts stay. An empty mask is false."""
+
+    channels: frozenset[str] = frozenset()
+    positions: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.channels or self.positions)
+
+    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Any table of the lake, or a diff, with the same columns and types and without the hidden values."""
+        if not self:
+            return rows
+        hidden: dict[str, pl.Expr] = {}
+        if "channel" in rows.columns and "channel" not in self.channels and rows.schema["channel"] != pl.Float64:
+            is_theirs = pl.col("channel").is_in(self.channels)
+            if "statistic" in rows.columns:
+                is_theirs &= ~pl.col("statistic").str.contains(_COUNTS)
+            if "state_id" not in rows.columns and "event_id" not in rows.columns:
+                hidden = {name: is_theirs for name, dtype in rows.schema.items() if _may_tell(name, dtype)}
+        whole = [*self.channels, *(_POSITION if self.positions else ())]
+        # A rejected line holds the cells of every column.
+        whole += ["text"] if "audit_error_code" in rows.columns else []
+        hidden |= {name: pl.lit(True) for name in whole if name in rows.columns}
+        return rows.with_columns(
+            pl.when(where).then(None).otherwise(pl.col(name)).alias(name) for name, where in hidden.items()
+        )
+
+    def trace(self, trace: dict[str, Any]) -> dict[str, Any]:
+        """What `explain` gives, without the hidden values. `masked` says whether its channel is among them."""
+        channel, hidden = trace["channel"], set(_POSITION if self.positions else ())
+        if channel in self.channels:
+            hidden |= {channel, "raw", "value", "before", "after"}
+            hidden |= {name for name, value in trace["number"].items() if _is_statistic(name, value)}
+        kept = {"settings": trace["settings"], "channel": channel, "masked": channel in self.channels}
+        return dict(_emptied(trace, hidden)) | kept
+
+    @property
+    def notice(self) -> str:
+        """What to tell the reader of a masked result."""
+        what = [*sorted(self.channels), *(["positions"] if self.positions else [])]
+        return f"Masked as personal data: {', '.join(what)}. Add --unmask to see the values."
+
+
+def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> Mask:
+    """Today's labels, from the settings file, so that a new one covers the past and needs no run first.
+
+    A channel that has left the settings keeps the label that it last had.
+    """
+    if unmask:
+        return Mask()
+    labels = {
+        name: channel.get("pii", False)
+        for stored in head.log("settings")["settings"]
+        for name, channel in json.loads(stored)["channels"].items()
+    } | {name: channel.pii for name, channel in settings.channels.items()}
+    return Mask(frozenset(name for name, is_pii in labels.items() if is_pii), settings.position.pii)
+
+
+def _may_tell(column: str, dtype: pl.DataType) -> bool:
+    return not (column in _HARMLESS or column.startswith(("n_", "_")) or dtype.is_temporal())
+
+
+def _is_statistic(name: str, value: Any) -> bool:
+    return isinstance(value, float) and _may_tell(name, pl.Float64())
+
+
+def _emptied(part: Any, keys: set[str]) -> Any:
+    if isinstance(part, dict):
+        return {key: None if key in keys else _emptied(value, keys) for key, value in part.items()}
+    return [_emptied(item, keys) for item in part] if isinstance(part, list) else part
