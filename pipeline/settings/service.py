@@ -102,4 +102,4 @@ class Labelled(Section):
 class ServiceOptions(Section):
     slo: Slo = Field(default_factory=Slo, description="Service level objectives.")
     staging: Staging = Field(default_factory=Staging, description="Backpressure.")
-    position: Labelled = Field(default_factory=Labelled, description="Labels of the devices' positions.")
+    positions: Labelled = Field(default_factory=Labelled, description="Labels of the devices' positions.")

@@ -75,7 +75,7 @@ def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> 
         for stored in head.log("settings")["settings"]
         for name, channel in json.loads(stored)["channels"].items()
     } | {name: channel.pii for name, channel in settings.channels.items()}
-    return Mask(frozenset(name for name, is_pii in labels.items() if is_pii), settings.position.pii)
+    return Mask(frozenset(name for name, is_pii in labels.items() if is_pii), settings.positions.pii)
 
 
 def _may_tell(column: str, dtype: pl.DataType) -> bool:
