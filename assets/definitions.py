@@ -1,24 +1,37 @@
 """The definitions factory."""
 
 import os
+import warnings
 from pathlib import Path
 
 import dagster as dg
 
 from sensorlake.resources import LakeResource
 
-from . import quality, registry, reports, service, upkeep
+from . import jobs, mirror, quality, registry, reports, service, upkeep
 from .group import Group
+from .sensors import sensors
 
 _FAMILIES = (quality, upkeep, service, reports)
 
 
 def build_definitions(directory: str | Path) -> dg.Definitions:
     """Everything for the project whose `sensorlake.yaml` lies in this folder, a group per dataset."""
+    with warnings.catch_warnings():
+        # Ranged backfills and checks per partition are marked as not yet stable. The tests hold them to their word.
+        for category in (dg.BetaWarning, dg.PreviewWarning):
+            warnings.simplefilter("ignore", category)
+        return _definitions(directory)
+
+
+def _definitions(directory: str | Path) -> dg.Definitions:
     resource = LakeResource(directory=os.path.abspath(directory))
     lake = resource.open()
     groups = [Group(name, settings) for name, settings in lake._settings.datasets.items()]
+    main = dg.Definitions.merge(dg.Definitions(), *map(jobs.definitions, groups))
     return dg.Definitions.merge(
+        main,
+        dg.Definitions(sensors=[*sensors(groups, {job.name: job for job in main.jobs or ()}), mirror.sensor(groups)]),
         # Starting a process per step costs more than most steps do.
         dg.Definitions(resources={"lake": resource}, executor=dg.in_process_executor),
         registry.definitions(lake),

@@ -1,11 +1,13 @@
 """The names and partitions of one dataset in Dagster."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
 
 import dagster as dg
 
-from sensorlake.model.time import hour_after, hour_of, time_of
+from sensorlake.model.time import TICK, hour_after, hour_of, overlap, parse_zone, time_of
+from sensorlake.rules.periods import periods
 from sensorlake.settings import DatasetSettings
 
 # Without a limit, a run whose process was killed stays "started" for ever.
@@ -44,8 +46,38 @@ class Group:
             end_offset=0 if is_finished else 1,
         )
 
+    @cached_property
+    def daily(self) -> dg.DailyPartitionsDefinition:
+        """Named by the local date. Dagster can't map hours to days of another zone, so it takes them for UTC days."""
+        zone, start, end = parse_zone(self.settings.day_timezone), self.settings.start, self.settings.end
+        return dg.DailyPartitionsDefinition(
+            start_date=start.astimezone(zone).date().isoformat(),
+            end_date=((end - TICK).astimezone(zone).date() + timedelta(1)).isoformat() if end else None,
+            timezone="UTC",
+            end_offset=0 if end else 1,
+        )
+
     def partition(self, hour: int) -> str:
         return time_of(hour).strftime(_HOUR_FORMAT)
+
+    def dates(self, hours: range) -> dict[int, str]:
+        """The daily partitions over these hours, by the hour in which each day starts."""
+        return {hour: date.isoformat() for hour, date in periods(self.settings, "day", hours)["hour", "date"].rows()}
+
+    def hours_of_days(self, context: dg.AssetExecutionContext) -> range:
+        """The hours that lie wholly within a daily run's local days."""
+        zone, window = parse_zone(self.settings.day_timezone), context.partition_time_window
+        first, stop = (datetime.combine(edge.date(), time(), zone) for edge in (window.start, window.end))
+        return range(hour_after(first), hour_of(stop))
+
+    def shown(self) -> range:
+        """The hours that Dagster has partitions for. It goes by the real clock, whatever the lake's says."""
+        return overlap(self.settings.hours, range(self.settings.hours.start, hour_of(datetime.now(UTC)) + 1))
+
+
+def ranged(first: str, last: str) -> dict[str, str]:
+    """The tags that make one run of a range of partitions."""
+    return {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
 
 
 def hours_of(context: dg.AssetExecutionContext) -> range:

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from sensorlake.api import Lake
+from sensorlake.model.time import system_clock
 from sensorlake.stages.dataset import Dataset
 
 from .clock import ClockResource
@@ -12,11 +13,11 @@ class LakeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     """The project whose `sensorlake.yaml` lies in `directory`. That file says where its lake and inbox are."""
 
     directory: str
-    clock: ClockResource = ClockResource()
+    clock: ClockResource | None = None
 
     def open(self) -> Lake:
         """The project, with its settings as they are now."""
-        return Lake(self.directory, _clock=self.clock.as_clock())
+        return Lake(self.directory, _clock=self.clock.as_clock() if self.clock else system_clock)
 
     def _dataset(self, name: str) -> Dataset:
         return self.open()._dataset(name)

@@ -18,6 +18,7 @@ from ..stages.run import Ran, recompute, run
 from ..stages.selection import Selection
 from ..views.diff import diff
 from ..views.finding import some
+from ..views.masking import mask_of
 from ..views.scope import Scope
 from .outcomes import Recorded, RunResult
 from .project import Names, Project, Time, names, require_signature
@@ -32,6 +33,7 @@ class DeliveryVerbs(Project):
         *,
         ingest_only: bool = False,
         dry_run: bool = False,
+        unmask: bool = False,
         accept_late: bool = False,
         by: str | None = None,
         reason: str | None = None,
@@ -47,7 +49,7 @@ class DeliveryVerbs(Project):
         def rehearsed(each: Dataset) -> RunResult:
             with self._rehearsal(each) as trial:
                 before = trial.head()
-                return replace(once(trial), changes=_moved(before, trial))
+                return replace(once(trial), changes=self._moved(before, trial, unmask))
 
         return {each.name: rehearsed(each) if dry_run else once(each) for each in self._each(dataset)}
 
@@ -62,6 +64,7 @@ class DeliveryVerbs(Project):
         by: str,
         reason: str,
         dry_run: bool = False,
+        unmask: bool = False,
     ) -> Recorded:
         """Accepts or rejects these amendments, or the held ones of a delivery, or all that are pending."""
         ids = names(amendment_ids)
@@ -73,6 +76,7 @@ class DeliveryVerbs(Project):
             by,
             reason,
             dry_run,
+            unmask,
             lambda d: decide(d, ids, delivery, accept=accept, by=by, reason=reason),
         )
 
@@ -88,10 +92,11 @@ class DeliveryVerbs(Project):
         by: str,
         reason: str,
         dry_run: bool = False,
+        unmask: bool = False,
     ) -> Recorded:
         """Takes back, whole, the deliveries that match all that is given. Their bytes aren't taken again."""
         chosen = _selection(delivery_ids, path, sid, start, end)
-        return self._record(dataset, DELIVERY, by, reason, dry_run, lambda d: retract(d, chosen, by, reason))
+        return self._record(dataset, DELIVERY, by, reason, dry_run, unmask, lambda d: retract(d, chosen, by, reason))
 
     def reread(
         self,
@@ -106,6 +111,7 @@ class DeliveryVerbs(Project):
         by: str,
         reason: str,
         dry_run: bool = False,
+        unmask: bool = False,
     ) -> Recorded:
         """Reads deliveries again under today's settings. `timezone` overrides even a zone that the file states."""
         chosen = _selection(delivery_ids, path, sid, start, end)
@@ -113,10 +119,19 @@ class DeliveryVerbs(Project):
             parse_zone(timezone or "UTC")
         except ValueError as error:
             raise UsageError(f"--timezone: {error}") from None
-        return self._record(dataset, DELIVERY, by, reason, dry_run, lambda d: reread(d, chosen, timezone, by, reason))
+        return self._record(
+            dataset, DELIVERY, by, reason, dry_run, unmask, lambda d: reread(d, chosen, timezone, by, reason)
+        )
 
     def _record(
-        self, name: str, kind: IdKind, by: str, reason: str, dry_run: bool, act: Callable[[Dataset], list[int]]
+        self,
+        name: str,
+        kind: IdKind,
+        by: str,
+        reason: str,
+        dry_run: bool,
+        unmask: bool,
+        act: Callable[[Dataset], list[int]],
     ) -> Recorded:
         if not dry_run:
             dataset = self._signed(name, by, reason)
@@ -129,19 +144,17 @@ class DeliveryVerbs(Project):
             recompute(trial)
             before, numbers = trial.head(), act(trial)
             recompute(trial)
-            return Recorded(list(map(kind.spell, numbers)), commit, _moved(before, trial))
+            return Recorded(list(map(kind.spell, numbers)), commit, self._moved(before, trial, unmask))
+
+    def _moved(self, before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
+        head, scope = trial.head(), Scope(trial.clock())
+        moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES]
+        return mask_of(trial.settings, head, unmask)(pl.concat(moves))
 
 
 def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None, end: Time | None) -> Selection:
     return Selection(
         names(ids), path, sid, parse_time(start, "--from") if start else None, parse_time(end, "--to") if end else None
-    )
-
-
-def _moved(before: Snapshot, dataset: Dataset) -> pl.DataFrame:
-    scope = Scope(dataset.clock())
-    return pl.concat(
-        diff(before, dataset.head(), name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES
     )
 
 

@@ -37,7 +37,7 @@ class Project:
         self.directory = Path(directory)
         self._settings = settings.load(self.directory / settings.FILE_NAME, checks.vet)
         self._home = Path(os.path.abspath(directory))
-        self._store = _store or open_store(self._settings.lake, self._home)
+        self._store = _store or open_store(self._settings.lake, self._home, self._settings.acl)
         self._clock, self._progress = _clock, _progress
         self._open: dict[str, Dataset] = {}
 

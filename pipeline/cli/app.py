@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -47,8 +49,15 @@ def lake_of(context: typer.Context, progress: Progress | None = None) -> Lake:
 
 def main(arguments: list[str] | None = None) -> None:
     """Runs a command, and exits with its status."""
-    try:
+    with exit_statuses():
         app(arguments, prog_name="sensorlake")
+
+
+@contextmanager
+def exit_statuses() -> Iterator[None]:
+    """Turns an error into its message and an exit status, with no traceback."""
+    try:
+        yield
     except SensorlakeError as error:
         warn(str(error), "red")
         sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)

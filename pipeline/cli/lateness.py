@@ -35,11 +35,12 @@ def decide(
     accept: Annotated[bool, typer.Option("--accept", help="Let them into the published numbers.")] = False,
     reject: Annotated[bool, typer.Option("--reject", help="Keep them out. They stay stored.")] = False,
     dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Accept or reject amendments that came past the lateness horizon."""
     verb = options.one_of(accept=accept, reject=reject)
     recorded = lake_of(context).decide(
-        dataset, ids, delivery=delivery, all=every, accept=accept, by=by, reason=reason, dry_run=dry_run
+        dataset, ids, delivery=delivery, all=every, accept=accept, by=by, reason=reason, dry_run=dry_run, unmask=unmask
     )
     if recorded.ids:
         _say(recorded, verb, f"{verb}ed", counted(len(recorded.ids), "amendment"))
@@ -59,10 +60,11 @@ def retract(
     start: options.From = None,
     end: options.To = None,
     dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Take whole deliveries back, as if they had never come."""
     recorded = lake_of(context).retract(
-        dataset, ids, path=path, sid=sid, start=start, end=end, by=by, reason=reason, dry_run=dry_run
+        dataset, ids, path=path, sid=sid, start=start, end=end, by=by, reason=reason, dry_run=dry_run, unmask=unmask
     )
     _say(recorded, "retract", "retracted", counted(len(recorded.ids), "delivery", "deliveries"))
 
@@ -82,10 +84,21 @@ def reread(
         str | None, typer.Option(metavar="Z", help="Overrides even a zone that the file states.")
     ] = None,
     dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Read deliveries again from their kept bytes, under today's settings."""
     recorded = lake_of(context).reread(
-        dataset, ids, path=path, sid=sid, start=start, end=end, timezone=timezone, by=by, reason=reason, dry_run=dry_run
+        dataset,
+        ids,
+        path=path,
+        sid=sid,
+        start=start,
+        end=end,
+        timezone=timezone,
+        by=by,
+        reason=reason,
+        dry_run=dry_run,
+        unmask=unmask,
     )
     _say(recorded, "reread", "reread", counted(len(recorded.ids), "delivery", "deliveries"))
 

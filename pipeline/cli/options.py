@@ -20,6 +20,7 @@ AsOf = Annotated[str | None, typer.Option("--as-of", metavar="C", help="As of a 
 By = Annotated[str, typer.Option("--by", metavar="WHO", help="Who does this; goes on record.")]
 Reason = Annotated[str, typer.Option("--reason", metavar="WHY", help="Why; goes on record.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
+Unmask = Annotated[bool, typer.Option("--unmask", help="Show what is labelled pii, too.")]
 
 
 def one_of(**flags: bool) -> str:

@@ -1,5 +1,8 @@
 """The commands that do the main job."""
 
+import os
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +22,7 @@ def run(
     dataset: options.AnyDataset = None,
     ingest_only: Annotated[bool, typer.Option("--ingest-only", help="Close and compute nothing.")] = False,
     dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
     accept_late: Annotated[
         bool, typer.Option("--accept-late", help="Apply what arrives past the horizon now.")
     ] = False,
@@ -31,9 +35,40 @@ def run(
         with progress() as report:
             lake = lake_of(context, report)
             results = lake.run(
-                name, ingest_only=ingest_only, dry_run=dry_run, accept_late=accept_late, by=by, reason=reason
+                name,
+                ingest_only=ingest_only,
+                dry_run=dry_run,
+                unmask=unmask,
+                accept_late=accept_late,
+                by=by,
+                reason=reason,
             )
         say_run(results[name])
         is_clean &= not results[name].quarantined
     if not is_clean:
         raise typer.Exit(QUARANTINED)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def up(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="The port of the UI.")] = 3000,
+) -> None:
+    """Serve the Dagster UI and daemon on 127.0.0.1, with sensors and schedules on."""
+    _hand_over("up", str(lake_of(context).directory), str(port))
+
+
+@commands.command(rich_help_panel=_PANEL)
+def demo(
+    context: typer.Context,
+    directory: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Default: sensorlake-demo.")] = None,
+) -> None:
+    """Simulate a network with faults and a backlog, run it through Dagster, and show what happened."""
+    chosen = context.obj / directory if directory else context.obj
+    _hand_over("demo", str(Path("sensorlake-demo") if directory is None and chosen == Path() else chosen))
+
+
+def _hand_over(*arguments: str) -> None:
+    """Becomes the process that has Dagster loaded, which no other command should pay for."""
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "sensorlake.assets", *arguments])

@@ -82,6 +82,11 @@ RECORDS = {
     ),
     # Deliveries to read again: at `due`, or when `start` or `end` widen if they have rows `outside`.
     "retries": RecordTable(_columns(ints="delivery", times="due", bools="outside"), key=("delivery",), head_only=True),
+    # Files that came while staging was full: `spilled`, `dropped`, or `readmitted` by a person.
+    "overflow": RecordTable(
+        _columns(texts="path table status policy by reason", ints="size mtime_ns", times="seen_ts"),
+        key=("path", "table"),
+    ),
     "banned": RecordTable(_columns(texts="content", ints="delivery"), key=("content",)),
     "objects": RecordTable(
         _columns(

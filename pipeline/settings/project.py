@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ..model.errors import SettingsError
 from .dataset import DatasetSettings
 from .fields import Name, Section, Size
+from .upkeep import ObjectAcl
 
 FILE_NAME = "sensorlake.yaml"
 
@@ -24,6 +25,7 @@ class ProjectSettings(Section):
 
     project: Name = Field(description="Names the project's folders in the lake.")
     lake: str = Field("lake", description="A folder, or s3://bucket/prefix.")
+    acl: ObjectAcl | None = Field(None, description="A canned ACL for every object that is written to S3.")
     memory_budget: Size = Field(2 * 2**30, description="Sizes every batch.")
     datasets: dict[Name, DatasetSettings] = Field(min_length=1, description="One entry per sensor family.")
 

@@ -17,11 +17,10 @@ from .evolution import incompatibilities, next_version
 def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) -> bool:
     """Commits the file's settings, whole, unless they are the ones in force. Says whether it did."""
     new = dataset.settings
-    digests = json.dumps({table.name: table.digest(new) for table in wanted(new)})
 
     def decide(snapshot: Snapshot, change: Change) -> bool:
         record = snapshot.settings_record
-        if record and snapshot.settings.stored() == new.stored() and record["digests"] == digests:
+        if is_in_force(snapshot, new):
             return False
         if record:
             if problems := list(incompatibilities(snapshot, new)):
@@ -30,7 +29,7 @@ def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) ->
         schema_id = record.get("schema_id") or str(uuid.uuid4())
         version = next_version(record["schema_version"], snapshot.settings, new) if record else "1.0.0"
         schema = {"schema_id": schema_id, "schema_version": version}
-        change.add("settings", [{"settings": json.dumps(new.stored()), "digests": digests, **schema}])
+        change.add("settings", [{"settings": json.dumps(new.stored()), "digests": _digests(new), **schema}])
         return True
 
     adopted = dataset.transact("settings", decide, by, reason)
@@ -39,6 +38,16 @@ def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) ->
     if manifest or dataset.store.find(key) is None:
         dataset.store.replace(key, manifest or description.of_dataset(dataset.head()).encode())
     return adopted
+
+
+def is_in_force(snapshot: Snapshot, settings: DatasetSettings) -> bool:
+    """Whether the ledger has these very settings, and this version's algorithms."""
+    is_same = snapshot.settings.stored() == settings.stored()
+    return is_same and snapshot.settings_record.get("digests") == _digests(settings)
+
+
+def _digests(settings: DatasetSettings) -> str:
+    return json.dumps({table.name: table.digest(settings) for table in wanted(settings)})
 
 
 def _queue_rereading(snapshot: Snapshot, change: Change, new: DatasetSettings) -> None:

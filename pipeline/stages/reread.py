@@ -1,6 +1,7 @@
 """Reading deliveries again from their kept bytes, at their old rank."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 import polars as pl
 
@@ -40,6 +41,10 @@ def reread(dataset: Dataset, selection: Selection, timezone: str | None, by: str
     return dataset.transact("reread", decide, by, reason)
 
 
+def due_retries(snapshot: Snapshot, now: datetime) -> pl.DataFrame:
+    return snapshot.table("retries").filter(pl.col("due") <= now).sort("delivery")
+
+
 def retry_due(dataset: Dataset) -> None:
     """Reads again the deliveries that may now give more: a new channel, or rows whose time is no longer out of bounds.
 
@@ -47,7 +52,7 @@ def retry_due(dataset: Dataset) -> None:
     """
 
     def decide(snapshot: Snapshot, change: Change) -> bool:
-        due = snapshot.table("retries").filter(pl.col("due") <= change.now).sort("delivery")
+        due = due_retries(snapshot, change.now)
         if due.is_empty():
             return False
         deliveries = snapshot.table("deliveries", due["delivery"]).sort("delivery")

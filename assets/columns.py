@@ -1,0 +1,38 @@
+"""The column schemas that the UI shows."""
+
+import dagster as dg
+
+from sensorlake.settings import DatasetSettings
+from sensorlake.tables.catalog import columns_of
+
+_MEANINGS = {
+    "sid": "The device's place in the network.",
+    "ts": "The time of the reading, in UTC.",
+    "ts_device": "The time that the device gave, before its clock offset.",
+    "state_id": "The device state that was applied.",
+    "window": "The start of the hour or day.",
+    "n": "The readings that were used.",
+    "n_expected": "The cadence slots in the window.",
+    "completeness": "The share of those slots that hold a used reading.",
+    "cutoff": "The last commit that this number knows of.",
+}
+
+
+def column_schema(settings: DatasetSettings, table: str) -> dict[str, dg.TableSchema]:
+    columns = [
+        dg.TableColumn(name, str(dtype).split("(")[0], _meaning(settings, table, name))
+        for name, dtype in columns_of(table, settings).items()
+        if not name.startswith("_")
+    ]
+    return {"dagster/column_schema": dg.TableSchema(columns)}
+
+
+def _meaning(settings: DatasetSettings, table: str, column: str) -> str | None:
+    name, is_verdict, check = column.partition("_qc")
+    if table not in ("raw", "refined") or name not in settings.channels:
+        return _MEANINGS.get(column)
+    if is_verdict:
+        return f"{check.lstrip('_') or 'summary'}: 1 pass, 2 not evaluated, 3 suspect, 4 fail, 9 missing."
+    channel = settings.channels[name]
+    unit = "as in the file" if table == "raw" else f"in {channel.unit}"
+    return f"{channel.desc or name}, {unit}." if channel.unit else channel.desc

@@ -1,0 +1,92 @@
+"""`sensorlake up`: Dagster's UI and daemon for one project, on loopback."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import dagster as dg
+
+from sensorlake.cli.terminal import say
+from sensorlake.model.errors import SensorlakeError
+
+from .home import home_of
+
+_HOST = "127.0.0.1"
+_WORKSPACE = "load_from:\n  - python_module: {module_name: sensorlake.assets.location, location_name: sensorlake}\n"
+_STATUS = dg.DagsterRunStatus
+
+
+def serve(project: Path, port: int) -> int:
+    """Runs until it is interrupted. If this process is killed, a watchdog sees its pipe close and stops Dagster."""
+    home = home_of(project)
+    with open(home.parent / "up.lock", "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise SensorlakeError(f"`sensorlake up` is running for {project} already. Stop that one first.") from None
+        _await_free(port)
+        _cancel_leftovers(home)
+        (home / "workspace.yaml").write_text(_WORKSPACE)
+        command = [
+            sys.executable,
+            "-m",
+            "dagster",
+            "dev",
+            "--host",
+            _HOST,
+            "--port",
+            str(port),
+            "--log-level",
+            "warning",
+        ]
+        environment = os.environ | {"DAGSTER_HOME": str(home), "SENSORLAKE_PROJECT": str(project.resolve())}
+        dagster = subprocess.Popen(command, cwd=home, env=environment)
+        watchdog = subprocess.Popen(["sh", "-c", f"read _ || kill {dagster.pid}"], stdin=subprocess.PIPE)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            while dagster.poll() is None and not _answers(port):
+                time.sleep(0.3)
+            if dagster.poll() is None:
+                say(f"sensorlake is up at http://{_HOST}:{port}, and watching the inbox. Ctrl-C stops it.", "bold")
+            dagster.wait()
+            raise SensorlakeError("Dagster has stopped; its own messages are above. Nothing is lost: start it again.")
+        except KeyboardInterrupt:
+            return 0
+        finally:
+            watchdog.kill()
+            # Ctrl-C has reached Dagster too, and a second signal at once would cut its shutdown short.
+            time.sleep(0.5)
+            dagster.terminate()
+            dagster.wait()
+
+
+def _cancel_leftovers(home: Path) -> None:
+    """Runs that were going when the last `up` ended would hold their places in the queue."""
+    with dg.DagsterInstance.from_config(str(home)) as instance:
+        for run in instance.get_runs(dg.RunsFilter(statuses=[_STATUS.STARTING, _STATUS.STARTED, _STATUS.CANCELING])):
+            instance.report_run_canceled(run, "sensorlake was stopped. The sensors start again what is left to do.")
+
+
+def _await_free(port: int) -> None:
+    """An earlier `up` that was killed takes a moment to let go."""
+    deadline = time.monotonic() + 10
+    while _answers(port):
+        if time.monotonic() > deadline:
+            raise SensorlakeError(f"Port {port} is in use. Choose another with --port N.")
+        time.sleep(0.5)
+
+
+def _answers(port: int) -> bool:
+    """Whether something listens on the port. Binding finds that out without a word to whatever it is."""
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((_HOST, port))
+        except OSError:
+            return True
+    return False
