@@ -1,0 +1,75 @@
+"""Telling a format by its content, and decoding it. Nothing here needs a time, a sid or a channel."""
+
+import codecs
+from typing import Literal
+
+from ..table import Table
+from . import archives, jsontext, line_protocol, messagepack, parquet, solinst
+
+Format = Literal["json", "jsonl", "line protocol", "xle", "msgpack", "parquet", "netcdf", "xlsx"]
+
+_SIGNATURES: dict[bytes, Format] = {b"PAR1\x15": "parquet", b"\x89HDF\r\n\x1a\n": "netcdf"}
+_SIGNATURES |= {b"CDF\x01": "netcdf", b"CDF\x02": "netcdf", b"CDF\x05": "netcdf"}
+_OPENING = 2**16
+_GLANCE = 2**11
+
+
+def format_of(data: bytes) -> Format | None:
+    """None for an archive, and for delimited or aligned text. Only a workbook needs more than the first bytes."""
+    if found := next((name for signature, name in _SIGNATURES.items() if data.startswith(signature)), None):
+        return found
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        return "parquet"
+    if archives.wrapper_of(data):
+        return "xlsx" if archives.is_workbook(data) else None
+    if messagepack.is_msgpack(data[:300]):
+        return "msgpack"
+    if not any(sign in data[:_GLANCE] for sign in (b"{", b"[", b"=", b"<")):
+        return None
+    start = text_of(data[:_OPENING])
+    if jsontext.is_json(start):
+        return "jsonl" if jsontext.is_json_lines(start) else "json"
+    if solinst.is_xle(start):
+        return "xle"
+    return "line protocol" if line_protocol.is_line_protocol(start) else None
+
+
+def table_of(data: bytes, format: Format, *, first_line: int = 1, records: str | None = None) -> Table:
+    """The cells of any format but a workbook, which has `grids`. `records` is the dotted path of a list of records."""
+    match format:
+        case "json":
+            return jsontext.decode_document(text_of(data), records)
+        case "jsonl":
+            return jsontext.decode_lines(text_of(data), first_line, records)
+        case "line protocol":
+            return line_protocol.decode(text_of(data), first_line)
+        case "xle":
+            return solinst.decode(text_of(data))
+        case "msgpack":
+            return messagepack.decode(data, records)
+        case "parquet":
+            return parquet.decode(data)
+        case "netcdf":
+            from . import netcdf
+
+            return netcdf.decode(data)
+    raise ValueError(f"{format} is not one table.")
+
+
+def is_utf16(data: bytes) -> bool:
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def text_of(data: bytes) -> str:
+    """These formats are UTF-8 by their specifications. Bytes that aren't are taken as Windows wrote them."""
+    text = data.decode("utf-16", "replace") if is_utf16(data) else data.decode("utf-8-sig", _AS_WINDOWS)
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+_AS_WINDOWS = "sensorlake.windows"
+codecs.register_error(_AS_WINDOWS, _as_windows)

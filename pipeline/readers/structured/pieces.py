@@ -1,0 +1,91 @@
+"""The structured formats as the readers want them: piece by piece, under a source's settings."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from ...model.errors import UnreadableError
+from ...settings import Source
+from ..interface import Framing, Piece
+from ..table import Table
+from . import archives, line_protocol, messages
+from .formats import format_of, is_utf16, table_of
+from .workbook import grids
+
+_APPENDABLE = ("jsonl", "line protocol")
+
+
+def framing(start: bytes) -> Framing | None:
+    """How a file that starts with these bytes may be cut, or None if it is of none of these formats."""
+    if archives.wrapper_of(start):
+        return Framing()
+    if (format := format_of(start)) is None:
+        return None
+    return Framing(b"\n" if format in _APPENDABLE and not is_utf16(start) else None)
+
+
+def decode(piece: Piece, source: Source) -> list[Table] | None:
+    """The tables of a piece, or None if it is of none of these formats."""
+    memo = _recalled(piece)
+    if (format := memo.get("format") or format_of(piece.data)) is None:
+        return None
+    if format == "xlsx":
+        return _sheets(piece.data, source)
+    table = table_of(piece.data[piece.head :], format, first_line=piece.first_line, records=source.records)
+    if table.cells.is_empty() and not memo:
+        return []
+    if format not in ("parquet", "netcdf"):
+        _find_roles(table, memo)
+    if format == "line protocol" and source.table:
+        table.meta["table"] = source.table
+        source = source.model_copy(update={"where": {"measurement": (source.table,), **source.where}})
+    if memo:
+        _keep_named_columns(table, source)
+    counts = messages.select(table, source, memo.get("counts", {}), is_whole=format not in _APPENDABLE)
+    if format in _APPENDABLE and not is_utf16(piece.data):
+        table.head = 0
+        table.memo = json.dumps({"format": format, "time": table.time, "sid": table.sid, "counts": counts})
+    return [table]
+
+
+def _recalled(piece: Piece) -> dict[str, Any]:
+    """What the earlier parts of an appended file have settled."""
+    memo = json.loads(piece.memo) if piece.memo and piece.memo.startswith('{"format"') else {}
+    return dict(memo)
+
+
+def _find_roles(table: Table, memo: dict[str, Any]) -> None:
+    if not table.time:
+        table.time = tuple(memo.get("time") or filter(None, [messages.time_header(table)]))
+    table.sid = table.sid or memo.get("sid") or messages.sender_header(table)
+    if table.format == line_protocol.FORMAT and table.sid is None:
+        table.sid = "series"
+
+
+def _keep_named_columns(table: Table, source: Source) -> None:
+    """The few records of a later part may all lack a key. They are then rejected, and the file is not refused."""
+    named = {*(source.time or table.time), source.sid.column if source.sid else table.sid}
+    present = {word.casefold() for header in table.headers for word in (header, header.rpartition(".")[2])}
+    absent = sorted(name for name in named if name and name.casefold() not in present)
+    table.cells = table.cells.hstack([pl.Series(name, [None] * table.cells.height, pl.String) for name in absent])
+    table.time = table.time if set(table.time) <= set(table.headers) else ()
+    table.sid = table.sid if table.sid in table.headers else None
+
+
+def _sheets(data: bytes, source: Source) -> list[Table]:
+    from ..grids import table_of_grid
+
+    tables, sheets = [], grids(data)
+    chosen = [name for name in sheets if name == source.table] or list(sheets)
+    for name in chosen:
+        if (table := table_of_grid(sheets[name], source)) is not None:
+            table.format, table.meta["table"] = "xlsx", name
+            messages.select(table, source, {})
+            tables.append(table)
+    if sheets and not tables:
+        raise UnreadableError(
+            f"no sheet holds a time series (there are: {', '.join(sheets)}). "
+            "Name the time column with `time` for this source in sensorlake.yaml, or exclude the file."
+        )
+    return tables
