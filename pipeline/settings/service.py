@@ -59,7 +59,7 @@ class Slo(Section):
     p99_latency: Limit = Field(timedelta(seconds=60), description="From first seeing a file to its commit.")
     error_rate: Share = Field(1e-4, description="The share of lines that may be malformed.")
     utilisation: Share = Field(0.8, description="The arrival rate over the service rate stays below this.")
-    small_file_rate: Share = Field(None, description="The share of objects that may await compaction.")
+    small_file_rate: Share = Field(0.01, description="Compaction is due when more of the objects could be merged.")
     lag: Literal["auto"] | Limit = Field(
         "auto", description="The age of a device's newest reading; `auto` allows for hourly files and hourly runs."
     )

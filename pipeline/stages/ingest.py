@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ..ledger import Change, Snapshot
 from ..model.ids import DELIVERY
 from .append import Waiver
+from .backpressure import Gate
 from .dataset import Dataset
 from .intake import Intake, Item, warnings_of
 from .listing import Listed, listing, waiting
@@ -24,6 +25,23 @@ class Ingested:
     counts: Counter[str] = field(default_factory=Counter)
     quarantined: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, list[str]] = field(default_factory=dict)
+    n_dropped: int = 0
+    n_spilled: int = 0
+
+    @property
+    def overflow(self) -> str | None:
+        """What a person should hear if staging was full."""
+        if self.n_dropped:
+            return (
+                f"Staging was full, and {self.n_dropped:,} of the files were dropped. They are still in the inbox; "
+                "`sensorlake readmit` lets them in."
+            )
+        if self.n_spilled:
+            return (
+                f"Staging was full, and {self.n_spilled:,} of the files were spilled. Later runs take them; "
+                "no window closes until then."
+            )
+        return None
 
     def add(self, item: Item) -> None:
         if item.delivery is None:
@@ -35,6 +53,17 @@ class Ingested:
             self.counts.update({name: item.delivery[name] for name in _COUNTS})
         for warning in warnings_of(item):
             self.warnings.setdefault(warning, []).append(item.delivery["path"])
+
+
+@dataclass
+class _Batch:
+    """What one commit did. `n_left` counts the files that still wait, spilled ones too."""
+
+    items: list[Item]
+    vanished: list[Listed]
+    n_dropped: int
+    n_spilled: int
+    n_left: int
 
 
 def ingest(dataset: Dataset, waiver: Waiver | None = None) -> Ingested:
@@ -49,22 +78,20 @@ class _Ingest:
         self._done: set[tuple[str, str]] = set()
         # Files whose unfinished last line is all that remains, with the size and time that they had.
         self._unsettled: dict[str, tuple[int, int]] = {}
-        self._has_waited = False
+        self._has_waited, self._gate = False, Gate()
         self._list(dataset.head())
 
     def run(self) -> Ingested:
         total = max(1, len(self._todo(self._dataset.head())))
         while True:
-            items, vanished, n_left = self._dataset.transact("ingest", self._batch)
-            self._done.update(listed.key for listed in vanished)
-            for item in items:
-                self._outcome.add(item)
-                self._note(item)
-            if items:
-                self._dataset.progress("Ingesting files", max(0, total - n_left), total)
-            if not n_left:
+            batch = self._dataset.transact("ingest", self._batch)
+            self._note(batch)
+            if batch.items:
+                self._dataset.progress("Ingesting files", max(0, total - batch.n_left), total)
+            if batch.n_spilled or not batch.n_left:
                 return self._outcome
-            if not self._ready(self._dataset.head()):
+            self._gate.pace(self._settings.staging)
+            if not self._ready(self._todo(self._dataset.head())):
                 self._wait()
 
     def _list(self, snapshot: Snapshot) -> None:
@@ -75,26 +102,33 @@ class _Ingest:
     def _todo(self, snapshot: Snapshot) -> list[Listed]:
         return [listed for listed in waiting(snapshot, self._files) if listed.key not in self._done]
 
-    def _ready(self, snapshot: Snapshot) -> list[Listed]:
-        return [f for f in self._todo(snapshot) if self._has_waited or f.entry.key not in self._unsettled]
+    def _ready(self, todo: list[Listed]) -> list[Listed]:
+        return [f for f in todo if self._has_waited or f.entry.key not in self._unsettled]
 
-    def _batch(self, snapshot: Snapshot, change: Change) -> tuple[list[Item], list[Listed], int]:
+    def _batch(self, snapshot: Snapshot, change: Change) -> _Batch:
         unfinished = snapshot.mark("ingesting")
         if snapshot.settings != self._settings or (
             unfinished and unfinished["listed_at"] >= self._listed_at and unfinished != self._mark()
         ):
             # Another ingest has listed the inbox since we did, and finishing its work takes a listing as new.
             self._list(snapshot)
+        todo = self._todo(snapshot)
+        dropped = {listed.key for listed in self._gate.drop(snapshot, change, todo, self._seen)}
+        todo = [listed for listed in todo if listed.key not in dropped]
+        admitted, seen = self._gate.admit(snapshot, self._ready(todo), self._seen)
         intake = Intake(self._dataset, snapshot, change, self._waiver)
-        vanished = intake.gather(self._ready(snapshot), self._unsettled if self._has_waited else {})
-        intake.take(self._seen)
+        vanished = intake.gather(admitted, self._unsettled if self._has_waited else {})
+        intake.take(seen)
+
         over = {listed.key for listed in vanished} | {item.listed.key for item in intake.items if self._is_over(item)}
-        n_left = sum(listed.key not in over for listed in self._todo(snapshot))
-        if change and n_left and not unfinished:
+        left, begun = [listed for listed in todo if listed.key not in over], {item.listed.key for item in intake.items}
+        untouched = [f for f in left if f.key not in begun and f.entry.key not in self._unsettled]
+        spilled = self._gate.spill(snapshot, change, _delivered(intake.items), untouched, self._seen)
+        if change and left and not unfinished:
             change.mark("ingesting", self._mark())
-        elif unfinished and not n_left:
+        elif unfinished and not left:
             change.mark("ingesting", None)
-        return intake.items, vanished, n_left
+        return _Batch(intake.items, vanished, len(dropped), len(spilled), len(left))
 
     def _mark(self) -> dict[str, int]:
         return {"listed_at": self._listed_at, "n_files": len(self._files)}
@@ -104,11 +138,17 @@ class _Ingest:
         is_busy = self._unsettled.get(item.cut.entry.key) != (item.cut.entry.size, item.cut.entry.mtime_ns)
         return item.is_done or (self._has_waited and item.cut.waits and (is_busy or item.cut.end == item.cut.start))
 
-    def _note(self, item: Item) -> None:
-        if self._is_over(item):
-            self._done.add(item.listed.key)
-        elif item.cut.waits and not self._has_waited:
-            self._unsettled[item.cut.entry.key] = (item.cut.entry.size, item.cut.entry.mtime_ns)
+    def _note(self, batch: _Batch) -> None:
+        self._done.update(listed.key for listed in batch.vanished)
+        self._gate.passed(_delivered(batch.items))
+        self._outcome.n_dropped += batch.n_dropped
+        self._outcome.n_spilled = batch.n_spilled
+        for item in batch.items:
+            self._outcome.add(item)
+            if self._is_over(item):
+                self._done.add(item.listed.key)
+            elif item.cut.waits and not self._has_waited:
+                self._unsettled[item.cut.entry.key] = (item.cut.entry.size, item.cut.entry.mtime_ns)
 
     def _wait(self) -> None:
         """Lets the files with an unfinished last line settle, by the real clock."""
@@ -122,4 +162,9 @@ class _Ingest:
             self._dataset.progress("Waiting for an unfinished last line", 0, 1)
             time.sleep(longest)
             self._dataset.progress("Waiting for an unfinished last line", 1, 1)
-        self._has_waited = True
+        # A last line is a delivery only once it has settled, so its latency counts from here.
+        self._has_waited, self._seen = True, self._dataset.clock()
+
+
+def _delivered(items: list[Item]) -> dict[tuple[str, str], int]:
+    return {item.listed.key: item.delivery["size"] for item in items if item.delivery}

@@ -4,12 +4,15 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from ..ledger import Snapshot
 from ..ledger.commit import sha256
 from ..model.version import VERSION
 from ..settings import DatasetSettings
 from ..store import Entry
 from ..store.inbox import Inbox
+from . import chunks
 
 Taken = dict[str, Any]
 
@@ -21,15 +24,18 @@ class Listed:
     entry: Entry
     source: int
     key: tuple[str, str]
+    # The manifest that lies beside a chunk, and a text that changes with anything that could make a refused chunk pass.
+    manifest: Entry | None = None
+    seal: str = ""
 
 
 def listing(inbox: Inbox, settings: DatasetSettings) -> list[Listed]:
     """The files of all sources, by modification time and path. The first source that matches a file reads it."""
     found: dict[tuple[str, str], Listed] = {}
     for number, source in enumerate(settings.sources):
-        for entry in inbox.entries(source.path, source.exclude):
+        for entry, manifest, seal in chunks.listed(inbox, source):
             key = (entry.key, source.table or "")
-            found.setdefault(key, Listed(entry, number, key))
+            found.setdefault(key, Listed(entry, number, key, manifest, seal))
     return sorted(found.values(), key=lambda listed: (listed.entry.mtime_ns, listed.key))
 
 
@@ -40,16 +46,28 @@ def taken_files(snapshot: Snapshot) -> dict[tuple[str, str], Taken]:
 
 
 def waiting(snapshot: Snapshot, files: list[Listed]) -> list[Listed]:
-    """Those that are new or changed, or were refused under other settings. None is opened to find out."""
+    """Those that are new or changed, or were refused under other settings, but for dropped ones.
+
+    None is opened to find out.
+    """
     taken, digest = taken_files(snapshot), reading_digest(snapshot.settings)
 
     def is_waiting(listed: Listed) -> bool:
         record = taken.get(listed.key)
         if record is None or (record["size"], record["mtime_ns"]) != (listed.entry.size, listed.entry.mtime_ns):
             return listed.entry.size > 0
-        return record["tried"] not in (None, digest)
+        return record["tried"] not in (None, digest + listed.seal)
 
-    return [listed for listed in files if is_waiting(listed)]
+    found = [listed for listed in files if is_waiting(listed)]
+    if found and (dropped := _dropped(snapshot)):
+        return [listed for listed in found if (*listed.key, listed.entry.size, listed.entry.mtime_ns) not in dropped]
+    return found
+
+
+def _dropped(snapshot: Snapshot) -> set[tuple[str, str, int, int]]:
+    """A drop holds for the file as it was. One that has changed since is offered again, with all that it holds."""
+    records = snapshot.table("overflow").filter(pl.col("status") == "dropped")
+    return set(records.select("path", "table", "size", "mtime_ns").iter_rows())
 
 
 def reading_digest(settings: DatasetSettings) -> str:
