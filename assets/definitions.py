@@ -31,7 +31,13 @@ def _definitions(directory: str | Path) -> dg.Definitions:
     main = dg.Definitions.merge(dg.Definitions(), *map(jobs.definitions, groups))
     return dg.Definitions.merge(
         main,
-        dg.Definitions(sensors=[*sensors(groups, {job.name: job for job in main.jobs or ()}), mirror.sensor(groups)]),
+        dg.Definitions(
+            sensors=[
+                *sensors(groups, {job.name: job for job in main.jobs or ()}),
+                mirror.sensor(groups),
+                service.failure_alert,
+            ]
+        ),
         # Starting a process per step costs more than most steps do.
         dg.Definitions(resources={"lake": resource}, executor=dg.in_process_executor),
         registry.definitions(lake),

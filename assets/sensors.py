@@ -83,9 +83,9 @@ def is_busy(instance: dg.DagsterInstance, group: Group, *kinds: str) -> bool:
 
 def _arrivals(dataset: Dataset) -> str | None:
     """A name for what an ingest would find to do, if anything."""
-    snapshot = dataset.head()
-    if not is_in_force(snapshot, dataset.settings):
-        return f"settings {sha256(dataset.settings.model_dump_json().encode())[:16]}"
+    snapshot, settings = dataset.head(), dataset.resolve(dataset.settings)
+    if not is_in_force(snapshot, settings):
+        return f"settings {sha256(settings.model_dump_json().encode())[:16]}"
     files = [listed.entry for listed in waiting(snapshot, listing(dataset.inbox, snapshot.settings))]
     if files or snapshot.mark("ingesting") or due_retries(snapshot, dataset.clock()).height:
         # An ingest that backpressure cut short leaves the same listing, at a later commit.

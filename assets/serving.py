@@ -32,18 +32,9 @@ def serve(project: Path, port: int) -> int:
         _await_free(port)
         _cancel_leftovers(home)
         (home / "workspace.yaml").write_text(_WORKSPACE)
-        command = [
-            sys.executable,
-            "-m",
-            "dagster",
-            "dev",
-            "--host",
-            _HOST,
-            "--port",
-            str(port),
-            "--log-level",
-            "warning",
-        ]
+        options = ["--host", _HOST, "--port", str(port), "--log-level", "warning"]
+        # Dagster warns at each start that it would rather be called through `dg`, which needs a project of its own.
+        command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", *options]
         environment = os.environ | {"DAGSTER_HOME": str(home), "SENSORLAKE_PROJECT": str(project.resolve())}
         dagster = subprocess.Popen(command, cwd=home, env=environment)
         watchdog = subprocess.Popen(["sh", "-c", f"read _ || kill {dagster.pid}"], stdin=subprocess.PIPE)

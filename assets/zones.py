@@ -1,10 +1,12 @@
 """A dataset's assets. They only wire: the work is done by the stages that `sensorlake run` calls too."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
 
+from sensorlake.exports.thumbnail import thumbnail
 from sensorlake.ledger import Snapshot
 from sensorlake.resources import LakeResource
 from sensorlake.stages.adopt import adopt
@@ -14,7 +16,7 @@ from sensorlake.stages.derive import derive
 from sensorlake.stages.ingest import Ingested, ingest
 from sensorlake.tables.catalog import wanted
 
-from . import facts
+from . import facts, service
 from .columns import column_schema
 from .evaluations import evaluations, severity
 from .group import Group, hours_of
@@ -92,6 +94,7 @@ def _partitioned(group: Group, asset: str, table: str, above: list[str]) -> Call
         backfill_policy=dg.BackfillPolicy.single_run(),
         check_specs=checks,
         metadata=column_schema(group.settings, table),
+        freshness_policy=service.freshness(group) if asset == "lake_feature" else None,
         kinds={"polars", "parquet"},
     )
 
@@ -119,7 +122,13 @@ def _describe(context: dg.AssetExecutionContext, group: Group, dataset: Dataset,
     """The materialization of each partition, then each check's result for each hour, then for the whole range."""
     dataset.ledger.checkpoint()
     snapshot: Snapshot = dataset.head()
-    for partition, metadata in facts.partitions(group, snapshot, asset, hours).items():
+    partitions = facts.partitions(group, snapshot, asset, hours)
+    # One picture per run, on its newest hour, so that a long backfill is no slower for it.
+    if asset == "lake_refined" and (picture := thumbnail(snapshot, hours)):
+        partitions[max(partitions)]["plot"] = dg.MetadataValue.md(
+            f"![](data:image/png;base64,{b64encode(picture).decode()})"
+        )
+    for partition, metadata in partitions.items():
         context.add_asset_metadata(metadata, partition_key=partition)
     yield dg.MaterializeResult()
     outcomes = list(facts.outcomes(group, snapshot, asset, hours))

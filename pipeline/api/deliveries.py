@@ -161,6 +161,7 @@ def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None
 def _result(dataset: Dataset, ran: Ran) -> RunResult:
     taken, made = ran.ingested, dataset.head().log("amendments", after=ran.since).unique("amendment", keep="last")
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
+    warnings += [taken.overflow] if taken.overflow else []
     if not taken.n_listed and not dataset.head().mark("delivery"):
         warnings.append(f"No file matches {some([source.path for source in dataset.settings.sources])}.")
     return RunResult(

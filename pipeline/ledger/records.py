@@ -98,6 +98,10 @@ RECORDS = {
         key=("key",),
         shard=_MONTH,
     ),
+    # Objects that were retired in the commit `retired`, and are deleted once the mark `swept` reaches `recorded_ts`.
+    "removals": RecordTable(
+        _columns(ints="hour retired", texts="key table", times="recorded_ts"), key=("key",), shard=_MONTH
+    ),
     # What a device has in a window after a commit changed it between `first` and `last`. That commit is its version.
     "readings": RecordTable(
         _columns(ints="hour n_records", texts="sid cause", times="newest first last"), key=("hour", "sid"), shard=_WEEK

@@ -13,6 +13,7 @@ from .encoding import EncodingOptions
 from .fields import Duration, Instant, OptionalDuration, Span, Zone
 from .quality import QualityOptions
 from .service import ServiceOptions
+from .signal import SignalOptions
 from .source import Source
 from .upkeep import UpkeepOptions
 
@@ -30,7 +31,7 @@ def _channel_name(name: str) -> str:
     return name
 
 
-class DatasetSettings(QualityOptions, EncodingOptions, UpkeepOptions, ServiceOptions):
+class DatasetSettings(QualityOptions, EncodingOptions, UpkeepOptions, ServiceOptions, SignalOptions):
     """Devices that report the same channels."""
 
     start: Instant = Field(description="The first window.")

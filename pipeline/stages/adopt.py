@@ -8,15 +8,15 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import SettingsError
 from ..settings import DatasetSettings
-from ..tables import description
 from ..tables.catalog import wanted
 from .dataset import Dataset
+from .describe import describe
 from .evolution import incompatibilities, next_version
 
 
 def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) -> bool:
     """Commits the file's settings, whole, unless they are the ones in force. Says whether it did."""
-    new = dataset.settings
+    new = dataset.resolve(dataset.settings)
 
     def decide(snapshot: Snapshot, change: Change) -> bool:
         record = snapshot.settings_record
@@ -33,10 +33,7 @@ def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) ->
         return True
 
     adopted = dataset.transact("settings", decide, by, reason)
-    manifest = description.of_dataset(dataset.head()).encode() if adopted else None
-    key = f"{dataset.ledger.prefix}/dataset.json"
-    if manifest or dataset.store.find(key) is None:
-        dataset.store.replace(key, manifest or description.of_dataset(dataset.head()).encode())
+    describe(dataset)
     return adopted
 
 

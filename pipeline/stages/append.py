@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..ledger import Change, Snapshot
-from ..model.time import ALWAYS, within
+from ..model.time import within
 from ..rules import lateness
 from ..rules.fold import COUNTS, ROLE, Role, in_order
 from ..tables import objects
+from ..tables.expiry import frozen_before
 from ..tables.packing import Packer
 from ..tables.raw import stored_channels
 from .bookkeeping import WINDOW, cause_by_role, record_amendments, record_readings
 from .staging import Delivery
 
-EXPIRED_REASON = "the window's raw data has expired"
+EXPIRED_REASON = "the window has expired: its aggregates can't be recomputed"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def append(
     settings, closed = snapshot.settings, within(snapshot.closed, "_hour")
     hours, sids = arriving["_hour"].unique(), {sid for (sid,) in arriving.select(pl.col("sid").rle().struct[1]).rows()}
     is_late = closed & (pl.col("_hour") < lateness.late_before(change.now, settings.lateness_horizon))
-    is_expired = pl.col("_hour") < snapshot.mark("expired", {}).get("lake_raw", ALWAYS.start)
+    is_expired = pl.col("_hour") < frozen_before(snapshot)
     hold = pl.when(is_expired).then(pl.lit("all")).when(is_late & (waiver is None)).then(pl.lit(settings.hold))
     stored, held = (objects.read(snapshot, kind, hours.to_list(), sids) for kind in ("raw", "held"))
     arriving = arriving.with_columns(_hold=hold.cast(pl.Enum(["all", "revisions"])), _owner=pl.lit(None, pl.Int64))

@@ -22,6 +22,11 @@ _OVERHEAD = 400 * 2**20
 Progress = Callable[[str, int, int], None]
 
 
+def working_memory(memory_budget: int) -> int:
+    """What a budget leaves for data."""
+    return max(memory_budget - _OVERHEAD, memory_budget // 8)
+
+
 @dataclass
 class Dataset:
     """`settings` are those of the file. Stages work under the snapshot's, once these have been adopted."""
@@ -35,6 +40,8 @@ class Dataset:
     memory_budget: int = 2 * 2**30
     # Told what is being done, how much of it is done, and of how much.
     progress: Progress = lambda task, done, total: None
+    # Fills in what the settings take from reference datasets.
+    resolve: Callable[[DatasetSettings], DatasetSettings] = lambda settings: settings
     ledger: Ledger = field(init=False)
 
     def __post_init__(self) -> None:
@@ -45,7 +52,7 @@ class Dataset:
 
     @property
     def working_memory(self) -> int:
-        return max(self.memory_budget - _OVERHEAD, self.memory_budget // 8)
+        return working_memory(self.memory_budget)
 
     @property
     def rows_per_batch(self) -> int:

@@ -7,7 +7,7 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY
-from ..model.time import ALWAYS
+from ..tables.expiry import frozen_before
 from .dataset import Dataset
 from .restate import Edit, restate
 
@@ -22,7 +22,7 @@ def decide(
 
     def attempt(snapshot: Snapshot, change: Change) -> list[int]:
         chosen = _chosen(snapshot, ids, delivery)
-        kept = snapshot.mark("expired", {}).get("lake_raw", ALWAYS.start)
+        kept = frozen_before(snapshot)
         if accept and not ids:
             chosen = chosen.filter(pl.col("hour") >= kept)
         status = "accepted" if accept else "rejected"

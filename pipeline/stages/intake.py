@@ -12,7 +12,8 @@ from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
 from ..model.time import EPOCH, TICK
 from ..readers import Piece, Report
-from . import staging
+from ..tables.expiry import frozen_before
+from . import chunks, staging
 from .append import Waiver, append
 from .cutting import Cut, cut
 from .dataset import Dataset
@@ -74,6 +75,7 @@ class Intake:
         outgrown = [item.taken["provisional"] for item in self.items if item.cut.outgrown]
         if outgrown:
             lines = snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
+            lines = lines.filter((pl.col("hour") >= frozen_before(snapshot)).fill_null(True))
             take_back(snapshot, change, lines, None, "the file's last line was not finished")
         readings = []
         for number in sorted({item.listed.source for item in self.items}):
@@ -83,8 +85,9 @@ class Intake:
             reading = staging.read(snapshot, change.now, pieces, source, self._dataset.working_memory)
             extents = staging.extents(reading, snapshot.settings)
             readings.append((reading, items, {id(item): extents.get(at, {}) for at, item in enumerate(items)}))
-            for item, report in zip(items, reading.reports, strict=True):
+            for item, piece, report in zip(items, pieces, reading.reports, strict=True):
                 item.report = report
+                chunks.verify(self._dataset.inbox, snapshot, source, item.listed.manifest, piece, report)
         deliveries = self._deliver({key: extent for *_, each in readings for key, extent in each.items()}, seen)
         if deliveries:
             rows = [
@@ -171,7 +174,11 @@ class Intake:
 
     def _supersede(self) -> None:
         """A file is in quarantine once at most: trying it again replaces the last try."""
-        if tried := [number for item in self.items if (number := item.taken.get("quarantined"))]:
+        taken, tables = taken_files(self._snapshot), {source.table or "" for source in self._snapshot.settings.sources}
+        # Once a source names its table, its files are listed under that name, and no longer under none.
+        records = [item.taken for item in self.items]
+        records += [] if "" in tables else [taken.get((item.cut.entry.key, ""), {}) for item in self.items]
+        if tried := [number for record in records if (number := record.get("quarantined"))]:
             before = self._snapshot.table("deliveries", tried).filter(pl.col("status") == "quarantined")
             self._change.add("deliveries", before.with_columns(status=pl.lit("superseded")))
 
@@ -189,7 +196,7 @@ def _file_record(item: Item, digest: str) -> Taken:
     if item.cut.start:
         record |= {name: item.taken[name] for name in ("offset", "prefix_sha256", "head", "lines", "memo")}
     if report.error or report.foreign:
-        return record | {"tried": digest, "quarantined": delivery and delivery["delivery"]}
+        return record | {"tried": digest + item.listed.seal, "quarantined": delivery and delivery["delivery"]}
     if piece is None:
         return record | {"provisional": None if item.cut.outgrown else item.taken.get("provisional")}
     if item.cut.is_provisional:

@@ -1,5 +1,6 @@
 """Reading deliveries again from their kept bytes, at their old rank."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -8,9 +9,9 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import ExpiredError, SensorlakeError
 from ..model.ids import DELIVERY
-from ..model.time import ALWAYS
 from ..settings import DatasetSettings
-from ..store.inbox import glob_pattern
+from ..tables.expiry import frozen_before
+from ..tables.sources import sources_of
 from . import staging
 from .dataset import Dataset
 from .restate import Edit, restate
@@ -80,6 +81,8 @@ def _read_again(
         extents, readable = staging.extents(reading, base.settings), {}
         for at, (delivery, report) in enumerate(zip(group, reading.reports, strict=True)):
             if not (report.error or report.foreign):
+                # What the edge said of a chunk lay beside it, and is not in the kept bytes.
+                report.meta = report.meta | {k: v for k, v in json.loads(delivery["meta"]).items() if k == "chunk"}
                 described = staging.described(report, extents.get(at, {}), delivery["sha256"])
                 readable[at] = delivery | described | {"read": delivery["read"] + 1}
                 if supplement:
@@ -103,7 +106,7 @@ def _read_again(
     change.add("deliveries", fresh)
     added = pl.concat(rows, how="diagonal_relaxed")
     if supplement:
-        kept = base.mark("expired", {}).get("lake_raw", ALWAYS.start)
+        kept = frozen_before(base)
         is_refill = any(d["n_rejected"] == 0 for d in deliveries)
         edit, hours = Edit((), added.filter(pl.col("_hour") >= kept), True, "settings" if is_refill else None), []
     else:
@@ -153,12 +156,7 @@ def _source_of(snapshot: Snapshot, delivery: Delivery) -> int:
     """Today's source for a delivery: the one that matches its path, and best its old table."""
     today: DatasetSettings = snapshot.settings
     table = snapshot.as_of(delivery["settings"]).settings.sources[delivery["source"]].table
-    matching = [
-        number
-        for number, source in enumerate(today.sources)
-        if glob_pattern(source.path).fullmatch(delivery["path"])
-        and not any(glob_pattern(other).fullmatch(delivery["path"]) for other in source.exclude)
-    ]
+    matching = sources_of(today, delivery["path"])
     if not matching and len(today.sources) > 1:
         raise SensorlakeError(f"No source in sensorlake.yaml matches {delivery['path']} any more. Add one that does.")
     return min(matching, key=lambda number: today.sources[number].table != table, default=0)

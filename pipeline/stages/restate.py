@@ -7,11 +7,12 @@ import polars as pl
 
 from ..ledger import Change, Snapshot
 from ..model.errors import ExpiredError
-from ..model.time import ALWAYS, iso, time_of, within
+from ..model.time import iso, time_of, within
 from ..rules.fold import COUNTS, KEY, ROLE, Role, classify, in_order, unit_column
 from ..rules.lateness import OUTSIDE_FOLD
 from ..tables import objects
 from ..tables.catalog import RAW_KINDS
+from ..tables.expiry import frozen_before
 from ..tables.packing import Packer
 from ..tables.raw import stored_channels
 from .append import as_stored
@@ -39,9 +40,9 @@ def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit) ->
     """Rewrites the days of these hours, under the decisions in the change. Gives the counts of the added deliveries."""
     snapshot, counts = base.preview(change), []
     hours = {*hours, *(() if edit.added is None else edit.added["_hour"].unique())}
-    if hours and min(hours) < (kept := snapshot.mark("expired", {}).get("lake_raw", ALWAYS.start)):
+    if hours and min(hours) < (kept := frozen_before(snapshot)):
         raise ExpiredError(
-            f"The raw data before {iso(time_of(kept))} has expired, so the window of {iso(time_of(min(hours)))} can't "
+            f"Readings before {iso(time_of(kept))} have expired, so the window of {iso(time_of(min(hours)))} can't "
             "be folded again. Its aggregates stay as they are; leave it out."
         )
     for day in sorted({hour // 24 for hour in hours}):

@@ -14,11 +14,11 @@ from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
 from ..model.errors import DamagedError
 from ..model.flags import Audit
+from ..model.manifests import idemp_key
 from ..model.time import HOUR_US, TIME, hour_of, iso
 from ..readers import Piece, Reading, Report, Request
 from ..rules.fold import unit_column
 from ..settings import DatasetSettings, Source
-from ..tables.description import idemp_key
 from ..tables.devices import states_of
 from ..tables.packing import Packer
 
@@ -35,6 +35,7 @@ def read(
         channels=settings.read_channels,
         time_unit=settings.time_unit,
         stamp_end=settings.stamp == "end",
+        stamp_start=settings.stamp == "start",
         start=settings.start,
         end=settings.end,
         latest=now + settings.max_future,

@@ -36,6 +36,8 @@ class Derived:
     # How far it looks in its source, given the widest `max_gap`.
     reach: Callable[[DatasetSettings, timedelta], Reach] = lambda settings, max_gap: Reach()
     is_wanted: Callable[[DatasetSettings], bool] = lambda settings: True
+    # Raises if these rows must not be read together.
+    vet: Callable[[pl.DataFrame], None] = lambda rows: None
     uses_roster: bool = False
     # Raise this when the same inputs come to give another result. Every lake then recomputes the table.
     algorithm: int = 1

@@ -82,7 +82,9 @@ def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFram
         first, last = ((pl.col(name) - edge).clip(pl.col("hour") * HOUR_US) for name in ("first", "last"))
         changes = readings.with_columns(first=first, last=last).select(rule.CHANGES.names())
         start, end = (pl.col(name).cast(pl.Int64) for name in ("start", "end"))
-        reviews = snapshot.log("reviews", after=since).with_columns(first=start, last=end - 1, cause=pl.lit("review"))
+        reviews = snapshot.log("reviews", after=since).with_columns(
+            first=start - edge, last=end - 1, cause=pl.lit("review")
+        )
         found += [rule.touches(changes, seen, offsets), rule.touches(reviews.select(rule.CHANGES.names()), seen)]
     else:
         if changed is None:
@@ -104,7 +106,7 @@ def _stale(snapshot: Snapshot, table: Derived, touched: pl.DataFrame, coming: pl
     candidates = published(settings, table.grain, range(spans[0].start, spans[-1].stop), closed)
     hit = pl.col("at").is_in([hour for span in spans for hour in span])
     candidates = each_hour(candidates, "at").filter(hit).unique("hour").drop("at")
-    if (gone := _expired_before(snapshot, table)) is not None:
+    if (gone := expired_before(snapshot, table)) is not None:
         candidates = candidates.filter(pl.col("hour") >= gone)
     hours = each_hour(candidates, "at")["at"]
     derived = snapshot.table("derivations", hours)
@@ -119,7 +121,7 @@ def _hours_with_data(snapshot: Snapshot, table: Derived, hours: pl.Series, deriv
     return pl.concat(window_sizes(snapshot, (hours - step).to_list())["hour"] + step for step in steps)
 
 
-def _expired_before(snapshot: Snapshot, table: Derived) -> int | None:
+def expired_before(snapshot: Snapshot, table: Derived) -> int | None:
     """The first period that can be computed whole: nothing is recomputed from inputs that have expired."""
     expired = snapshot.mark("expired", {})
     limits = [expired[table.zone]] if table.zone in expired else []

@@ -51,8 +51,9 @@ def feature(name: str) -> Callable[[Snapshot, Scope], pl.DataFrame]:
     def view(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
         scope.channels_of(snapshot)
         sids = scope.sids if scope.sids and "sid" in DERIVED[name].key else None
-        rows = objects.read(snapshot, name, scope.hours, sids).drop("_hour")
-        return scope.narrow(rows, "window").sort(DERIVED[name].key)
+        rows = scope.narrow(objects.read(snapshot, name, scope.hours, sids).drop("_hour"), "window")
+        DERIVED[name].vet(rows)
+        return rows.sort(DERIVED[name].key)
 
     return view
 

@@ -13,6 +13,7 @@ from ..ledger import Snapshot
 from ..model.ids import DELIVERY
 from ..model.time import iso, time_of
 from ..tables import staleness
+from ..tables.sources import sources_of
 from . import devices, releases, service, windows
 from .finding import Finding, counted, some
 from .scope import Scope
@@ -86,6 +87,9 @@ def _pending(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
 
 def _quarantined(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     name, refused = snapshot.dataset_name, snapshot.table("deliveries").filter(pl.col("status") == "quarantined")
+    # Excluding a file from the sources deals with it too.
+    wanted = [path for path in refused["path"] if sources_of(snapshot.settings, path) or "://" in path]
+    refused = refused.filter(pl.col("path").is_in(wanted))
     for number, error in refused.sort("delivery").head(_LISTED).select("delivery", "error").iter_rows():
         text = f"In quarantine: {error} To give the file up:"
         yield Finding("quarantined", text, f"sensorlake retract {name} {DELIVERY.spell(number)} {SIGNED}", alarm=True)
