@@ -1,5 +1,78 @@
-"""The sharing commands."""
+"""The commands that show the lake to people, and hand it to other tools. Each prints where its result is."""
+
+from typing import Annotated
 
 import typer
 
+from ..exports.formats import Format
+from ..views.query import TABLES
+from . import options
+from .app import lake_of
+from .looking import Unmask, say_masked
+
 commands = typer.Typer()
+_PANEL = "Share"
+
+
+@commands.command(rich_help_panel=_PANEL)
+def plot(
+    context: typer.Context,
+    dataset: options.Dataset,
+    sid: options.Sid,
+    channel: options.Channel,
+    start: options.From = None,
+    end: options.To = None,
+    as_of: options.AsOf = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help="A .png, .svg or .html; default: in exports/.")
+    ] = None,
+    unmask: Unmask = False,
+) -> None:
+    """Draw one channel of a device: raw and refined, with flags, gaps and events."""
+    print(lake_of(context).plot(dataset, sid, channel, output, start=start, end=end, as_of=as_of, unmask=unmask))
+
+
+@commands.command(rich_help_panel=_PANEL)
+def report(
+    context: typer.Context,
+    dataset: options.Dataset,
+    start: options.From = None,
+    end: options.To = None,
+    as_of: options.AsOf = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help="The HTML file; default: in exports/.")
+    ] = None,
+    unmask: Unmask = False,
+) -> None:
+    """Write the network report of the last 31 days: one HTML file that needs no network."""
+    lake = lake_of(context)
+    print(lake.report(dataset, output, start=start, end=end, as_of=as_of, unmask=unmask))
+    say_masked(lake, dataset, unmask)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def export(
+    context: typer.Context,
+    dataset: options.Dataset,
+    table: Annotated[str, typer.Argument(metavar="TABLE", help=", ".join(TABLES))],
+    format: Annotated[Format | None, typer.Option("--format", help="Default: by the suffix of -o.")] = None,
+    output: Annotated[
+        str | None,
+        typer.Option("-o", "--output", metavar="PATH", help="Default: in exports/. For openlineage it may be a URL."),
+    ] = None,
+    sid: options.Sids = None,
+    channel: options.Channels = None,
+    start: options.From = None,
+    end: options.To = None,
+    as_of: options.AsOf = None,
+    unmask: Unmask = False,
+) -> None:
+    """Write a table with its flags and units, a Delta view of it, or its lineage."""
+    lake = lake_of(context)
+    print(
+        lake.export(
+            dataset, table, format, output, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask
+        )
+    )
+    if format not in ("delta", "openlineage"):
+        say_masked(lake, dataset, unmask)

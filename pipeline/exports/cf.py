@@ -1,0 +1,131 @@
+"""A table's columns in the words of the CF conventions."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ..model import units
+from ..model.errors import UsageError
+from ..model.flags import Flag
+from .table import Table
+from .verdicts import MEANINGS, verdict_columns
+
+READINGS, AGGREGATES = ("raw", "refined"), ("hourly", "daily", "network_hourly", "network_daily")
+_TESTS = {
+    "range": "gross_range",
+    "spike": "spike",
+    "rate_of_change": "rate_of_change",
+    "flat_line": "flat_line",
+    "climatology": "climatology",
+    "attenuated": "attenuated_signal",
+    "attenuated_signal": "attenuated_signal",
+    "buddy": "neighbor",
+    "neighbour": "neighbor",
+}
+_METHODS = {"mean": "mean", "min": "minimum", "max": "maximum", "std": "standard_deviation", "sum": "sum"}
+_COUNTS = {
+    "n": "readings used",
+    "n_expected": "readings expected",
+    "n_suspect": "suspect readings",
+    "n_failed": "failed readings",
+    "n_devices": "devices used",
+    "n_devices_expected": "devices expected",
+    "completeness": "completeness",
+}
+# UDUNITS has no name for these, and CF writes them as pure numbers.
+_NOT_IN_UDUNITS = re.compile(r"\{.*\}|NTU|FNU|RFU|pH|psu|dB.*|decibel")
+_TEMPERATURES = {"degC", "degF", "K"}
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`absent` stands where a device has no row; if None, the fill value does. `ancillary` are columns too."""
+
+    column: str
+    attributes: dict[str, Any]
+    ancillary: tuple[str, ...] = ()
+    absent: int | None = None
+
+
+def described(table: Table) -> tuple[pl.DataFrame, list[Variable]]:
+    """One row per `sid` and `ts`, sorted, and what each of the other columns is."""
+    if table.name in READINGS:
+        channels = [name for name in table.snapshot.settings.channels if name in table.rows.columns]
+        return table.rows, [variable for name in channels for variable in _reading(table, name)]
+    rows = table.rows.rename({"window": "ts"})
+    rows = rows if "sid" in rows.columns else rows.with_columns(sid=pl.lit("network"))
+    wide, variables = rows.select("sid", "ts").unique(), []
+    for (name,), part in rows.sort("channel").group_by("channel", maintain_order=True):
+        statistics = [s for s in _METHODS if s in part.columns and (part[s].count() or s == "mean")]
+        counts = [count for count in _COUNTS if count in part.columns]
+        part = part.select("sid", "ts", pl.col(*statistics, *counts).name.prefix(f"{name}__"))
+        wide = wide.join(part, ["sid", "ts"], "left")
+        variables += _aggregate(table, name, statistics, counts)
+    return wide.sort("sid", "ts"), variables
+
+
+def names(columns: list[str], taken: set[str]) -> dict[str, str]:
+    """A name that CF allows for each column: ASCII letters, digits and underscores, and distinct in any case."""
+    found: dict[str, str] = {}
+    taken = set(taken)
+    for column in columns:
+        name = re.sub(r"[^A-Za-z0-9]+", "_", column)
+        name = name if name[0].isalpha() else f"v{name}"
+        while name.lower() in taken:
+            name += "_"
+        taken.add(name.lower())
+        found[column] = name
+    return found
+
+
+def _reading(table: Table, name: str) -> list[Variable]:
+    import numpy as np
+
+    settings, about = table.snapshot.settings, _about(table, name)
+    codes = {"flag_values": np.array(list(MEANINGS), np.int8), "flag_meanings": " ".join(MEANINGS.values()).upper()}
+    tests = {f"{name}_qc": ("aggregate_quality_flag", "summary")} | {
+        column: (f"{_TESTS[check]}_test_quality_flag" if check in _TESTS else "quality_flag", check)
+        for check, column in verdict_columns(settings, name).items()
+    }
+    flags = [
+        Variable(
+            column,
+            {"standard_name": standard_name, "long_name": f"{about['long_name']}: {check} flag", **codes},
+            absent=Flag.MISSING.value,
+        )
+        for column, (standard_name, check) in tests.items()
+    ]
+    return [Variable(name, about, tuple(tests)), *flags]
+
+
+def _aggregate(table: Table, name: str, statistics: list[str], counts: list[str]) -> list[Variable]:
+    about, ancillary = _about(table, name), tuple(f"{name}__{count}" for count in counts)
+    variables = []
+    for statistic in statistics:
+        own = {"long_name": f"{about['long_name']}: {statistic}", "cell_methods": f"time: {_METHODS[statistic]}"}
+        if statistic == "std" and "units_metadata" in about:
+            own["units_metadata"] = "temperature: difference"
+        variables.append(Variable(f"{name}__{statistic}", about | own, ancillary))
+    return variables + [
+        Variable(f"{name}__{count}", {"long_name": f"{about['long_name']}: {_COUNTS[count]}", "units": "1"})
+        for count in counts
+    ]
+
+
+def _about(table: Table, name: str) -> dict[str, Any]:
+    about = {"long_name": table.snapshot.settings.channels[name].desc or name}
+    if name in table.mask.channels:
+        about["comment"] = "Masked as personal data."
+    if len(stated := table.unit_of(name)) > 1:
+        raise UsageError(
+            f"The raw values of `{name}` are in {' and '.join(stated)}, and a NetCDF variable has one unit. "
+            "Export `refined`, or narrow with --sid, --from and --to."
+        )
+    if not stated:
+        return about
+    if _NOT_IN_UDUNITS.search(stated[0]):
+        return about | {"units": "1", "original_units": stated[0].strip("{}")}
+    unit = units.spelled(stated[0])
+    return about | {"units": unit} | ({"units_metadata": "temperature: on_scale"} if unit in _TEMPERATURES else {})

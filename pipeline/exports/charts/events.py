@@ -1,0 +1,87 @@
+"""What happened to devices beside their readings: gaps, amended hours, reviews and changes of state."""
+
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from ...ledger import Snapshot
+from ...model.flags import Flag
+from ...model.time import HOUR, TIME, hour_start
+from ...rules.states import State
+from ...tables import objects
+from ...tables.devices import states_of
+from ...views.query import query
+from ...views.scope import Scope
+
+_EVENTS = pl.Schema(
+    {"sid": pl.String, "channel": pl.String, "kind": pl.String, "start": TIME, "end": TIME, "label": pl.String}
+)
+_REVIEWS = {Flag.PASS.value: "accepted", Flag.FAIL.value: "rejected", Flag.NOT_EVALUATED.value: "cleared"}
+_PARTS = {"lat": "position", "lon": "position", "ref_cond": "reference conditions", "clock_offset": "clock offset"}
+
+
+def events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    """`sid`, `channel` (empty for all), `kind`, `start`, `end` and `label`. A change of state ends as it starts."""
+    gaps = query(snapshot, "gaps", scope).filter(pl.col("status") != "filled")
+    verdict = pl.col("verdict").replace_strict(_REVIEWS, return_dtype=pl.String)
+    parts = [
+        gaps.with_columns(kind=pl.lit("gap"), label=pl.format("no data ({})", "status")),
+        _spans(_amended(snapshot, scope)).with_columns(kind=pl.lit("amended")),
+        _spans(_held(snapshot, scope)).with_columns(kind=pl.lit("held")),
+        scope.narrow(snapshot.table("reviews"), "start", "end").with_columns(
+            kind=pl.lit("review"), label=pl.format("{} by {}: {}", verdict, "by", "reason")
+        ),
+        _state_changes(snapshot, scope),
+    ]
+    return pl.concat([pl.DataFrame(schema=_EVENTS), *parts], how="diagonal_relaxed").select(_EVENTS.names())
+
+
+def _amended(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    """The device hours whose readings changed after their window had closed."""
+    changes = scope.narrow(snapshot.log("readings", scope.hours), None).filter(pl.col("cause") != "new")
+    return changes.select("sid", "hour", label="cause")
+
+
+def _held(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    pending = snapshot.table("amendments", scope.hours).filter(pl.col("status") == "pending")
+    rows = objects.read(snapshot, "held", set(pending["hour"]), scope.sids or None, ["_delivery"])
+    rows = rows.select("sid", hour="_hour", delivery="_delivery").join(pending, ["hour", "delivery"], "semi")
+    return rows.select("sid", "hour", label=pl.lit("waits for a decision"))
+
+
+def _spans(hours: pl.DataFrame) -> pl.DataFrame:
+    """Consecutive hours with one label make one row."""
+    hours = hours.unique().sort("sid", "label", "hour").with_columns(run=pl.col("hour") - pl.int_range(pl.len()))
+    return hours.group_by("sid", "label", "run", maintain_order=True).agg(
+        start=hour_start(pl.col("hour").min()), end=hour_start(pl.col("hour").max()) + HOUR
+    )
+
+
+def _state_changes(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    states: list[Any] = [None, *states_of(snapshot)]
+    rows = [
+        (now.sid, None, "state", now.valid_from, now.valid_from, f"{what_changed(before, now)}: {now.event['reason']}")
+        for before, now in pairwise(states)
+    ]
+    return scope.narrow(pl.DataFrame(rows, _EVENTS, orient="row"), "start")
+
+
+def what_changed(before: State | None, now: State) -> str:
+    """The parts in which a state differs from the one listed before it, by name only: values may be private."""
+    is_first = before is None or before.sid != now.sid
+    old, new = {} if before is None or is_first else _parts(before), _parts(now)
+    names = [name for name in new | old if old.get(name) != new.get(name)]
+    if now.status != ("active" if before is None or is_first else before.status):
+        names.insert(0, "resumed" if now.status == "active" else now.status)
+    return ", ".join(names) or "recorded"
+
+
+def _parts(state: State) -> dict[str, list[Any]]:
+    named = [("", key, value) for key, value in state.content.items() if key != "probes"]
+    for channel, probe in state.content.get("probes", {}).items():
+        named += [(f"{channel} ", key, value) for key, value in probe.items()]
+    parts: dict[str, list[Any]] = {}
+    for owner, key, value in sorted(named, key=lambda each: each[:2]):
+        parts.setdefault(owner + _PARTS.get(key, key.split("_")[0]), []).append(value)
+    return parts

@@ -1,0 +1,35 @@
+"""Reading long ranges of readings a batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.errors import UsageError, nearest
+from ..model.time import time_of
+from ..tables.devices import states_of
+from ..views.query import query
+from ..views.scope import Scope
+
+_CELLS_PER_BATCH = 4_000_000
+
+
+def batches(snapshot: Snapshot, table: str, scope: Scope) -> Iterator[pl.DataFrame]:
+    """The rows of `raw` or `refined`, cut by time into batches that fit in memory."""
+    readings = scope.narrow(snapshot.table("readings", scope.hours), None)
+    sizes = readings.group_by("hour").agg(pl.col("n_records").sum()).sort("hour")
+    batch = pl.col("n_records").cum_sum() * len(scope.channels_of(snapshot)) // _CELLS_PER_BATCH
+    cuts = [time_of(hour) for hour in sizes.filter(batch != batch.shift())["hour"]]
+    inner = [cut for cut in cuts if (not scope.start or scope.start < cut) and (not scope.end or cut < scope.end)]
+    for start, end in pairwise([scope.start, *inner, scope.end]):
+        yield query(snapshot, table, replace(scope, start=start, end=end))
+
+
+def require_devices(snapshot: Snapshot, scope: Scope) -> None:
+    """Refuses a sid that has neither a reading nor a state."""
+    known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
+    for sid in scope.sids:
+        if sid not in known:
+            raise UsageError(f"There is no device `{sid}`. {nearest(sid, known)}")

@@ -1,0 +1,1 @@
+"""The network report: one HTML file that needs no network."""

@@ -1,0 +1,131 @@
+"""A table made ready to leave the lake: values with their flags and their units."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.flags import Flag
+from ..model.ids import DELIVERY
+from ..model.time import iso
+from ..model.version import VERSION
+from ..rules.fold import unit_column
+from ..tables import objects
+from ..tables.description import descriptions
+from ..tables.devices import clock_offsets
+from ..tables.raw import folded
+from ..views.masking import Mask
+from ..views.query import query
+from ..views.scope import Scope
+from .verdicts import MEANINGS
+
+FLAG_LEGEND = ", ".join(f"{code} {meaning.replace('_', ' ')}" for code, meaning in MEANINGS.items())
+
+
+@dataclass(frozen=True)
+class Table:
+    """`units` has, row for row, a column for each channel that has one in `rows`."""
+
+    snapshot: Snapshot
+    name: str
+    rows: pl.DataFrame
+    units: pl.DataFrame
+    mask: Mask
+
+    def with_units(self) -> pl.DataFrame:
+        """The rows with `temp_unit` after each channel's column, or with `unit` where a row is about one channel."""
+        rows, channels = self.rows, self.snapshot.settings.channels
+        if not self.units.width and {"channel", "mean"} <= set(rows.columns) and "unit" not in rows.columns:
+            units = {name: channel.unit for name, channel in channels.items()}
+            return rows.with_columns(unit=pl.col("channel").replace_strict(units, default=None, return_dtype=pl.String))
+        columns = []
+        for values in rows:
+            columns.append(values)
+            if values.name in self.units.columns:
+                # A channel may itself be called `temp_unit`, but none has two underscores in a row.
+                name = unit_column(values.name) if f"{values.name}_unit" in channels else f"{values.name}_unit"
+                columns.append(self.units[values.name].alias(name))
+        return pl.DataFrame(columns)
+
+    def unit_of(self, channel: str) -> list[str]:
+        """The units of a channel's values. Raw values have several if the files did."""
+        found = []
+        if channel in self.units.columns:
+            found = self.units[channel].filter(self.rows[channel].is_not_null()).drop_nulls().unique().sort().to_list()
+        unit = self.snapshot.settings.channels[channel].unit
+        return found or ([unit] if unit else [])
+
+    def about(self) -> dict[str, object]:
+        """What a reader needs to know of where the table is from, and of what it holds."""
+        snapshot, channels = self.snapshot, self.snapshot.settings.channels
+        about: dict[str, object] = {
+            "dataset": snapshot.dataset_id,
+            "table": self.name,
+            "commit": snapshot.number,
+            "committed": iso(snapshot.ts),
+            "producer": f"sensorlake {VERSION}",
+            "flags": FLAG_LEGEND,
+            "units": {name: " | ".join(units) for name in channels if (units := self.unit_of(name))},
+            "descriptions": descriptions(snapshot.settings),
+        }
+        return about | ({"masked": self.mask.notice} if self.mask else {})
+
+
+def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> Table:
+    rows, channels = query(snapshot, name, scope), snapshot.settings.channels
+    if name == "raw":
+        rows, units = _with_flags(snapshot, scope, rows), raw_units(snapshot, scope)
+    elif name == "versions":
+        units = _version_units(snapshot, scope, rows)
+    elif name == "refined":
+        units = pl.DataFrame(
+            [pl.repeat(c.unit, rows.height, eager=True).alias(n) for n, c in channels.items() if c.unit and n in rows]
+        )
+    else:
+        units = pl.DataFrame()
+    return Table(snapshot, name, mask(rows), units, mask)
+
+
+def raw_units(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    """The unit of each value of the `raw` table, row for row."""
+    channels = [name for name in scope.channels_of(snapshot) if name in snapshot.settings.read_channels]
+    return _stated(snapshot, scope.narrow(folded(snapshot, scope.hours, scope.sids or None, channels), "ts"), channels)
+
+
+def _version_units(snapshot: Snapshot, scope: Scope, rows: pl.DataFrame) -> pl.DataFrame:
+    channels = [name for name in snapshot.settings.read_channels if name in rows.columns]
+    columns = ["_delivery", *map(unit_column, channels)]
+    stored = [objects.read(snapshot, kind, scope.hours, scope.sids or None, columns) for kind in ("raw", "held")]
+    each = pl.concat(stored, how="diagonal_relaxed").group_by("_delivery").max()
+    each = each.with_columns(DELIVERY.column("_delivery"))
+    return _stated(
+        snapshot, rows.select("delivery_id").join(each, "delivery_id", "left", maintain_order="left"), channels
+    )
+
+
+def _stated(snapshot: Snapshot, rows: pl.DataFrame, channels: list[str]) -> pl.DataFrame:
+    units = []
+    for name in channels:
+        if (channel := snapshot.settings.channels[name]).unit:
+            stated = pl.col(unit_column(name)) if unit_column(name) in rows.columns else pl.lit(None, pl.String)
+            units.append(pl.coalesce(pl.lit(channel.source_unit, pl.String), stated, pl.lit(channel.unit)).alias(name))
+    return rows.with_columns(units).select(unit.meta.output_name() for unit in units)
+
+
+def _with_flags(snapshot: Snapshot, scope: Scope, rows: pl.DataFrame) -> pl.DataFrame:
+    """Raw rows with the verdicts on their refined values. Those of an open window are not yet evaluated."""
+    slack = max((abs(offset) for _, offset in clock_offsets(snapshot)), default=timedelta(0))
+    wider = replace(scope, start=scope.start and scope.start - slack, end=scope.end and scope.end + slack)
+    refined = query(snapshot, "refined", wider)
+    channels = rows.columns[2:]
+    flags = {
+        name: [c for c in refined.columns if c == f"{name}_qc" or c.startswith(f"{name}_qc_")] for name in channels
+    }
+    verdicts = refined.select("sid", *(column for each in flags.values() for column in each), ts="ts_device")
+    columns = []
+    for name in channels:
+        unjudged = pl.when(pl.col(name).is_null()).then(Flag.MISSING.value).otherwise(Flag.NOT_EVALUATED.value)
+        columns += [pl.col(name), *(pl.col(column).fill_null(unjudged).cast(pl.Int8) for column in flags[name])]
+    verdicts = verdicts.unique(["sid", "ts"])
+    return rows.join(verdicts, ["sid", "ts"], "left", maintain_order="left").select("sid", "ts", *columns)
