@@ -17,6 +17,8 @@ from ...views.scope import Scope
 _EVENTS = pl.Schema(
     {"sid": pl.String, "channel": pl.String, "kind": pl.String, "start": TIME, "end": TIME, "label": pl.String}
 )
+ENDED = "no data"
+_GAPS = {"ended": ENDED, "ongoing": "no data, and still silent", "awaiting": "awaiting a delivery"}
 _REVIEWS = {Flag.PASS.value: "accepted", Flag.FAIL.value: "rejected", Flag.NOT_EVALUATED.value: "cleared"}
 _PARTS = {"lat": "position", "lon": "position", "ref_cond": "reference conditions", "clock_offset": "clock offset"}
 
@@ -26,7 +28,7 @@ def events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     gaps = query(snapshot, "gaps", scope).filter(pl.col("status") != "filled")
     verdict = pl.col("verdict").replace_strict(_REVIEWS, return_dtype=pl.String)
     parts = [
-        gaps.with_columns(kind=pl.lit("gap"), label=pl.format("no data ({})", "status")),
+        gaps.with_columns(kind=pl.lit("gap"), label=pl.col("status").replace_strict(_GAPS)),
         _spans(_amended(snapshot, scope)).with_columns(kind=pl.lit("amended")),
         _spans(_held(snapshot, scope)).with_columns(kind=pl.lit("held")),
         scope.narrow(snapshot.table("reviews"), "start", "end").with_columns(

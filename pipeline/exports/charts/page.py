@@ -56,7 +56,7 @@ def page(chart: Chart) -> str:
 
 
 def lines(points: pl.DataFrame) -> dict[str, dict[str, Any]]:
-    """By sid: `y`, the indices where a piece `starts`, and `steps` from each time to the next, in `tick` microseconds."""
+    """By sid: `y`, the indices where a piece `starts`, and the `steps` between times, in `tick` microseconds."""
     tick = next(tick for tick in _TICKS if (points["t"] % tick == 0).all())
     each = points.group_by("sid", maintain_order=True).agg(
         pl.col("y").round_sig_figs(9),

@@ -18,6 +18,12 @@ from .series import Chart
 # Two slots to a pixel.
 N_SLOTS = 3000
 _MAX_LABELS = 6
+# For ticks that are years, months, days, hours, minutes or seconds apart.
+_DATES = {
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
+    "offset_formats": ["", "%Y", "%Y", "%Y", "%Y-%m-%d", "%Y-%m-%d %H:%M"],
+}
 _LOOK = {
     "font.size": 9,
     # Names and reasons are plain text, even with a dollar sign in them.
@@ -62,7 +68,8 @@ def picture(chart: Chart, format: str) -> bytes:
             _draw_lanes(axes, chart, checks, kinds)
         time_axis(panels[-1])
         panels[-1].set(xlim=(chart.start, chart.end), xlabel="UTC")
-        figure.align_ylabels()
+        figure.align_ylabels([raw, refined])
+        figure.get_layout_engine().set(w_pad=0.15, h_pad=0.07)
         return saved(figure, format, dpi=130)
 
 
@@ -87,14 +94,14 @@ def times(rows: pl.DataFrame) -> Any:
 def time_axis(axes: Any) -> None:
     dates = require("matplotlib.dates", "plot")
     locator = dates.AutoDateLocator(tz=UTC)
-    axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator, tz=UTC))
+    axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator, UTC, **_DATES))
 
 
 def draw_line(axes: Any, points: pl.DataFrame, colour: str, width: float = 1.0) -> None:
     """Draws the unbroken pieces, with a dot for a reading that has no neighbour."""
     import numpy as np
 
-    t, y, starts = times(points), points["y"].to_numpy(), points["starts"].arg_true().to_numpy()
+    t, y, starts = times(points), points["y"].to_numpy(), np.flatnonzero(points["starts"].to_numpy())
     axes.plot(np.insert(t, starts, t[starts]), np.insert(y, starts, np.nan), color=colour, linewidth=width)
     alone = points.filter("starts", pl.col("starts").shift(-1, fill_value=True))
     axes.plot(times(alone), alone["y"], ".", color=colour, markersize=3)

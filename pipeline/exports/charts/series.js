@@ -86,18 +86,20 @@ function eventTrace(kind, events, [first, last]) {
     return { ...shared, x: events.map((event) => utc(event.start)), mode: "markers", marker, cliponaxis: false };
   }
   const starts = events.map((event) => Math.max(event.start, first));
+  const fits = (label, length) => 6 * label.length + 8 < (0.7 * Math.min(innerWidth, 1280) * length) / (last - first);
   return {
     ...shared,
     type: "bar",
     orientation: "h",
     base: starts.map(utc),
     x: events.map((event, i) => Math.min(event.end, last) - starts[i]),
-    width: 0.62,
+    width: 0.7,
     marker: { color, line: { color, width: 1 } },
-    text: events.map((event) => plain(event.label)),
+    text: events.map((event, i) => (fits(event.label, Math.min(event.end, last) - starts[i]) ? plain(event.label) : "")),
     textposition: "inside",
     insidetextanchor: "start",
     textangle: 0,
+    constraintext: "none",
     textfont: { color: "white", size: 10 },
   };
 }
@@ -128,7 +130,6 @@ function drawSeries(element, series) {
     ...baseLayout(total + 74),
     showlegend: true,
     barmode: "overlay",
-    uniformtext: { mode: "hide", minsize: 10 },
     xaxis: axis({ type: "date", range: series.range.map(utc), anchor: lanes.length ? "y3" : "y" }),
     yaxis: axis({ domain: [floor, ceiling], title: title("refined", series.unit), exponentformat: "none" }),
     // Beyond a few hundred, shapes slow every zoom; the lanes still show them all.

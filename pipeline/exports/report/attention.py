@@ -12,6 +12,7 @@ from ...model.flags import Flag
 from ...model.time import HOUR, iso
 from ...views.finding import Finding, counted, some
 from ...views.status import SIGNED
+from ..charts.events import ENDED
 from ..verdicts import verdict_columns
 
 _LISTED, _LEAST_HOURS = 4, 3
@@ -64,7 +65,7 @@ def lasting_flags(snapshot: Snapshot, hours: pl.DataFrame) -> Iterator[Item]:
         for row in rows.head(_LISTED).iter_rows(named=True):
             sid, channel, start, end = row["sid"], row["channel"], row["first"], row["last"] + cadence
             is_stuck = flag == Flag.FAIL and row["check"] == "flat_line"
-            text = f"{sid}: {channel} {'is stuck: it ' * is_stuck}{word} {row['check']} for {_span(start, end)}"
+            text = f"{sid}: {channel} {'was stuck and ' * is_stuck}{word} {row['check']} for {_span(start, end)}"
             text += f", and in {counted(row['n_spells'] - 1, 'other spell')}." if row["n_spells"] > 1 else "."
             command = f"sensorlake review {name} {shlex.quote(sid)} {channel} --from {iso(start)} --to {iso(end)}"
             kind = "stuck" if is_stuck else "failing" if flag == Flag.FAIL else "suspect"
@@ -79,7 +80,7 @@ def past_events(snapshot: Snapshot, events: pl.DataFrame) -> Iterator[Item]:
     """The longest outages that are over, and the longest backlogs. Devices that share one are named together."""
     name, label = snapshot.dataset_name, pl.col("label")
     kinds = (
-        ("outage", (pl.col("kind") == "gap") & label.str.contains("ended"), "sent nothing for", "gaps"),
+        ("outage", (pl.col("kind") == "gap") & (label == ENDED), "sent nothing for", "gaps"),
         ("backlog", (pl.col("kind") == "amended") & label.str.contains("backlog"), "delivered late for", "amendments"),
     )
     for kind, is_one, verb, table in kinds:

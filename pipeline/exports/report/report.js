@@ -57,7 +57,7 @@ function drawMap() {
   const layout = {
     ...baseLayout(Math.max(n, 1) * (n > 16 ? 16 : 26) + 62),
     xaxis: axis({ type: "date", range: DATA.range.map(utc), showgrid: false, ticks: "outside", tickcolor: LOOK.grid }),
-    yaxis: axis({ ...rows, ticktext: map.shown.map((device) => label(device.sid)), ticklabelstandoff: 6 }),
+    yaxis: axis({ ...rows, ticktext: map.shown.map((device) => label(device.sid)), ticks: "", ticklabelstandoff: 6 }),
     annotations: byId("map-channel").value ? [] : map.shown.map(completenessLabel),
     margin: { l: 64, r: 52, t: 14, b: 44 },
   };
