@@ -38,6 +38,7 @@ class DeviceVerbs(Project):
         height: float | None = None,
         calibration: Mapping[str, Sequence[float]] | Sequence[str] | Sequence[float] | None = None,
         calibration_expires: Time | None = None,
+        transfer: Mapping[str, Any] | Sequence[str] | None = None,
         clock_offset: str | timedelta | None = None,
         cadence: str | timedelta | None = None,
         ref_cond: Mapping[str, str | float] | Sequence[str] | None = None,
@@ -49,9 +50,9 @@ class DeviceVerbs(Project):
         `calibration={"temp": [c0, c1]}` makes the value `c0 + c1*x`. `clock_offset` is added to the device's time.
         """
         facts = {"serial": serial, "firmware": firmware, "position": position, "height": height, "ref_cond": ref_cond}
-        facts |= {"calibration": calibration, "calibration_expires": calibration_expires}  # type: ignore[dict-item]
+        response = {"calibration": calibration, "calibration_expires": calibration_expires, "transfer": transfer}
         timing = {"at": at, "clock_offset": clock_offset, "cadence": cadence}
-        return self._event(dataset, by, reason, sid=sid, channel=channel, **facts, **timing)
+        return self._event(dataset, by, reason, sid=sid, channel=channel, **facts, **response, **timing)
 
     def device_retire(self, dataset: str, sid: str, *, at: Time, by: str, reason: str) -> Registered:
         """The device is gone: from `at` on, its silence is no gap."""
@@ -109,7 +110,8 @@ class DeviceVerbs(Project):
     ) -> Registered:
         """Records the reviews of a table, all or none, but for those on record already.
 
-        Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`, `reason`.
+        Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
+        and `reason`.
         """
         reviews, opened = reviews_in(file, by, reason), self._dataset(dataset)
         adopt(opened)

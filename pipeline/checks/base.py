@@ -1,13 +1,16 @@
 """What a check is."""
 
+from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import polars as pl
 from pydantic import model_validator
+from pydantic_core import PydanticCustomError
 
 from ..model.flags import Flag
 from ..model.reach import Reach
+from ..settings import Channel
 from ..settings.fields import Section
 from .series import Series
 
@@ -15,13 +18,17 @@ from .series import Series
 class Check(Section):
     """Scores each reading, and holds the score against a `suspect` and a `fail` limit."""
 
+    needs_numbers: ClassVar[bool] = True
+    # The key that a value stands for when it is given in place of keys and values.
+    shorthand: ClassVar[str | None] = None
+
     suspect: Any = None
     fail: Any = None
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
         if not self.limits():
-            raise ValueError("give a `suspect` limit, a `fail` limit, or both.")
+            raise PydanticCustomError("no_limit", "give a `suspect` limit, a `fail` limit, or both.")
         return self
 
     def limits(self) -> dict[Flag, Any]:
@@ -31,6 +38,15 @@ class Check(Section):
 
     def reach(self, max_gap: timedelta) -> Reach:
         return Reach()
+
+    def reads(self, channels: Mapping[str, Channel]) -> list[str]:
+        """The channels whose values it needs beside its own."""
+        return []
+
+    def require_fit(self, name: str, channels: Mapping[str, Channel]) -> None:
+        """Raises a ValueError if it can't judge this channel."""
+        if self.needs_numbers and channels[name].kind == "text":
+            raise ValueError("this check needs numbers, and the channel is text. Remove one or the other.")
 
     def score(self, series: Series) -> pl.Expr:
         """What is held against the limits: empty where the check can't judge."""

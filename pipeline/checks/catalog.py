@@ -1,48 +1,133 @@
-"""The checks by the names that settings give them."""
+"""The checks by the names that settings give them, with their overrides."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, lru_cache
+from typing import Any
 
 from pydantic import ValidationError
 
 from ..model.errors import nearest
 from ..model.reach import Reach
-from ..settings import Channel, DatasetSettings, Problem
+from ..settings import Channel, DatasetSettings
+from ..settings.extents import Extent
+from ..settings.fields import listed
+from .attenuated_signal import AttenuatedSignal
 from .base import Check
+from .calibration_valid import CalibrationValid
+from .climatology import Climatology
+from .consistency import Consistency
+from .cross_sensor import CrossSensor
 from .flat_line import FlatLine
+from .monotonic import Monotonic
+from .own import Own
 from .range import Range
 from .rate_of_change import RateOfChange
 from .spike import Spike
+from .step_sigma import StepSigma
 
 CHECKS: dict[str, type[Check]] = {
     "range": Range,
     "spike": Spike,
     "rate_of_change": RateOfChange,
     "flat_line": FlatLine,
+    "climatology": Climatology,
+    "attenuated_signal": AttenuatedSignal,
+    "step_sigma": StepSigma,
+    "cross_sensor": CrossSensor,
+    "consistency": Consistency,
+    "calibration_valid": CalibrationValid,
+    "monotonic": Monotonic,
 }
+_EXTENT = {"sid", "from", "to"}
 
 
-def checks_of(channel: Channel) -> dict[str, Check]:
-    return {name: CHECKS[name].model_validate(options) for name, options in channel.checks.items()}
+@dataclass(frozen=True)
+class Configured:
+    """A check, and what it becomes for some devices and dates, where the last override stands. None judges nothing."""
+
+    usual: Check | None
+    overrides: tuple[tuple[Extent, Check | None], ...] = ()
+
+    @property
+    def variants(self) -> list[Check]:
+        return [check for check in (self.usual, *(check for _, check in self.overrides)) if check]
+
+
+def spelled_out(name: str, given: Any) -> dict[str, Any]:
+    """A check's options as keys and values, with `check`: a name in the catalog, or `module:attribute`."""
+    if given is None or given is True or isinstance(given, dict):
+        return {"check": name, **(given if isinstance(given, dict) else {})}
+    if name in CHECKS and (key := CHECKS[name].shorthand):
+        return {"check": name, key: given}
+    if name in CHECKS or not isinstance(given, str):
+        raise ValueError(f"expected keys and values, such as `suspect` and `fail`, not `{given}`.")
+    return {"check": given}
+
+
+def usual(options: Mapping[str, Any]) -> Check | None:
+    """The check where no override holds. It needs no limit if its overrides have them."""
+    return _parsed(options, may_be_off=bool(options.get("overrides")))
+
+
+def overridden(options: Mapping[str, Any], override: Any) -> tuple[Extent, Check | None]:
+    """An override keeps the options that it doesn't name."""
+    if not isinstance(override, dict) or not override.keys() & _EXTENT or override.keys() & {"check", "overrides"}:
+        raise ValueError("an override says where it holds, with `sid`, `from` or `to`, and which limits hold there.")
+    extent = Extent.model_validate({key: override[key] for key in override.keys() & _EXTENT})
+    return extent, _parsed({**options, **{key: override[key] for key in override.keys() - _EXTENT}}, may_be_off=True)
+
+
+def overrides_in(options: Mapping[str, Any]) -> list[Any]:
+    return list(listed(options.get("overrides") or []))
+
+
+def _parsed(options: Mapping[str, Any], *, may_be_off: bool) -> Check | None:
+    kind, own = str(options["check"]), {key: value for key, value in options.items() if key != "overrides"}
+    if ":" in kind:
+        return Own.model_validate(own)
+    if kind not in CHECKS:
+        raise ValueError(f"unknown check `{kind}`. {nearest(kind, CHECKS)} One of your own is `module:attribute`.")
+    try:
+        return CHECKS[kind].model_validate({key: value for key, value in own.items() if key != "check"})
+    except ValidationError as error:
+        if may_be_off and error.errors()[0]["type"] == "no_limit":
+            return None
+        raise
+
+
+def checks_of(channel: Channel) -> dict[str, Configured]:
+    return {name: _configured(json.dumps(spelled_out(name, given))) for name, given in channel.checks.items()}
+
+
+@lru_cache(maxsize=1024)
+def _configured(text: str) -> Configured:
+    options = json.loads(text)
+    return Configured(usual(options), tuple(overridden(options, each) for each in overrides_in(options)))
 
 
 def reach_of(settings: DatasetSettings, max_gap: timedelta) -> Reach:
-    """How far a refined reading looks."""
-    channels = settings.channels.values()
-    return Reach.widest(check.reach(max_gap) for channel in channels for check in checks_of(channel).values())
+    """How far a refined reading looks, through every channel that it is computed from or checked against."""
+    channels = settings.channels
+
+    @cache
+    def of_values(name: str) -> Reach:
+        return _of_computing(channels[name], max_gap) + Reach.widest(map(of_values, channels[name].inputs))
+
+    @cache
+    def of_verdicts(name: str) -> Reach:
+        checks = [check for each in checks_of(channels[name]).values() for check in each.variants]
+        own = (c.reach(max_gap) + Reach.widest(map(of_values, [name, *c.reads(channels)])) for c in checks)
+        inherited = _of_computing(channels[name], max_gap) + Reach.widest(map(of_verdicts, channels[name].inputs))
+        return Reach.widest([inherited, *own])
+
+    return Reach.widest(map(of_verdicts, channels))
 
 
-def vet(settings: DatasetSettings) -> Iterator[Problem]:
-    """What is wrong with a dataset's checks."""
-    for name, channel in settings.channels.items():
-        for check, options in channel.checks.items():
-            place = ("channels", name, "checks", check)
-            if check not in CHECKS:
-                yield place, f"unknown check `{check}`. {nearest(check, CHECKS)}"
-            elif channel.kind == "text":
-                yield place, "this check needs numbers, and the channel is text. Remove one or the other."
-            else:
-                try:
-                    CHECKS[check].model_validate(options)
-                except ValidationError as error:
-                    yield place, error
+def _of_computing(channel: Channel, max_gap: timedelta) -> Reach:
+    if channel.derive and channel.derive.borrow:
+        apart = max(loan.tolerance for loan in channel.derive.borrow.values())
+        return Reach(apart, apart, other_devices=True)
+    return Reach(max_gap, max_gap) if any(each.remove_spikes for each in channel.corrections) else Reach()

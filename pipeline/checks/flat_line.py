@@ -2,9 +2,11 @@
 
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 from pydantic import PositiveFloat
 
+from ..model.arithmetic import turned
 from ..model.flags import Flag
 from ..model.reach import Reach
 from ..settings.fields import Span
@@ -24,23 +26,28 @@ class FlatLine(Check):
         return Reach(back=max(self.limits().values()) + max_gap)
 
     def scores(self, series: Series) -> dict[Flag, pl.Expr]:
-        spans = Spans(series)
-        # A span with one step as large as the tolerance can't be flat, which spares most rows the rolling window.
-        calm = pl.col("follows") & (pl.col("value").diff().abs() < self.tolerance)
+        spans, step = Spans(series), pl.col("value").diff()
+        # A span with one step as large as the tolerance can't be flat, which spares most rows the search.
+        calm = pl.col("follows") & ((turned(step) if series.wraps else step).abs() < self.tolerance)
         rows = spans.rows.with_columns(calm=calm.fill_null(False))
-        return {flag: spans.spread_back(self._spread(spans, rows, span)) for flag, span in self.limits().items()}
+        rows = rows.with_columns(age=spans.age(), calm_for=spans.age("calm"))
+        return {
+            flag: spans.spread_back(_spread(spans, rows, spans.ticks(span))) for flag, span in self.limits().items()
+        }
 
     def accepts(self, score: pl.Expr, limit: timedelta) -> pl.Expr:
         return score >= self.tolerance
 
-    def _spread(self, spans: Spans, rows: pl.DataFrame, span: timedelta) -> pl.Series:
-        marks = rows.select(
-            score=pl.when(spans.covered(span)).then(float("inf")), doubt=spans.covered(span, pl.col("calm"))
-        )
-        if not marks["doubt"].any():
-            return marks["score"]
-        run = (~rows["calm"]).cum_sum()
-        at = run.is_in(run.filter(marks["doubt"]).unique().implode()).arg_true()
-        spread = spans.spread(rows[at].with_columns(follows="calm"), span)
-        doubted = marks["doubt"].gather(at)
-        return marks["score"].scatter(at.filter(doubted), spread.filter(doubted))
+
+def _spread(spans: Spans, rows: pl.DataFrame, ticks: int) -> pl.Series:
+    """Over each row's span: empty where values don't cover it, and infinite where it is plainly not flat."""
+    score = rows.select(pl.when(pl.col("age") >= ticks).then(float("inf"))).to_series()
+    doubt = rows["calm_for"] >= ticks
+    if not doubt.any():
+        return score
+    run = (~rows["calm"]).cum_sum()
+    at = run.is_in(run.filter(doubt).unique().implode()).arg_true()
+    calm, doubted = rows[at].with_columns(follows="calm"), doubt.gather(at)
+    # The span reaches back to the last value at or before its start, so that sparse values can't look flat.
+    sizes = np.where(doubted.to_numpy(), spans.sizes(calm, ticks) + 1, 1)
+    return score.scatter(at.filter(doubted), pl.Series(spans.spread(calm, sizes)).filter(doubted))

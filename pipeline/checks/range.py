@@ -1,20 +1,25 @@
 """QARTOD's gross range test."""
 
-from typing import Annotated
+from collections.abc import Iterable, Mapping
 
 import polars as pl
-from pydantic import AfterValidator
 
+from ..settings import Channel
 from .base import Check
 
-
-def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
-    if not bounds[0] <= bounds[1]:
-        raise ValueError(f"write the lower bound first: [{bounds[1]:g}, {bounds[0]:g}].")
-    return bounds
+Bounds = tuple[float, float]
 
 
-Bounds = Annotated[tuple[float, float], AfterValidator(_ascending)]
+def inside(value: pl.Expr, bounds: Bounds) -> pl.Expr:
+    """Bounds that descend are a sector of directions across north."""
+    low, high = bounds
+    return value.is_between(low, high) if low <= high else (value >= low) | (value <= high)
+
+
+def require_ascending(each: Iterable[Bounds], channel: Channel) -> None:
+    for low, high in each:
+        if not (low <= high or (low > high and channel.kind == "direction")):
+            raise ValueError(f"write two numbers, the lower bound first: [{high:g}, {low:g}].")
 
 
 class Range(Check):
@@ -23,5 +28,9 @@ class Range(Check):
     suspect: Bounds | None = None
     fail: Bounds | None = None
 
+    def require_fit(self, name: str, channels: Mapping[str, Channel]) -> None:
+        super().require_fit(name, channels)
+        require_ascending(self.limits().values(), channels[name])
+
     def accepts(self, score: pl.Expr, limit: Bounds) -> pl.Expr:
-        return score.is_between(*limit)
+        return inside(score, limit)

@@ -5,6 +5,7 @@ from datetime import timedelta
 import polars as pl
 from pydantic import NonNegativeFloat
 
+from ..model.arithmetic import divided
 from ..model.reach import Reach
 from .base import Check
 from .series import Series
@@ -20,4 +21,4 @@ class RateOfChange(Check):
         return Reach(back=max_gap)
 
     def score(self, series: Series) -> pl.Expr:
-        return (series.value - series.previous).abs() / series.seconds_since_previous
+        return divided(series.above(series.previous).abs(), series.seconds_since_previous)

@@ -1,54 +1,82 @@
 """One channel of many devices, as a check sees it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import polars as pl
+
+from ..model.arithmetic import divided, turned
+from ..settings import Channel
+
+# Gives something of each row's device state, from a function of the state's content.
+Facts = Callable[[Callable[[dict[str, Any]], Any], pl.DataType], pl.Expr]
+
+
+def links(series_number: pl.Expr) -> dict[str, pl.Expr]:
+    """How each row stands to the one before. `series_number` differs between two rows of a device at a new series."""
+    step = pl.col("_tick").diff()
+    same = (pl.col("_device") == pl.col("_device").shift()) & (series_number.diff().fill_null(0) == 0)
+    follows = (same & (step <= pl.col("_max_gap"))).fill_null(False)
+    return {"_series": series_number, "_step": step, "_follows": follows, "_linked": follows & (step > 0)}
 
 
 @dataclass(frozen=True)
 class Series:
     """Rows sorted by `sid` and `ts`, so that no check loops over devices.
 
-    `rows` has `_device`, a number per sid, and `_tick`, the time in ticks. `max_gap` is in ticks, and `instrument`
-    differs between two rows of a device where a new series began.
+    `rows` has every channel's values; `_device`, a rising number per sid; `_tick`, `_cadence` and `_max_gap`, in ticks;
+    `_position`, in microseconds; and the `links`: `_follows` is whether a row goes on from the one before with no hole
+    between them, and `_linked` whether they are neighbours, which equal times are not.
     """
 
     rows: pl.DataFrame
     name: str
+    channels: Mapping[str, Channel]
     ticks_per_second: int
-    max_gap: pl.Expr
-    instrument: pl.Expr
+    fact: Facts
+    # The series that this one is a part of.
+    whole: "Series | None" = None
 
     @property
     def value(self) -> pl.Expr:
         return pl.col(self.name)
 
     @property
-    def step(self) -> pl.Expr:
-        """The ticks since the row before."""
-        return pl.col("_tick").diff()
-
-    @property
-    def follows(self) -> pl.Expr:
-        """Whether a row goes on from the one before: the same series, and no hole between them."""
-        same = (pl.col("_device") == pl.col("_device").shift()) & (self.instrument.diff().fill_null(0) == 0)
-        return (same & (self.step <= self.max_gap)).fill_null(False)
-
-    @cached_property
-    def has_previous(self) -> pl.Expr:
-        """Whether the row before is a neighbour. Equal times are not."""
-        return pl.lit(self.rows.select(self.follows & (self.step > 0)).to_series())
+    def wraps(self) -> bool:
+        """Whether the values are directions."""
+        return self.channels[self.name].kind == "direction"
 
     @property
     def previous(self) -> pl.Expr:
-        return pl.when(self.has_previous).then(self.value.shift())
+        return pl.when("_linked").then(self.value.shift())
 
     @property
     def next(self) -> pl.Expr:
-        return pl.when(self.has_previous.shift(-1)).then(self.value.shift(-1))
+        return pl.when(pl.col("_linked").shift(-1)).then(self.value.shift(-1))
 
     @property
     def seconds_since_previous(self) -> pl.Expr:
-        # Dividing by a column is exact, where polars would multiply by the reciprocal of a constant.
-        return self.step / pl.when(self.has_previous).then(self.ticks_per_second)
+        return divided(pl.col("_step").cast(pl.Float64), self.ticks_per_second)
+
+    def above(self, other: pl.Expr) -> pl.Expr:
+        """How far each value lies above another. Directions go the shorter way round."""
+        return turned(self.value - other) if self.wraps else self.value - other
+
+    def ticks(self, micros: int) -> int:
+        return micros * (self.ticks_per_second // 1_000_000)
+
+    @cached_property
+    def devices(self) -> dict[str, range]:
+        """Where each device's rows lie."""
+        runs = self.rows["_device"].rle().struct.field("len")
+        stops = runs.cum_sum()
+        return dict(zip(self.rows["sid"].gather(stops - 1), map(range, stops - runs, stops), strict=True))
+
+    def part(self, sids: Collection[str]) -> tuple["Series", pl.Series]:
+        """The series of only these devices, and where its rows lie in this one."""
+        spans = sorted((self.devices[sid].start, self.devices[sid].stop) for sid in set(sids) if sid in self.devices)
+        at = pl.Series(np.concatenate([np.arange(*span) for span in [(0, 0), *spans]]))
+        return replace(self, rows=self.rows[at], whole=self), at

@@ -1,11 +1,17 @@
 """Trailing spans of time over a series: set by time, never by row count, and judged only where values cover them."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from ..model.arithmetic import FULL_TURN, bearing
 from ..model.time import TICK
-from .series import Series
+from .series import Series, links
+
+Floats = NDArray[np.float64]
 
 
 class Spans:
@@ -14,31 +20,40 @@ class Spans:
     def __init__(self, series: Series) -> None:
         self._series = series
         self._valued = series.rows[series.name].is_not_null()
-        rows = series.rows if self._valued.all() else series.rows.filter(self._valued)
-        self.rows = rows.select(value=series.value, tick="_tick", follows=series.follows)
+        rows = series.rows.select(series.name, "_tick", "_follows", "_cadence", "_device", "_series", "_max_gap")
+        if series.rows[series.name].has_nulls():
+            rows = rows.filter(self._valued).with_columns(_follows=links(pl.col("_series"))["_follows"])
+        self.rows = rows.select(value=series.value, tick="_tick", follows="_follows", cadence="_cadence")
 
     def ticks(self, span: timedelta) -> int:
-        return span // TICK * self._series.ticks_per_second // 1_000_000
+        return self._series.ticks(span // TICK)
 
-    def covered(self, span: timedelta, follows: pl.Expr | None = None) -> pl.Expr:
-        """Whether a row's run began at least a span ago. `follows` may cut the runs shorter."""
-        began = pl.when(~(pl.col("follows") if follows is None else follows)).then("tick").forward_fill()
-        return pl.col("tick") - began >= self.ticks(span)
+    @staticmethod
+    def age(follows: str = "follows") -> pl.Expr:
+        """The ticks since each row's run began. Another column than `follows` may cut the runs shorter."""
+        return pl.col("tick") - pl.when(~pl.col(follows)).then("tick").forward_fill()
 
-    def spread(self, rows: pl.DataFrame, span: timedelta) -> pl.Series:
-        """Highest minus lowest value over each row's span, for some whole runs of `self.rows`.
+    def sizes(self, rows: pl.DataFrame, ticks: int) -> NDArray[np.int64]:
+        """For some whole runs of `self.rows`: how many rows, up to each one, lie less than so many ticks before it."""
+        axis = _axis(rows, ticks).to_numpy()
+        return np.arange(1, len(axis) + 1) - np.searchsorted(axis, axis - ticks, side="right")
 
-        The span reaches back to the last value at or before its start, so that sparse values can't look flat.
-        """
-        size = self.ticks(span)
-        # On this axis the runs lie further apart than a span, so one rolling window serves all devices.
-        axis = pl.when("follows").then(pl.col("tick").diff()).otherwise(size + 1).fill_null(0).cum_sum()
-        rows = rows.with_columns(axis=axis)
-        before = rows["axis"].search_sorted(rows["axis"] - size, side="right").cast(pl.Int64) - 1
-        value, anchor = pl.col("value"), pl.col("value").gather(before.clip(0))
-        highest = pl.max_horizontal(value.rolling_max_by("axis", f"{size}i", closed="both"), anchor)
-        lowest = pl.min_horizontal(value.rolling_min_by("axis", f"{size}i", closed="both"), anchor)
-        return rows.select(highest - lowest).to_series()
+    def spread(self, rows: pl.DataFrame, sizes: NDArray[np.int64]) -> Floats:
+        """The highest minus the lowest of so many values, up to each row."""
+        return self._least(
+            rows, lambda values: _extreme(values, sizes, np.maximum) - _extreme(values, sizes, np.minimum)
+        )
+
+    def variation(self, rows: pl.DataFrame, sizes: NDArray[np.int64]) -> Floats:
+        """The sum of the squared deviations from their mean, of so many values up to each row."""
+        return self._least(rows, lambda values: _squared_deviations(values, sizes))
+
+    def _least(self, rows: pl.DataFrame, measure: Callable[[Floats], Floats]) -> Floats:
+        """Directions are measured with the circle cut at north and at south, and the smaller result stands."""
+        if not self._series.wraps:
+            return measure(rows["value"].to_numpy())
+        north, south = (rows.select(bearing(pl.col("value") + by)).to_series() for by in (0, FULL_TURN / 2))
+        return np.minimum(measure(north.to_numpy()), measure(south.to_numpy()))
 
     def spread_back(self, values: pl.Series) -> pl.Expr:
         """One result per value, as a column of the series: empty where a value is missing."""
@@ -47,3 +62,40 @@ class Spans:
         return pl.lit(
             pl.repeat(None, len(self._valued), dtype=values.dtype, eager=True).scatter(self._valued.arg_true(), values)
         )
+
+
+def _axis(rows: pl.DataFrame, ticks: int) -> pl.Series:
+    """Time, but with the runs further apart than a span, so that one search serves all devices."""
+    step = pl.when("follows").then(pl.col("tick").diff()).otherwise(ticks + 1)
+    return rows.select(step.fill_null(0).cum_sum()).to_series()
+
+
+def _extreme(values: Floats, sizes: NDArray[np.int64], pick: np.ufunc) -> Floats:
+    """Two blocks whose width is a power of two cover any window between them."""
+    found, block, width = values.copy(), values.copy(), 1
+    while width <= sizes.max(initial=0):
+        at = np.flatnonzero((sizes >= width) & (sizes < 2 * width))
+        found[at] = pick(block[at], block[at - sizes[at] + width])
+        block[width:] = pick(block[width:], block[:-width])
+        width *= 2
+    return found
+
+
+def _squared_deviations(values: Floats, sizes: NDArray[np.int64]) -> Floats:
+    """Each window is merged from blocks that double in width, counted back from its end.
+
+    A running sum would carry rounding from before the window, and so depend on where the batch began.
+    """
+    mean, squares = np.zeros(len(values)), np.zeros(len(values))
+    block_mean, block_squares, width = values.copy(), np.zeros(len(values)), 1
+    while width <= sizes.max(initial=0):
+        at = np.flatnonzero(sizes & width)
+        taken = sizes[at] & (width - 1)
+        gap, share = block_mean[at - taken] - mean[at], width / (taken + width)
+        squares[at] += block_squares[at - taken] + gap * (gap * taken * share)
+        mean[at] += gap * share
+        gap = block_mean[:-width] - block_mean[width:]
+        block_squares[width:] = block_squares[width:] + block_squares[:-width] + gap * gap * (width / 2)
+        block_mean[width:] += gap / 2
+        width *= 2
+    return squares

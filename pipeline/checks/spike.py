@@ -20,4 +20,6 @@ class Spike(Check):
         return Reach(back=max_gap, forward=max_gap)
 
     def score(self, series: Series) -> pl.Expr:
+        if series.wraps:
+            return ((series.above(series.previous) + series.above(series.next)) / 2).abs()
         return (series.value - (series.previous + series.next) / 2).abs()

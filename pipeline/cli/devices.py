@@ -45,6 +45,9 @@ def set_state(
         _option("--calibration", "CHANNEL=C0,C1,...", "The value is C0 + C1*x + ...; may be repeated."),
     ] = None,
     expires: Annotated[str | None, _option("--calibration-expires", "T", "When the calibration runs out.")] = None,
+    transfer: Annotated[
+        list[str] | None, _option("--transfer", "CHANNEL=HZ:GAIN,...", "The gain |H(f)|, which spectra undo.")
+    ] = None,
     clock_offset: Annotated[str | None, _option("--clock-offset", "D", "Added to the device's time, as -90s.")] = None,
     cadence: Annotated[str | None, _option("--cadence", "D", "The time between readings.")] = None,
     ref_cond: Annotated[
@@ -63,6 +66,7 @@ def set_state(
         height=height,
         calibration=calibration,
         calibration_expires=expires,
+        transfer=transfer,
         clock_offset=clock_offset,
         cadence=cadence,
         ref_cond=ref_cond,

@@ -68,7 +68,8 @@ def _steps(name: str, used: pl.Expr, settings: DatasetSettings) -> pl.Expr:
     elapsed = pl.col("_position") - before("_position")
     known = (before("sid") == pl.col("sid")) & (before(f"{name}__series") == pl.col(f"{name}__series"))
     rise = pl.col(name) - before(name)
-    step = pl.when(rise >= 0).then(rise).otherwise(pl.col(name))
+    # Where a new clock offset shuffles readings, a fall is no reset: the lower value was taken first.
+    step = pl.when(rise >= 0).then(rise).when(pl.col("ts_device") > before("ts_device")).then(pl.col(name))
     return pl.when(known & (elapsed <= settings.counter_gap // TICK)).then(step).alias(f"{name}__step")
 
 

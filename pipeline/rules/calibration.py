@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ..model.arithmetic import divided
 from ..settings import Channel
 from .fold import unit_column
 from .states import State, of_state
@@ -39,9 +40,8 @@ def _calibrated(name: str, states: Sequence[State]) -> pl.Expr:
 
 def _converted(value: pl.Expr, factor: float, offset: float) -> pl.Expr:
     if factor < 1 and 1 / round(1 / factor) == factor:
-        # 102582 Pa divided by 100 is the nearest number to 1025.82 hPa; times 0.01 it may not be. The divisor is made
-        # a column, since polars multiplies by the reciprocal of a constant.
-        value = value / pl.when(value.is_not_null()).then(float(round(1 / factor)))
+        # 102582 Pa divided by 100 is the nearest number to 1025.82 hPa; times 0.01 it may not be.
+        value = divided(value, float(round(1 / factor)))
     elif factor != 1:
         value = value * factor
     return value + offset if offset else value

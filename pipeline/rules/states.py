@@ -43,8 +43,15 @@ class State:
     def probe(self, channel: str) -> dict[str, Any]:
         return dict(self.content.get("probes", {}).get(channel, {}))
 
-    def series(self, channel: str) -> int:
-        return self.breaks.get("", 0) + self.breaks.get(channel, 0)
+    def series(self, *channels: str) -> int:
+        """A number that rises whenever the device, or the probe of one of these channels, starts a new series."""
+        return sum(self.breaks.get(name, 0) for name in ("", *channels))
+
+    @property
+    def placement(self) -> dict[str, Any]:
+        """All that a series is bound to: the serial number, position and height of the device and of each probe."""
+        parts = {"": self.content, **self.content.get("probes", {})}
+        return {f"{name}.{key}": part[key] for name, part in parts.items() for key in _STARTS_SERIES if key in part}
 
 
 def standing(events: pl.DataFrame) -> pl.DataFrame:
@@ -65,9 +72,13 @@ def timeline(events: pl.DataFrame) -> list[State]:
 def _history(sid: str, events: list[dict[str, Any]]) -> Iterator[State]:
     content: dict[str, Any] = {}
     status, breaks = "active", dict[str, int]()
-    for event, following in pairwise([*events, {"at": FOREVER}]):
-        before, content = content, apply(content, json.loads(event["fields"] or "{}"))
-        status = _STATUS.get(event["action"], status)
+    instants = [list(together) for _, together in groupby(events, key=lambda event: event["at"])]
+    for together, following in pairwise([*instants, [{"at": FOREVER}]]):
+        # What is said of one instant is merged first, so a calibration stays with a serial number given after it.
+        named: dict[str, Any] = {}
+        for event in together:
+            named, status = apply(named, json.loads(event["fields"] or "{}")), _STATUS.get(event["action"], status)
+        before, content = content, apply(content, named)
         parts = {"": (before, content)}
         parts |= {
             name: (before.get("probes", {}).get(name, {}), now) for name, now in content.get("probes", {}).items()
@@ -77,8 +88,7 @@ def _history(sid: str, events: list[dict[str, Any]]) -> Iterator[State]:
             for name, (old, new) in parts.items()
             if any(old.get(key) != new.get(key) for key in _STARTS_SERIES)
         }
-        if following["at"] > event["at"]:
-            yield State(sid, event["at"], following["at"], content, status, event, breaks)
+        yield State(sid, together[0]["at"], following[0]["at"], content, status, together[-1], breaks)
 
 
 def apply(content: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
@@ -91,13 +101,18 @@ def apply(content: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
         probes = {name: probe if "serial" in probe else _uncalibrated(probe) for name, probe in probes.items()}
     for channel, change in named.get("probes", {}).items():
         probe = probes.get(channel, {})
-        probes[channel] = (_uncalibrated(probe) if _replaces(probe, change) else probe) | change
+        probe = _uncalibrated(probe) if _replaces(probe, change) else probe
+        if "calibration" in change:
+            probe.pop("calibration_expires", None)
+        probes[channel] = _updated(probe, change)
     probes = {channel: probe for channel, probe in probes.items() if probe}
-    return (
-        content
-        | {key: value for key, value in named.items() if key != "probes"}
-        | ({"probes": probes} if probes else {})
-    )
+    own = _updated(content, {key: value for key, value in named.items() if key != "probes"})
+    return own | ({"probes": probes} if probes else {})
+
+
+def _updated(old: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
+    conditions = old.get("ref_cond", {}) | named.get("ref_cond", {})
+    return old | named | ({"ref_cond": conditions} if conditions else {})
 
 
 def dropped(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
@@ -163,11 +178,15 @@ def of_state(
     return found if default is None else found.fill_null(default)
 
 
+def of_content(states: Sequence[State], value: Callable[[dict[str, Any]], Any], dtype: pl.DataType) -> pl.Expr:
+    return of_state(states, lambda state: value(state.content), dtype)
+
+
 def cadence_of(states: Sequence[State], default: timedelta) -> pl.Expr:
     """Each attached row's cadence, in microseconds."""
     return of_state(states, lambda state: state.content.get("cadence"), pl.Int64(), default // TICK)
 
 
-def series_of(states: Sequence[State], channel: str) -> pl.Expr:
+def series_of(states: Sequence[State], *channels: str) -> pl.Expr:
     """A number that differs between two attached rows of a device if a new series began between them."""
-    return of_state(states, lambda state: state.series(channel) or None, pl.Int32(), 0)
+    return of_state(states, lambda state: state.series(*channels) or None, pl.Int32(), 0)

@@ -1,14 +1,39 @@
 """One quantity that the devices of a dataset report."""
 
-from typing import Any, Literal, Self
+import math
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
 
 import polars as pl
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..model import units
-from .fields import Unit, Words
+from .computed import Correction, Derivation
+from .expressions import Expression, Term
+from .fields import Unit, Words, listed
+from .quality import Drift
+from .quantities import require_unit_of
 from .service import Labelled
 from .signal import SignalChannelOptions
+
+
+def _storable(value: Any) -> Any:
+    """Free-form options, such that they read the same after a commit has kept them as JSON."""
+    if isinstance(value, dict):
+        return {str(key): _storable(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(inner) for inner in value]
+    if isinstance(value, date):
+        return value.isoformat() if isinstance(value, datetime) else f"{value}T00:00:00Z"
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _expression_alone(given: Any) -> Any:
+    return {"expression": given} if isinstance(given, str) else given
+
+
+def _switch(given: Any) -> Any:
+    return ({} if given else None) if isinstance(given, bool) else given
 
 
 class Channel(SignalChannelOptions, Labelled):
@@ -21,19 +46,79 @@ class Channel(SignalChannelOptions, Labelled):
     kind: Literal["scalar", "total", "counter", "direction", "text"] = Field("scalar", description="How it aggregates.")
     # The checks lie in a layer above, which parses and vets these.
     checks: dict[str, Any] = Field({}, description="Quality checks, by name.")
+    quantity: str | None = Field(None, description="Such as pressure; a unit that can't express it is refused.")
+    derive: Annotated[Derivation | None, BeforeValidator(_expression_alone)] = Field(
+        None, description="Computes it from other channels, instead of reading it."
+    )
+    corrects: str | None = Field(None, description="Makes it a corrected copy of this channel.")
+    corrections: Annotated[tuple[Correction, ...], BeforeValidator(listed)] = Field(
+        (), description="What is done to the channel that it `corrects`."
+    )
+    drift: Annotated[Drift | None, BeforeValidator(_switch)] = Field(
+        None, description="Asks for drift monitoring; `true` takes the defaults."
+    )
+
+    @field_validator("checks", mode="before")
+    @classmethod
+    def _checks_are_storable(cls, checks: Any) -> Any:
+        """A key such as `module:attribute` names a check of the user's own, whose column is named for the attribute."""
+        if not isinstance(checks := _storable(checks or {}), dict):
+            return checks
+        named = {}
+        for key, options in checks.items():
+            is_own = ":" in key and isinstance(options or {}, dict)
+            name = key.rpartition(":")[2] if is_own else key
+            if name in named:
+                raise ValueError(f"two checks are named `{name}`. Give one another name, and `check: {key}`.")
+            named[name] = {"check": key, **(options or {})} if is_own else options
+        return named
 
     @model_validator(mode="after")
     def _units_fit(self) -> Self:
-        if self.unit is None and self.kind != "text":
+        if self.unit is None and self.kind != "text" and not self.corrects:
             raise ValueError('a channel needs a `unit`, such as degC. A pure number has the unit "1".')
         if self.unit and self.source_unit:
             units.conversion(self.source_unit, self.unit)
+        if self.unit and self.quantity:
+            require_unit_of(self.quantity, self.unit)
+        is_degrees = not self.unit or units.is_label(self.unit) or units.spelled(self.unit) in {"degree", "1"}
+        if self.kind == "direction" and not is_degrees:
+            raise ValueError("a direction has the `unit` degree. If the files have another, give it as `source_unit`.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if sum(map(bool, (self.derive, self.corrects, self.headers or self.source_unit))) > 1:
+            raise ValueError("a channel is read (`from`, `source_unit`), derived or corrected. Keep one of these.")
+        if self.corrections and not self.corrects:
+            raise ValueError(
+                "corrections make a series of their own, and leave their source as it is. "
+                "Move them to a new channel that has `corrects: <this channel>`."
+            )
+        if self.kind == "text" and (self.corrects or self.drift):
+            raise ValueError("text can't be corrected or watched for drift. Remove that, or the `kind`.")
         return self
 
     @property
     def is_read(self) -> bool:
         """Whether its values come from files."""
-        return True
+        return not (self.derive or self.corrects)
+
+    @property
+    def own_inputs(self) -> list[str]:
+        """The channels of the same device that it is computed from."""
+        if self.derive:
+            return [name for name in Expression(self.derive.expression).names if name not in self.derive.borrow]
+        return [self.corrects] if self.corrects else []
+
+    @property
+    def inputs(self) -> list[str]:
+        """The channels that it is computed from, of any device."""
+        return [*self.own_inputs, *(loan.channel for loan in (self.derive.borrow.values() if self.derive else ()))]
+
+    def term(self, column: str) -> Term:
+        """It as a part of an expression, read from this column."""
+        return Term(pl.col(column), "text" if self.kind == "text" else "a number", self.unit)
 
     @property
     def dtype(self) -> pl.DataType:

@@ -1,6 +1,6 @@
 """What people put on record: device events and reviews, from a command, from Python or from a row of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -88,6 +88,7 @@ class Event(Entry):
     height: FiniteFloat | None = Field(None, description="Metres above the ground; negative for a depth.")
     calibration: _Calibrations = Field({}, description="By channel, C0, C1, ... of C0 + C1*x + ...")
     calibration_expires: Instant | None = Field(None, description="When the calibration runs out.")
+    transfer: Annotated[dict[str, Any], BeforeValidator(_pairs)] = Field({}, description="By channel, HZ:GAIN,...")
     clock_offset: Offset | None = Field(None, description="Added to the device's time.")
     cadence: Span | None = Field(None, description="The time between readings.")
     ref_cond: Annotated[dict[str, str], BeforeValidator(_pairs), AfterValidator(_named)] = Field(
@@ -98,34 +99,35 @@ class Event(Entry):
     def _fits_together(self) -> Self:
         if self.channel and (self.clock_offset is not None or self.cadence or self.action != "set"):
             raise ValueError("The clock, the cadence and being expected belong to a whole device. Name no channel.")
-        if "" in self.calibration and not self.channel:
-            raise ValueError("Say which channel the calibration is for: CHANNEL=C0,C1,...")
-        if self.channel and self.calibration.keys() - {"", self.channel}:
-            raise ValueError(f"This is about the probe of `{self.channel}`. Record other calibrations on their own.")
+        if "" in self.channels:
+            raise ValueError("Say which channel it is for, as in --calibration CHANNEL=C0,C1,...")
+        if self.channel and {*self.calibration, *self.transfer} - {"", self.channel}:
+            raise ValueError(f"This is about the probe of `{self.channel}`. Record other channels on their own.")
         if self.calibration_expires and self.calibration_expires <= self.at:
             raise ValueError("The calibration would expire before it holds. Give an expiry after the event's time.")
-        if self.action == "set" and not self.content():
+        if self.action == "set" and not self.content(["any"]):
             raise ValueError("Nothing is set. Give a serial number, a position, a calibration or another fact.")
         return self
 
     @property
     def channels(self) -> list[str]:
-        return [self.channel] if self.channel else list(self.calibration)
+        return [self.channel] if self.channel else list(self.calibration | self.transfer)
 
-    def content(self) -> dict[str, Any]:
-        """What the event names, in the shape of a state's content."""
+    def content(self, calibratable: Sequence[str]) -> dict[str, Any]:
+        """What the event names, in the shape of a state's content. An expiry alone holds for all these channels."""
         facts = _known(serial=self.serial, firmware=self.firmware, height=self.height, ref_cond=self.ref_cond or None)
         facts |= dict(zip(("lat", "lon"), self.position or (), strict=False))
         spans = _known(clock_offset=self.clock_offset, cadence=self.cadence)
         facts |= {name: span // TICK for name, span in spans.items()}
         expiry = {"calibration_expires": iso(self.calibration_expires)} if self.calibration_expires else {}
-        probes = {
-            name or self.channel: {"calibration": list(terms), **expiry} for name, terms in self.calibration.items()
-        }
+        probes: dict[str, dict[str, Any]] = {name: dict(expiry) for name in self.channels or calibratable}
+        for key, given in (("calibration", self.calibration), ("transfer", self.transfer)):
+            for name, terms in given.items():
+                probes[self.channel or name][key] = list(terms)
         if self.channel:
-            probe = facts | expiry | probes.get(self.channel, {})
-            return {"probes": {self.channel: probe}} if probe else {}
-        return facts | ({"probes": probes} if probes else expiry)
+            facts, probes = {}, {self.channel: facts | probes[self.channel]}
+        probes = {name: probe for name, probe in probes.items() if probe}
+        return facts | ({"probes": probes} if probes else {})
 
 
 class Review(Entry):

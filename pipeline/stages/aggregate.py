@@ -11,6 +11,7 @@ from ..model.time import TICK, micros
 from ..rules import states as rule
 from ..rules.fold import in_order
 from ..rules.periods import each_hour
+from ..settings.lineage import probes_of
 from ..tables import devices, objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
@@ -25,7 +26,9 @@ def per_device(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: 
     rows = in_order(objects.read(snapshot, "refined", hours, sids, columns), DERIVED["refined"].key)
     if counters := [name for name, channel in settings.channels.items() if channel.kind == "counter"]:
         rows = rule.attach(rows, states, settings.position("ts_device"))
-        rows = rows.with_columns(rule.series_of(states, name).alias(f"{name}__series") for name in counters)
+        rows = rows.with_columns(
+            rule.series_of(states, *probes_of(settings.channels, name)).alias(f"{name}__series") for name in counters
+        )
     # States change in device time, and aggregates use corrected time.
     cadences = [
         (

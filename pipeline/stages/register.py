@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ from ..ledger import Change, Snapshot
 from ..model.errors import UsageError, nearest
 from ..model.ids import EVENT
 from ..model.time import iso
+from ..rules.response import transfer_function
 from ..rules.states import dropped, standing
 from ..settings import DatasetSettings
 from ..settings.entries import Event, Review
@@ -29,13 +31,14 @@ class Entered:
 
 def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bool = False) -> Entered:
     """Records all the events or none. They come by their place in a table, which errors name."""
+    numbers = [name for name, channel in dataset.settings.read_channels.items() if channel.kind != "text"]
     for place, event in events.items():
         _require_channels(dataset.settings, place, event.channels)
-        _require_calibratable(dataset.settings, place, event)
+        _require_calibratable(numbers, place, event)
     rows = [
         event.model_dump(include={"sid", "channel", "action", "at", "by", "reason"})
-        | {"fields": json.dumps(event.content(), sort_keys=True)}
-        for event in events.values()
+        | {"fields": json.dumps(_with_transfers(place, event).content(numbers), sort_keys=True)}
+        for place, event in events.items()
     ]
 
     def attempt(snapshot: Snapshot, change: Change) -> Entered:
@@ -92,13 +95,21 @@ def _require_channels(settings: DatasetSettings, place: str, channels: list[str]
             )
 
 
-def _require_calibratable(settings: DatasetSettings, place: str, event: Event) -> None:
-    for name in event.channels if event.calibration else ():
-        if settings.channels[name].kind == "text" or not settings.channels[name].is_read:
+def _require_calibratable(numbers: list[str], place: str, event: Event) -> None:
+    for name in event.channels if event.calibration or event.transfer else ():
+        if name not in numbers:
             raise UsageError(
                 f"{place and f'{place}: '}`{name}` is no number from a file, so it can't be calibrated. "
                 "Name a channel that is."
             )
+
+
+def _with_transfers(place: str, event: Event) -> Event:
+    try:
+        points = {name: transfer_function(given) for name, given in event.transfer.items()}
+    except ValueError as error:
+        raise UsageError(f"{place or '--transfer'}: {error}") from None
+    return event.model_copy(update={"transfer": points})
 
 
 def _not_among(rows: list[dict[str, Any]], known: pl.DataFrame, *columns: str) -> list[dict[str, Any]]:
@@ -120,7 +131,8 @@ def _strangers(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
     """An entry may come before its device's first reading, so a name that looks wrong is only pointed out."""
     known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
     for sid in sorted({row["sid"] for row in rows} - known) if known else ():
-        yield f"No device `{sid}` was known so far. If that is a slip: {nearest(sid, known)}"
+        close = get_close_matches(sid, known, n=1)
+        yield f"No device `{sid}` was known so far." + (f" Did you mean `{close[0]}`?" if close else "")
 
 
 def _consequences(after: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:

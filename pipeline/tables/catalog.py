@@ -8,11 +8,13 @@ from ..checks import reach_of
 from ..model.reach import Reach
 from ..model.time import HOUR_US, TIME
 from ..rules.periods import Grain
+from ..rules.states import State
 from ..settings import DatasetSettings
 from . import drift, spectra
 from .derived import Columns, Derived, feature_columns, picked
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
+_REFINING = "unit source_unit kind checks correction derive corrects corrections"
 
 # Rows that change the fold are `raw`. The others wait in staging, for a retraction or a decision.
 RAW_KINDS = ("raw", "duplicates", "held")
@@ -26,7 +28,8 @@ def raw_columns(settings: DatasetSettings) -> Columns:
 def _refined_columns(settings: DatasetSettings) -> Columns:
     columns: Columns = {"sid": _TEXT, "ts": settings.time_type, "ts_device": settings.time_type, "state_id": _TEXT}
     for name, channel in settings.channels.items():
-        verdicts = [*(f"{name}_qc_{check}" for check in channel.checks), f"{name}_qc_review", f"{name}_qc"]
+        sources = [*channel.checks, *([] if channel.is_read else ["inputs"]), "review"]
+        verdicts = [*(f"{name}_qc_{source}" for source in sources), f"{name}_qc"]
         columns |= {name: channel.dtype, **dict.fromkeys(verdicts, pl.Int8())}
     return columns
 
@@ -34,6 +37,14 @@ def _refined_columns(settings: DatasetSettings) -> Columns:
 def _counter_reach(settings: DatasetSettings, max_gap: timedelta) -> Reach:
     has_counter = any(channel.kind == "counter" for channel in settings.channels.values())
     return Reach(back=settings.counter_gap) if has_counter else Reach()
+
+
+def _slots_and_series(state: State) -> object:
+    """A cadence changes in device time, and no counter looks across a new series."""
+    facts = state.placement | {
+        name: state.content[name] for name in ("cadence", "clock_offset") if name in state.content
+    }
+    return facts or None
 
 
 def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
@@ -48,8 +59,8 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
             grain, sid=_TEXT, window=TIME, channel=_TEXT, **statistics, **counts, completeness=_FLOAT
         ),
         key=("sid", "window", "channel"),
-        depends=lambda settings: picked(settings, keys, "kind"),
-        aspect=lambda state: state.content.get("cadence"),
+        depends=lambda settings: picked(settings, keys, "kind derive corrects"),
+        aspect=_slots_and_series,
         reach=_counter_reach,
     )
     network = Derived(
@@ -73,7 +84,7 @@ _REFINED = Derived(
     grain="hour",
     columns=_refined_columns,
     key=("sid", "ts", "ts_device"),
-    depends=lambda settings: picked(settings, "cadence max_gap", "unit source_unit kind checks"),
+    depends=lambda settings: picked(settings, "cadence max_gap", _REFINING),
     aspect=lambda state: state.state_id,
     reach=reach_of,
 )

@@ -1,41 +1,42 @@
 """The tables of what people have recorded about devices and readings."""
 
-from collections.abc import Iterator
-from datetime import datetime
+import json
+from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
 from ..ledger import Snapshot
 from ..model.ids import EVENT
-from ..model.time import TIME
+from ..model.time import TICK, TIME, spell_duration
 from ..rules.states import FOREVER
 from ..tables.devices import states_of
-from .finding import Finding
+from .instruments import findings
 from .scope import Scope
 
-_STATES = pl.Schema(
-    {
-        "sid": pl.String,
-        "valid_from": TIME,
-        "valid_to": TIME,
-        "state_id": pl.String,
-        "event_id": pl.String,
-        "serial": pl.String,
-        "firmware": pl.String,
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "recorded_ts": TIME,
-        "by": pl.String,
-        "reason": pl.String,
-        "status": pl.String,
-    }
-)
+__all__ = ["TABLES", "device_events", "device_states", "findings", "reviews"]
+
+Content = dict[str, Any]
+
+
+def _texts(names: str) -> dict[str, pl.DataType]:
+    return dict.fromkeys(names.split(), pl.String())
+
+
+_IDENTITY = _texts("serial firmware") | {"lat": pl.Float64(), "lon": pl.Float64()}
+_SIGNATURE = {"recorded_ts": TIME} | _texts("by reason")
+_DETAILS = {"height": pl.Float64()} | _texts("clock_offset cadence calibration calibration_expires transfer ref_cond")
+_STATES = _texts("sid") | {"valid_from": TIME, "valid_to": TIME} | _texts("state_id event_id")
+_STATES |= _IDENTITY | _SIGNATURE | _texts("status") | _DETAILS | _texts("probes")
+_EVENTS = _texts("sid") | {"at": TIME} | _texts("event_id action channel voids voided_by")
+_EVENTS |= _IDENTITY | _SIGNATURE | _DETAILS
 
 
 def device_states(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    """Each interval of each device's history. `event_id`, `by` and `reason` are those of its last event."""
     rows = [
         state.event
-        | state.content
+        | _spelled(state.content)
         | {"valid_from": state.valid_from, "valid_to": None if state.valid_to == FOREVER else state.valid_to}
         | {"state_id": state.state_id, "event_id": EVENT.spell(state.event["event"]), "status": state.status}
         for state in states_of(snapshot)
@@ -43,13 +44,51 @@ def device_states(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     return scope.narrow(pl.DataFrame(rows, _STATES), "valid_from", "valid_to")
 
 
+def device_events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    """Every event as it was recorded, voided ones too, with only what it named."""
+    events, rows = snapshot.table("events").sort("sid", "at", "event"), []
+    voided_by = dict(events.select("voids", EVENT.column("event")).drop_nulls().iter_rows())
+    for event in events.iter_rows(named=True):
+        named = json.loads(event["fields"] or "{}")
+        probe = named.get("probes", {}).get(event["channel"], {})
+        ids = {"event_id": EVENT.spell(event["event"]), "voided_by": voided_by.get(event["event"])}
+        rows.append(event | _spelled(probe | named) | ids | {"voids": event["voids"] and EVENT.spell(event["voids"])})
+    return scope.narrow(pl.DataFrame(rows, _EVENTS), "at")
+
+
 def reviews(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     rows = snapshot.table("reviews").select("sid", "channel", "start", "end", "verdict", "by", "reason", "recorded_ts")
     return scope.narrow(rows, "start", "end").sort("sid", "channel", "start", "end", maintain_order=True)
 
 
-TABLES = {"device_states": device_states, "reviews": reviews}
+def _spelled(content: Content) -> Content:
+    """A state's content as cells, written the way `device set` takes it."""
+
+    def by_channel(spell: Callable[[Content], str | None]) -> str | None:
+        return _pairs({name: spell(probe) for name, probe in sorted(content.get("probes", {}).items())})
+
+    return content | {
+        **{name: spell_duration(content[name] * TICK) for name in ("clock_offset", "cadence") if name in content},
+        "ref_cond": _pairs(content.get("ref_cond", {})),
+        "calibration": by_channel(lambda probe: ",".join(map(_number, probe.get("calibration", ())))),
+        "calibration_expires": by_channel(lambda probe: probe.get("calibration_expires")),
+        "transfer": by_channel(lambda probe: ",".join(":".join(map(_number, p)) for p in probe.get("transfer", ()))),
+        "probes": by_channel(_probe),
+    }
 
 
-def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
-    yield from ()
+def _probe(probe: Content) -> str:
+    """A probe's position is left to `device_events`, whose `lat` and `lon` can be masked."""
+    facts = {key: probe[key] for key in ("serial", "firmware", "height") if key in probe} | probe.get("ref_cond", {})
+    return ", ".join(f"{key} {value}" for key, value in facts.items())
+
+
+def _pairs(texts: dict[str, str | None]) -> str | None:
+    return "; ".join(f"{name}={text}" for name, text in texts.items() if text) or None
+
+
+def _number(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+TABLES = {"device_states": device_states, "device_events": device_events, "reviews": reviews}

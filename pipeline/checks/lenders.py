@@ -1,0 +1,109 @@
+"""The readings that other devices have nearest in time."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ..model.arithmetic import FULL_TURN
+from ..settings.extents import Peers
+from .series import Series
+
+Floats, Ints = NDArray[np.float64], NDArray[np.int64]
+_EARTH_RADIUS = 6_371_008.8
+_CELLS_AT_ONCE = 2_000_000
+
+
+class Lenders:
+    """A channel's values in all devices. A missing value is passed over."""
+
+    def __init__(self, series: Series) -> None:
+        self.series = series = series.whole or series
+        self._rows = series.rows[series.name].is_not_null().arg_true().to_numpy().astype(np.int64)
+        self._device = series.rows["_device"].to_numpy()[self._rows].astype(np.int64)
+        self._tick = series.rows["_tick"].to_numpy()[self._rows]
+        # Ranks keep the key of device and time small, where nanoseconds would overflow.
+        self._times, rank = np.unique(self._tick, return_inverse=True)
+        self._key = self._device * (len(self._times) + 1) + rank
+
+    def number(self, sid: str) -> int:
+        """A device's `_device`, or -1 if it has no row here."""
+        rows = self.series.devices.get(sid)
+        return int(self.series.rows["_device"][rows.start]) if rows else -1
+
+    def nearest(self, devices: Ints, ticks: Ints, tolerance: Ints | int) -> Ints:
+        """By device and tick, the row of that device's nearest value, or -1. Of two as near, the earlier."""
+        found, wanted = np.full((len(devices), len(ticks)), -1), devices[:, None]
+        after = np.searchsorted(self._key, wanted * (len(self._times) + 1) + np.searchsorted(self._times, ticks))
+        least = np.broadcast_to(tolerance, found.shape)
+        for side in (after, after - 1) if len(self._key) else ():
+            at = side.clip(0, len(self._key) - 1)
+            apart = np.abs(self._tick[at] - ticks)
+            is_nearer = (self._device[at] == wanted) & (apart <= least) & (at == side)
+            found, least = np.where(is_nearer, self._rows[at], found), np.where(is_nearer, apart, least)
+        return found
+
+
+def peer_medians(series: Series, peers: Peers, tolerance: Ints) -> tuple[pl.Series, pl.Series]:
+    """For each row, the median of what its peers have nearest in time, and how many of them have a value."""
+    lenders = Lenders(series)
+    whole = lenders.series
+    values, ticks = whole.rows[whole.name].to_numpy(), series.rows["_tick"].to_numpy()
+    medians, counts = np.full(len(ticks), np.nan), np.zeros(len(ticks), np.int64)
+    places = _places(whole, peers).with_columns(place=pl.struct(pl.all()).rle_id())
+    place_of, each = places["place"].to_numpy(), places.unique("place", maintain_order=True)
+    is_named = each["_device"].is_in([*map(lenders.number, peers.devices)]) if peers.devices else pl.Series([True])
+    for stay, device, lat, lon in _stays(_places(series, peers)):
+        is_peer = ((each["_device"] != device) & is_named).to_numpy() & _is_near(each, lat, lon, peers.radius)
+        if not len(devices := np.unique(each["_device"].to_numpy()[is_peer]).astype(np.int64)):
+            continue
+        for start in stay[:: max(1, _CELLS_AT_ONCE // len(devices))]:
+            part = slice(start, min(stay.stop, start + max(1, _CELLS_AT_ONCE // len(devices))))
+            rows = lenders.nearest(devices, ticks[part], tolerance[part])
+            counted = (rows >= 0) & is_peer[place_of[rows]]
+            medians[part], counts[part] = median(np.where(counted, values[rows], np.nan), series.wraps), counted.sum(0)
+    return pl.Series(np.where(counts >= peers.min_devices, medians, np.nan), nan_to_null=True), pl.Series(counts)
+
+
+def median(values: Floats, wraps: bool = False) -> Floats:
+    """Down each column, with NaN for no value. Directions are first laid out around their rough vector mean."""
+    if wraps:
+        # Whole numbers add up the same in any order.
+        east, north = (np.nansum(np.round(side(np.radians(values)) * 1e6), axis=0) for side in (np.sin, np.cos))
+        values = values - FULL_TURN * np.round((values - np.degrees(np.arctan2(east, north))) / FULL_TURN)
+    ordered, n = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    low, high = (np.take_along_axis(ordered, middle[None], axis=0)[0] for middle in ((n - 1) // 2, n // 2))
+    return np.asarray((low + high) / 2)
+
+
+def _places(series: Series, peers: Peers) -> pl.DataFrame:
+    def coordinate(name: str) -> pl.Expr:
+        def known(state: dict[str, Any]) -> Any:
+            probe = state.get("probes", {}).get(series.name, {})
+            return probe.get(name, state.get(name)) if peers.radius else None
+
+        return series.fact(known, pl.Float64()).alias(name)
+
+    return series.rows.select("_device", coordinate("lat"), coordinate("lon"))
+
+
+def _stays(places: pl.DataFrame) -> Iterator[tuple[range, int, float | None, float | None]]:
+    """Each stretch of rows in which a device stood in one place."""
+    runs = places.select(pl.struct(pl.all()).rle().alias("run")).unnest("run").unnest("value")
+    for (start, stop), (_, device, lat, lon) in zip(
+        pairwise([0, *runs["len"].cum_sum()]), runs.iter_rows(), strict=True
+    ):
+        yield range(start, stop), device, lat, lon
+
+
+def _is_near(places: pl.DataFrame, lat: float | None, lon: float | None, radius: float | None) -> NDArray[np.bool_]:
+    """Along a great circle. A device with no position is near nothing."""
+    if radius is None or lat is None or lon is None:
+        return np.full(places.height, radius is None)
+    lats, lons = (np.radians(places[name].to_numpy()) for name in ("lat", "lon"))
+    lat, lon = np.radians([lat, lon])
+    chord = np.sin((lats - lat) / 2) ** 2 + np.cos(lat) * np.cos(lats) * np.sin((lons - lon) / 2) ** 2
+    return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(chord.clip(0, 1))) <= radius)

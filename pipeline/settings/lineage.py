@@ -1,0 +1,82 @@
+"""How a dataset's channels are computed from each other."""
+
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from ..model import units
+from ..model.errors import nearest
+from .channel import Channel
+from .computed import Derivation
+from .expressions import Expression, Term
+from .project import Problem
+from .quantities import contradiction
+
+Channels = Mapping[str, Channel]
+
+
+def in_computing_order(channels: Channels) -> list[str]:
+    """Each channel after its inputs."""
+    return list(TopologicalSorter({name: channel.inputs for name, channel in channels.items()}).static_order())
+
+
+def probes_of(channels: Channels, name: str) -> list[str]:
+    """The channel, and all of the same device that go into it: a new probe in any starts its series anew."""
+    return sorted({name, *(probe for each in channels[name].own_inputs for probe in probes_of(channels, each))})
+
+
+def terms_of(channels: Channels) -> dict[str, Term]:
+    return {name: channel.term(name) for name, channel in channels.items()}
+
+
+def borrowed_column(name: str, alias: str) -> str:
+    return f"{name}__{alias}"
+
+
+def formula_of(channels: Channels, name: str, derivation: Derivation) -> Term:
+    """A derived channel's value, for rows that have the `borrowed_column` of each of its loans."""
+    loans = {
+        alias: channels[loan.channel].term(borrowed_column(name, alias)) for alias, loan in derivation.borrow.items()
+    }
+    return Expression(derivation.expression).translate(terms_of(channels) | loans, channels[name].term(name).sort)
+
+
+def problems(channels: Channels) -> Iterator[Problem]:
+    """What is wrong with the units and the inputs of channels."""
+    for name, channel in channels.items():
+        if channel.unit and not channel.quantity and (clash := contradiction(name, channel.unit)):
+            yield ("channels", name, "unit"), clash
+        try:
+            _require_inputs(channels, name)
+        except ValueError as error:
+            yield ("channels", name, "derive" if channel.derive else "corrects"), str(error)
+    try:
+        in_computing_order(channels)
+    except CycleError as error:
+        circle = error.args[1]
+        yield ("channels", circle[0]), f"it is computed from itself: {' <- '.join(reversed(circle))}. Break the circle."
+
+
+def _require_inputs(channels: Channels, name: str) -> None:
+    channel = channels[name]
+    for each in channel.inputs:
+        if each not in channels:
+            raise ValueError(f"there is no channel `{each}`. {nearest(each, channels.keys() - {name})}")
+    if channel.corrects:
+        source = channels[channel.corrects]
+        if (channel.unit, channel.kind) != (source.unit, source.kind):
+            raise ValueError("a corrected series has the `unit` and `kind` of its source. Leave them out.")
+    if derivation := channel.derive:
+        for alias in derivation.borrow:
+            if alias in channels or alias not in Expression(derivation.expression).names:
+                raise ValueError(f"`{alias}` is borrowed. Use it in the expression, under a name that no channel has.")
+        _require_same_scale(formula_of(channels, name, derivation).unit, channel.unit)
+
+
+def _require_same_scale(computed: str | None, stated: str | None) -> None:
+    # A difference of two temperatures in degC is rightly in K, so the offset doesn't count.
+    try:
+        if not computed or not stated or units.is_label(computed) or units.conversion(computed, stated)[0] == 1:
+            return
+    except ValueError:
+        pass
+    raise ValueError(f"this gives {computed}, but the channel's unit is {stated}. Multiply by the factor between them.")
