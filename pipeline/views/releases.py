@@ -1,16 +1,51 @@
-"""Releases, as questions see them."""
+"""Releases, as questions see them. The ledger's mark `releases` has a record of each, by name."""
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
+
+import polars as pl
 
 from ..ledger import Snapshot
+from ..model.time import iso, time_of, within
+from ..rules.staleness import CAUSES
+from ..tables import staleness
+from ..tables.catalog import DERIVED
 from .finding import Finding
+
+MARK = "releases"
+Record = dict[str, Any]
+_DAY = 24
+
+
+def records(head: Snapshot) -> dict[str, Record]:
+    """Oldest first. Each has the `commit` that it froze, and the `hours` that it covers."""
+    return dict(head.mark(MARK, {}))
 
 
 def as_of_release(head: Snapshot, name: str) -> Snapshot | None:
     """The snapshot that a release froze, if there is one of that name."""
-    return None
+    record = records(head).get(name)
+    return head.as_of(record["commit"]) if record else None
+
+
+def outdating(head: Snapshot, record: Record) -> pl.DataFrame:
+    """`hour` and `cause` of a release's periods that have changed since, or that the next run will recompute."""
+    hours, since = range(*record["hours"]), record["commit"]
+    done = head.log("derivations", hours, after=since).filter("changed").select("table", "hour", "cause")
+    due = staleness.directly_stale(head, DERIVED["refined"]).select(table=pl.lit("refined"), hour="hour", cause="cause")
+    # A day that was not over is no part of the release.
+    is_daily = pl.col("table").is_in([name for name, table in DERIVED.items() if table.grain == "day"])
+    changes = pl.concat([done, due]).filter(within(hours), ~is_daily | (pl.col("hour") + _DAY <= hours.stop))
+    # Readings that arrive on time give the last released ones a neighbour. That is the clock going on, and no news.
+    is_amended = head.log("amendments", range(hours.start - _DAY, hours.stop + _DAY), after=since).height > 0
+    return changes.filter(~pl.col("cause").is_in(["new"] if is_amended else ["new", "neighbour"])).drop("table")
 
 
 def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
-    yield from ()
+    for name, record in records(snapshot).items():
+        if (changes := outdating(snapshot, record)).height:
+            causes = ", ".join(cause for cause in CAUSES[1:] if changes["cause"].str.contains(cause).any())
+            last = time_of(changes.select(pl.col("hour").max()).item())
+            text = f"Release {name} is outdated ({causes}), last in the window {iso(last)}. It stays as it was."
+            yield Finding("release", text, f"sensorlake diff {snapshot.dataset_name} hourly --since {name}")

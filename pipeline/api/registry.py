@@ -1,0 +1,90 @@
+"""The verbs of reference datasets. They need a `registry.yaml`, and no project."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import checks, settings
+from ..model.time import system_clock
+from ..publishing.registry import declaration
+from ..publishing.registry.audit import audit
+from ..publishing.registry.catalog import Catalog
+from ..publishing.registry.server import Resolver
+from ..stages.dataset import working_memory
+from ..store import Store, open_store
+from .files import DEFAULT_BUDGET
+
+DEFAULT_PORT = 8765
+
+
+class Registry:
+    """The reference datasets of a folder's `registry.yaml`.
+
+    Wherever a scale is left out, it is that of `DATASET_SCALE`, or else `small`. Results are what `--json` prints.
+    """
+
+    def __init__(
+        self,
+        directory: str | Path = ".",
+        *,
+        _catalog: Catalog | None = None,
+        _tell: Callable[[str], None] = lambda words: None,
+    ) -> None:
+        home = Path(os.path.abspath(directory))
+        self._catalog = _catalog or _catalog_of(home, _tell)
+        self._path = Path(directory) / declaration.FILE_NAME
+        declaration.load(self._path)
+
+    def __repr__(self) -> str:
+        return f"<sensorlake registry: {', '.join(self.datasets)}>"
+
+    @property
+    def datasets(self) -> dict[str, list[str]]:
+        """The scales of each dataset, by name."""
+        return {name: list(each.scales) for name, each in declaration.load(self._path).datasets.items()}
+
+    @staticmethod
+    def audit(
+        url: str | Sequence[str], *, name: str, _tell: Callable[[str], None] = lambda words: None
+    ) -> dict[str, Any]:
+        """A whole registry that locks these sources as they are now, or for `tpch` its generator. Changes nothing."""
+        return audit([url] if isinstance(url, str) else url, name, working_memory(DEFAULT_BUDGET), _tell)
+
+    def publish(
+        self, name: str, scale: str | None = None, *, refresh: bool = False, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Publishes a scale. If it is there already, checks every byte and fetches nothing, unless told to `refresh`."""
+        return self._catalog.publisher(name, scale).publish(refresh=refresh, dry_run=dry_run)
+
+    def verify(self, name: str, scale: str | None = None) -> dict[str, Any]:
+        """Checks every byte of the active generation, and reports history and orphans. Writes nothing."""
+        return self._catalog.publisher(name, scale).verify()
+
+    def resolve(self, name: str, scale: str | None = None) -> dict[str, Any]:
+        """The `manifest` and `objects` of the active generation: all of them verified, or an error."""
+        return self._catalog.publisher(name, scale).resolve()
+
+    def rollback(self, name: str, scale: str | None = None, *, manifest: str, dry_run: bool = False) -> dict[str, Any]:
+        """Makes an earlier generation active again, if it is whole and meets today's locks."""
+        return self._catalog.publisher(name, scale).rollback(manifest, dry_run=dry_run)
+
+    def history(self, name: str, scale: str | None = None) -> dict[str, Any]:
+        """Every switch of the pointer, and the orphans. It works on a damaged dataset too."""
+        publisher = self._catalog.publisher(name, scale)
+        return {"dataset": name, "scale": publisher.scale} | publisher.inventory()
+
+    def server(self, port: int = DEFAULT_PORT) -> Resolver:
+        """An `http.server` on loopback that offers `resolve` at its `url`. Call its `serve_forever`."""
+        return Resolver(self.resolve, port)
+
+
+def _catalog_of(home: Path, tell: Callable[[str], None]) -> Catalog:
+    """On the project's lake and budget, if there is a project."""
+    path = home / settings.FILE_NAME
+    project = settings.load(path, checks.vet) if path.is_file() else None
+
+    def usual_store() -> Store:
+        return open_store(project.lake, home, project.acl) if project else open_store("lake", home)
+
+    return Catalog(home, usual_store, system_clock, project.memory_budget if project else DEFAULT_BUDGET, tell)

@@ -1,0 +1,1 @@
+"""The file tools: ingest, split, filter and gold. They need no project."""

@@ -1,0 +1,1 @@
+"""Reference datasets: declared and locked in `registry.yaml`, and published by scale."""

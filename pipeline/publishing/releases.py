@@ -1,0 +1,180 @@
+"""Making and verifying releases. A release's pointer is the ledger: one commit names its manifest and pins its past."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..model.errors import ExpiredError, SensorlakeError, UsageError, nearest
+from ..model.time import ALWAYS, hour_of, iso, overlap, time_of, within
+from ..stages.dataset import Dataset
+from ..store import Store
+from ..tables import staleness
+from ..views import releases as view
+from ..views.finding import counted
+from ..views.masking import Mask
+from ..views.scope import Scope
+from . import release_files
+from .checksums import Json
+from .generation import Draft, Generation, refuse_damage, remove, remove_others
+from .names import require_plain
+from .release_files import Citation
+
+ZONE, MANIFEST = "releases", "manifest.json"
+
+
+@dataclass(frozen=True)
+class Request:
+    """A release to make. Without `start` it reaches back to the first reading, and without `end` up to now."""
+
+    name: str
+    by: str
+    reason: str
+    start: datetime | None
+    end: datetime | None
+    allow_pending: bool
+    citation: Citation
+    mask: Mask
+
+    def __post_init__(self) -> None:
+        require_plain(self.name, "a release")
+        if self.name.isdecimal() or _is_time(self.name):
+            raise UsageError(f"--as-of would take `{self.name}` for a commit or a time. Name the release v{self.name}.")
+        for flag, time in (("--from", self.start), ("--to", self.end)):
+            if time and time != time_of(hour_of(time)):
+                raise UsageError(f"{flag}: a release holds whole windows. Write {iso(time_of(hour_of(time)))}.")
+        if not self.hours:
+            raise UsageError("--to must lie after --from.")
+
+    @property
+    def hours(self) -> range:
+        return range(
+            hour_of(self.start) if self.start else ALWAYS.start, hour_of(self.end) if self.end else ALWAYS.stop
+        )
+
+
+def create(dataset: Dataset, request: Request) -> Json:
+    written: list[Generation] = []
+
+    def decide(snapshot: Snapshot, change: Change) -> None:
+        # Being asked again proves that the last attempt lost.
+        while written:
+            remove(dataset.store, written.pop().prefix)
+        hours = range(request.hours.start, min(request.hours.stop, snapshot.closed.stop))
+        facts = _vetted(snapshot, request, hours)
+        written.append(generation := _write(dataset, snapshot, request, hours, facts))
+        record = {key: generation.manifest[key] for key in (*facts, "created_ts", "rows")}
+        record |= {"hours": [hours.start, hours.stop], "prefix": generation.prefix, "manifest": generation.digest}
+        change.mark(view.MARK, view.records(snapshot) | {request.name: record})
+
+    def still_holds(frozen: Snapshot, head: Snapshot) -> bool:
+        # Newer data only outdates the release. But what it is about to pin must not have been doomed meanwhile.
+        return view.records(frozen) == view.records(head) and head.log("removals", after=frozen.number).is_empty()
+
+    dataset.transact("release", decide, request.by, request.reason, still_holds)
+    remove_others(written[0], spare=MANIFEST)
+    return described(dataset.head(), request.name)
+
+
+def described(head: Snapshot, name: str) -> Json:
+    record = _record(head, name)
+    shown = {key: value for key, value in record.items() if key not in {"hours", "prefix"}}
+    return shown | {"uri": head.store.uri(record["prefix"]), "outdated": view.outdating(head, record).height > 0}
+
+
+def verify(head: Snapshot, name: str) -> Json:
+    record = _record(head, name)
+    return verify_folder(head.store, record["prefix"], record["manifest"])
+
+
+def verify_folder(store: Store, prefix: str = "", digest: str | None = None) -> Json:
+    """Needs nothing but the folder. A file too many is damage too, since it would be read with the others."""
+    generation = Generation.open(store, prefix, digest, MANIFEST)
+    generation.verify()
+    refuse_damage([f"{uri} is no part of the release. Remove it." for uri in generation.strangers(MANIFEST)])
+    facts = {key: generation.manifest.get(key) for key in ("dataset", "name", "commit", "start", "end", "rows")}
+    sizes = {"files": len(generation.objects), "size_bytes": sum(entry["size_bytes"] for entry in generation.objects)}
+    return facts | sizes | {"manifest": generation.digest, "uri": generation.uri(), "verified": True}
+
+
+def _record(head: Snapshot, name: str) -> view.Record:
+    if name not in (known := view.records(head)):
+        raise UsageError(f"{head.dataset_name} has no release `{name}`. {nearest(name, known)}")
+    return known[name]
+
+
+def _vetted(snapshot: Snapshot, request: Request, hours: range) -> Json:
+    """The release's facts, if these windows are fit to be cited."""
+    name, covered = snapshot.dataset_name, overlap(hours, snapshot.closed)
+    if taken := [known for known in view.records(snapshot) if known.lower() == request.name.lower()]:
+        raise UsageError(f"{name} has a release `{taken[0]}` already, and a release never changes. Choose a new name.")
+    if not covered:
+        raise SensorlakeError(
+            f"{name} has no closed window to release in that time. Run `sensorlake run {name}` first."
+        )
+    _refuse_stale(snapshot, hours)
+    kept_from = max(snapshot.mark("expired", {}).get(zone, ALWAYS.start) for zone in ("lake_refined", "lake_feature"))
+    if request.start and covered.start < kept_from:
+        raise ExpiredError(f"{name}: retention has removed what lay before {iso(time_of(kept_from))}. Move --from.")
+    pending = snapshot.table("amendments", hours).filter(pl.col("status") == "pending", within(hours))
+    if not request.allow_pending:
+        _refuse_pending(snapshot, request, pending.height)
+    return {
+        "dataset": name,
+        "name": request.name,
+        "commit": snapshot.number,
+        "start": iso(time_of(covered.start)),
+        "end": iso(time_of(covered.stop)),
+        "by": request.by,
+        "reason": request.reason,
+        "n_pending": pending.height,
+        "masked": [*sorted(request.mask.channels), *["positions"] * request.mask.positions],
+        "expired_before": iso(time_of(kept_from)) if covered.start < kept_from else None,
+    }
+
+
+def _refuse_stale(snapshot: Snapshot, hours: range) -> None:
+    name, touches = snapshot.dataset_name, (pl.col("hour") < hours.stop) & (pl.col("hour_end") > hours.start)
+    counts = {table: rows.filter(touches).height for table, rows in staleness.all_stale(snapshot).items()}
+    if any(counts.values()):
+        stale = ", ".join(f"{n:,} in {table}" for table, n in counts.items() if n)
+        raise SensorlakeError(f"{name} has stale periods in that time: {stale}. Run `sensorlake run {name}` first.")
+    if snapshot.mark("ingesting"):
+        raise SensorlakeError(f"{name} has an unfinished ingest. Run `sensorlake run {name}` first.")
+
+
+def _refuse_pending(snapshot: Snapshot, request: Request, n_pending: int) -> None:
+    name = snapshot.dataset_name
+    if n_pending:
+        raise SensorlakeError(
+            f"{name} has {counted(n_pending, 'pending amendment')} in that time. Settle that with `sensorlake decide` "
+            "and run again, or release without those rows with --allow-pending."
+        )
+    if request.end and min(request.hours.stop, snapshot.settings.hours.stop) > snapshot.closed.stop:
+        raise SensorlakeError(
+            f"{name}: the windows from {iso(time_of(snapshot.closed.stop))} on are still open. Move --to, "
+            "or end the release there with --allow-pending."
+        )
+
+
+def _write(dataset: Dataset, snapshot: Snapshot, request: Request, hours: range, facts: Json) -> Generation:
+    now, n_rows = dataset.clock(), Counter[str]()
+    scope = Scope(snapshot.ts, start=request.start, end=time_of(hours.stop))
+    with Draft(dataset.store, f"{ZONE}/{snapshot.dataset_id}/{request.name}", now, MANIFEST) as draft:
+        for table, name, rows in release_files.tables(snapshot, hours, scope, dataset.rows_per_batch):
+            draft.add(name, release_files.as_parquet(snapshot, request.mask(rows)), table=table, rows=rows.height)
+            n_rows[table] += rows.height
+        for name, text in release_files.texts(snapshot, facts, request.citation, now).items():
+            draft.add(name, text.encode())
+        draft.add("SHA256SUMS", release_files.checksum_list(draft.objects).encode())
+        origin = {"kind": "release", "project": dataset.project, "commit_hash": snapshot.commit(snapshot.number).hash}
+        return draft.finish(origin | facts | {"rows": dict(n_rows)})
+
+
+def _is_time(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(datetime.fromisoformat(text))
+    return False
