@@ -43,5 +43,17 @@ def evaluations(
             )
 
 
+def report_without_running(instance: dg.DagsterInstance, results: Sequence[dg.AssetCheckEvaluation]) -> None:
+    """Dagster takes only one result per check and partition that belongs to no run, so these get a run on record."""
+    if not results:
+        return
+    run = instance.add_run(dg.DagsterRun("outside_commits", status=dg.DagsterRunStatus.SUCCESS))
+    for result in results:
+        event = dg.DagsterEvent(
+            dg.DagsterEventType.ASSET_CHECK_EVALUATION.value, run.job_name, event_specific_data=result
+        )
+        instance.report_dagster_event(event, run.run_id)
+
+
 def severity(n_failed: int) -> dg.AssetCheckSeverity:
     return dg.AssetCheckSeverity.ERROR if n_failed else dg.AssetCheckSeverity.WARN

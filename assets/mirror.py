@@ -12,7 +12,7 @@ from sensorlake.model.time import overlap, runs
 from sensorlake.resources import LakeResource
 
 from . import facts
-from .evaluations import evaluations, latest
+from .evaluations import evaluations, latest, report_without_running
 from .group import Group
 from .sensors import is_busy
 
@@ -62,7 +62,7 @@ def _changes(snapshot: Snapshot, hours: range | None, since: int = 0) -> pl.Data
 
 
 def _report(instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, hours: range) -> int:
-    changes, n_reported = _changes(snapshot, hours), 0
+    changes, n_reported, results = _changes(snapshot, hours), 0, list[dg.AssetCheckEvaluation]()
     for asset in ("lake_raw", *facts.TABLE_OF):
         if asset == "lake_feature_daily":
             names = {
@@ -82,9 +82,9 @@ def _report(instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, hour
             event = dg.AssetMaterialization(group.key(asset), partition=names[hour], metadata=metadata[names[hour]])
             instance.report_runless_asset_event(event)
         outcomes = [outcome for outcome in facts.outcomes(group, snapshot, asset, hours) if outcome.hour in untold]
-        for evaluation in evaluations(instance, group, asset, outcomes):
-            instance.report_runless_asset_event(evaluation)
+        results += evaluations(instance, group, asset, [each for each in outcomes if each.hour in snapshot.closed])
         n_reported += len(untold)
+    report_without_running(instance, results)
     return n_reported
 
 

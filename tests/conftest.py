@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lakes import _lived_in, lived  # noqa: F401
 from servers import location, minio, moto  # noqa: F401
 from sites import Site
 

@@ -35,7 +35,7 @@ class Project:
         _progress: Progress | None = None,
     ) -> None:
         self.directory = Path(directory)
-        self._settings = settings.load(self.directory / settings.FILE_NAME, checks.vet)
+        self._settings = checks.load_settings(self.directory / settings.FILE_NAME)
         self._home = Path(os.path.abspath(directory))
         self._store = _store or open_store(self._settings.lake, self._home, self._settings.acl)
         self._clock, self._progress = _clock, _progress

@@ -10,6 +10,7 @@ from rich.tree import Tree
 from ..model.flags import Flag
 from ..views.explain import Trace
 from ..views.finding import counted
+from ..views.provenance import in_words
 from .terminal import text
 
 _READINGS_SHOWN = 24
@@ -19,6 +20,7 @@ _REVIEWED = {Flag.PASS.value: "accepted", Flag.FAIL.value: "rejected", Flag.NOT_
 def say_trace(trace: Trace) -> None:
     tree = Tree(text(_headline(trace), "bold"))
     _branch(tree, "Computed", _derivation(trace))
+    _origin(tree, trace)
     _branch(tree, "Changed", _changes(trace))
     _branch(tree, "Windows", _windows(trace))
     _branch(tree, "Amendments", map(_amendment, trace["amendments"]))
@@ -40,6 +42,22 @@ def _branch(tree: Tree, title: str, lines: Iterable[str]) -> None:
         branch = tree.add(text(title, "bold"))
         for line in lines:
             branch.add(text(line))
+
+
+def _origin(tree: Tree, trace: Trace) -> None:
+    """How a derived or corrected channel came about, down to the files of its inputs."""
+    if not (how := trace.get("computed_from")):
+        return
+    branch = tree.add(text("Computed from", "bold"))
+    for line in in_words(how):
+        branch.add(text(line))
+    for source in how["inputs"]:
+        node = branch.add(text(f"{source['name']}: {source['channel']} of {source['sid']}", "bold"))
+        _origin(node, source)
+        _branch(node, "Files", map(_file, source.get("deliveries", ())))
+        _branch(node, "Device state", map(_state, source.get("states", ())))
+        _branch(node, "Reviews", map(_review, source.get("reviews", ())))
+        _branch(node, "Readings", _readings(source))
 
 
 def _number(value: Any) -> str:

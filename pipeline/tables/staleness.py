@@ -42,7 +42,8 @@ def directly_stale(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
 
     def compute() -> pl.DataFrame:
         since, first, stop = snapshot.mark(f"settled:{table.name}", (0, snapshot.closed.start, snapshot.closed.start))
-        opened = [(None, start, end, since + 1, "new") for start, end in ((ALWAYS.start, first), (stop, ALWAYS.stop))]
+        closed_since = (snapshot.closed.start, first), (stop, snapshot.closed.stop)
+        opened = [(None, start, end, since + 1, "new") for start, end in closed_since]
         touched = pl.concat([touches(snapshot, table, since), pl.DataFrame(opened, rule.TOUCHES, orient="row")])
         return _stale(snapshot, table, touched, pl.Series(dtype=pl.Int64))
 

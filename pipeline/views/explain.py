@@ -17,7 +17,7 @@ from ..rules.periods import periods
 from ..tables import objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.printing import with_iso_times
-from . import devices, series, windows
+from . import devices, provenance, series, windows
 from .diff import diff
 from .scope import Scope
 
@@ -75,6 +75,7 @@ def explain(snapshot: Snapshot, table: str, sid: str, channel: str, at: datetime
             "ts", "ts_device"
         )
         trace |= _readings(snapshot if table == "refined" else inputs, rows, scope)
+        trace |= provenance.origin(snapshot if table == "refined" else inputs, rows, scope, _readings)
         trace["changes"] = _changes(snapshot, table, period["hour"], covered)
     except ExpiredError as error:
         trace["expired"] = str(error)
