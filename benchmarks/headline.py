@@ -1,0 +1,43 @@
+"""A day of 1,000 devices against the floor and the usual stack, and ten days against one."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from . import workload
+from .measure import process, report, side_by_side
+
+DAY, BUDGET_MIB = 1440, 2048
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        one, ten = workload.project(Path(scratch, "one")), workload.project(Path(scratch, "ten"))
+        workload.deliver(one, 1000, 0, DAY)
+        for day in range(10):
+            workload.deliver(ten, 1000, day * DAY, DAY)
+        costs = side_by_side(
+            {
+                "floor": lambda: process([sys.executable, "-m", "benchmarks.yardsticks", "floor", one]),
+                "stack": lambda: process([sys.executable, "-m", "benchmarks.yardsticks", "stack", one]),
+                "sensorlake": lambda: workload.run(one, DAY, afresh=True),
+                "ten days": lambda: workload.run(ten, 10 * DAY, afresh=True),
+            }
+        )
+        ours, theirs = (
+            sum(f.stat().st_size for f in (one / name).rglob("*.parquet")) for name in ("lake/lake_raw", "stack/raw")
+        )
+    for name, cost in costs.items():
+        print(f"      {name}: {cost.seconds:.2f} s, {cost.peak_mib:.0f} MiB")
+    floor, stack, day, days = (cost.seconds for cost in costs.values())
+    peak = max(costs["sensorlake"].peak_mib, costs["ten days"].peak_mib)
+    report("speed against the stack", f"{stack / day:.1f} times", "at least 4", holds=stack / day >= 4)
+    report("time against the floor", f"{day / floor:.1f} times", "at most 4", holds=day / floor <= 4)
+    report("ten days against one", f"{days / day:.1f} times", "at most 11", holds=days / day <= 11)
+    report("peak memory", f"{peak:.0f} MiB", f"under {BUDGET_MIB}", holds=peak < BUDGET_MIB)
+    report(
+        "lake_raw against the stack's raw table",
+        f"{ours / theirs:.2f} times",
+        "at most 0.7",
+        holds=ours / theirs <= 0.7,
+    )
