@@ -152,7 +152,7 @@ class FailingStore(Store):
         with self._lock:
             is_picked = self.at(verb, key) if callable(self.at) else self.at == len(self.calls)
             is_due = is_picked and not self.has_failed
-            self.has_failed |= is_due
+            self.has_failed |= bool(is_due)
             self.calls.append((verb, key))
         if self.has_failed and self.fault == "disk_full" and verb in ("create", "replace"):
             raise StoreError(f"{self.uri(key)} can't be written: {os.strerror(errno.ENOSPC)}.")

@@ -10,7 +10,7 @@ from sensorlake.model.errors import MissingError, SensorlakeError, SettingsError
 from sensorlake.store import open_store
 from sensorlake.store.bucket import Bucket
 from sensorlake.store.inbox import Inbox
-from servers import client, location, minio, moto  # noqa: F401
+from servers import client
 from sites import lines, minutes
 
 

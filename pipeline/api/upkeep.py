@@ -1,7 +1,37 @@
-"""The upkeep verbs."""
+"""The verbs that keep a lake small and sound."""
 
+from ..stages.adopt import adopt
+from ..stages.compact import Compacted, compact
+from ..stages.dataset import Dataset
+from ..stages.expire import Expired, expire
+from ..stages.verify import Verified, verify
 from .project import Project
 
 
 class UpkeepVerbs(Project):
-    pass
+    def compact(self, dataset: str | None = None, *, force: bool = False) -> dict[str, Compacted]:
+        """Merges small objects in one dataset or all, which changes no answer. `force` doesn't wait for quiet days."""
+        return {each.name: compact(each, force=force) if _ready(each) else Compacted() for each in self._each(dataset)}
+
+    def expire(self, dataset: str | None = None, *, dry_run: bool = False) -> dict[str, Expired]:
+        """Records what `retention` no longer keeps, deletes what has had its `grace`, and sweeps orphans."""
+
+        def once(each: Dataset) -> Expired:
+            return expire(each) if _ready(each) else Expired()
+
+        def rehearsed(each: Dataset) -> Expired:
+            with self._rehearsal(each) as trial:
+                return once(trial)
+
+        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._each(dataset)}
+
+    def verify(self, dataset: str | None = None, *, reproduce: bool = False) -> dict[str, Verified]:
+        """Checks every stored file, and lists the damage in `problems`. `reproduce` recomputes all results as well."""
+        return {each.name: verify(each, reproduce=reproduce) for each in self._each(dataset)}
+
+
+def _ready(dataset: Dataset) -> bool:
+    """Puts today's settings in force, unless there is no lake to keep up yet."""
+    if dataset.head().number:
+        adopt(dataset)
+    return dataset.head().number > 0

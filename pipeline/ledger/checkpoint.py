@@ -65,11 +65,14 @@ class Checkpoints:
 
     def _read(self, name: str) -> tuple[dict[str, Any], bytes] | None:
         data = self._store.find(f"{self._prefix}/{name}")
-        if data is None or not is_intact(data):
-            return None
-        _, line, body = data.split(b"\n", 2)
-        header = json.loads(line)
-        return (header, body) if header["format"] == FORMAT_VERSION else None
+        return unpack(data) if data is not None and is_intact(data) else None
+
+
+def unpack(data: bytes) -> tuple[dict[str, Any], bytes] | None:
+    """The header and the body of an intact checkpoint file, unless it has another format."""
+    _, line, body = data.split(b"\n", 2)
+    header = json.loads(line)
+    return (header, body) if header["format"] == FORMAT_VERSION else None
 
 
 def is_intact(data: bytes) -> bool:

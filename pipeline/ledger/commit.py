@@ -5,6 +5,7 @@ import hmac
 import io
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -65,7 +66,7 @@ class Commit:
                 data = parquet_bytes(rows)
                 digest = sha256(data)
                 key = f"{prefix}/records/{digest}-{self.header['event_id']}.{table}.parquet"
-                store.create(key, data)
+                store.add(key, data)
                 self.parts[table] = {"key": key, "sha256": digest}
         content = {"format": FORMAT_VERSION, "commit": self.number, **self.header, "records": self.parts}
         body = json.dumps(content, separators=(",", ":")).encode()
@@ -75,23 +76,32 @@ class Commit:
     @classmethod
     def decode(cls, data: bytes, number: int, place: str) -> "Commit":
         body, _, seal = data.partition(b"\n")
+        content, digest = {}, sha256(body)
         try:
-            content, digest = json.loads(body), sha256(body)
+            content = dict(json.loads(body))
             intact = seal == _seal_line(digest, json.loads(seal)["hmac"]) and content["commit"] == number
         except (ValueError, KeyError, TypeError):
             intact = False
+        # A newer format may seal its commits in another way.
+        if isinstance(version := content.pop("format", None), int) and version > FORMAT_VERSION:
+            raise (SensorlakeError if intact else DamagedError)(
+                f"{place} has format version {version}, written by {content.get('producer')}. "
+                f"sensorlake {VERSION} reads up to format version {FORMAT_VERSION}. Upgrade sensorlake"
+                + ("." if intact else "; if no newer one has written here, the file is damaged.")
+            )
         if not intact:
             raise DamagedError(f"{place} is damaged: it doesn't match its own hash. Restore it from a backup.")
-        if (version := content.pop("format")) > FORMAT_VERSION:
-            raise SensorlakeError(
-                f"{place} has format version {version}, written by {content.get('producer')}. "
-                f"sensorlake {VERSION} reads up to format version {FORMAT_VERSION}. Upgrade sensorlake."
-            )
         return cls(content.pop("commit"), content, content.pop("records"), digest)
 
 
 def commit_key(prefix: str, number: int) -> str:
     return f"{prefix}/commits/{number:010d}.jsonl"
+
+
+def last_listed(store: Store, prefix: str) -> int:
+    """The highest number among the stored commits, or 0. This lists them all, so ordinary work doesn't ask."""
+    matches = (re.search(r"/(\d{10})\.jsonl$", entry.key) for entry in store.entries(f"{prefix}/commits"))
+    return max((int(match[1]) for match in matches if match), default=0)
 
 
 def signature(body: bytes) -> str | None:

@@ -12,7 +12,7 @@ from ..settings import DatasetSettings
 from ..store import Store
 from .change import Change, begun
 from .checkpoint import Checkpoint, Checkpoints
-from .commit import Commit, commit_key
+from .commit import Commit, commit_key, last_listed
 from .history import History, split
 from .records import RECORDS
 from .snapshot import Snapshot
@@ -31,14 +31,12 @@ class Ledger:
 
     def head(self) -> Snapshot:
         """The latest state. It is found by probing, since a listing grows with the lake and may lag."""
-        snapshot = self._known or self._from_checkpoint()
-        while commit := snapshot.history.find(snapshot.number + 1):
-            if commit.header["parent"] != (snapshot.head.hash if snapshot.head else None):
-                place = self.store.uri(commit_key(self.prefix, commit.number))
-                raise DamagedError(f"{place} doesn't follow the commit before it. Restore the ledger from a backup.")
-            snapshot = snapshot.then(commit)
-        self._known = snapshot
-        return snapshot
+        self._known = self._advanced(self._known) if self._known else self._open()
+        return self._known
+
+    def require_whole(self) -> None:
+        """Raises `DamagedError` if any stored commit lies beyond a missing one."""
+        self._reach(self.head(), last_listed(self.store, self.prefix))
 
     def commit(self, parent: Snapshot, change: Change, clock: Clock) -> Snapshot:
         """Appends the change directly after `parent`, or raises `ConflictError`."""
@@ -59,7 +57,8 @@ class Ledger:
         commit = Commit(parent.number + 1, header, frames=dict(change.records()))
         self._claim(commit_key(self.prefix, commit.number), commit.seal(self.store, self.prefix))
         self._known = parent.then(commit)
-        if len(self._known.tail) >= _CHECKPOINT_EVERY:
+        # Only a checkpoint shows that the last commit has gone missing, and no rerun brings back a person's word.
+        if len(self._known.tail) >= _CHECKPOINT_EVERY or change.by:
             self.checkpoint()
         return self._known
 
@@ -99,10 +98,33 @@ class Ledger:
                 raise ConflictError("Another writer committed first.") from error
             raise
 
-    def _from_checkpoint(self) -> Snapshot:
-        if checkpoint := Checkpoints(self.store, self.prefix).read_root():
+    def _open(self) -> Snapshot:
+        """A hole in the ledger looks like its end, and a commit written there would fork it. So look beyond."""
+        checkpoint = Checkpoints(self.store, self.prefix).read_root()
+        if checkpoint:
             history = History(self.store, self.prefix, checkpoint)
             head = history.find(checkpoint.number)
             if head and head.hash == checkpoint.hash:
-                return Snapshot(history, (), head, self._unstored)
-        return Snapshot(History(self.store, self.prefix, Checkpoint()), (), None, self._unstored)
+                snapshot = self._advanced(Snapshot(history, (), head, self._unstored))
+                return self._reach(snapshot, snapshot.number + 2) if history.find(snapshot.number + 2) else snapshot
+        snapshot = self._advanced(Snapshot(History(self.store, self.prefix, Checkpoint()), (), None, self._unstored))
+        return self._reach(snapshot, max(last_listed(self.store, self.prefix), checkpoint.number if checkpoint else 0))
+
+    def _reach(self, snapshot: Snapshot, number: int) -> Snapshot:
+        """The head, which is known to lie at this number or later."""
+        if snapshot.number < number and (snapshot := self._advanced(snapshot)).number < number:
+            place, caches = commit_key(self.prefix, snapshot.number + 1), f"{self.prefix}/checkpoints"
+            raise DamagedError(
+                f"{self.store.uri(place)} is missing from the ledger. Restore it from a backup. "
+                f"If you went back to a backup on purpose, delete {self.store.uri(caches)}."
+            )
+        return snapshot
+
+    def _advanced(self, snapshot: Snapshot) -> Snapshot:
+        commits, last = [], snapshot.head
+        while commit := snapshot.history.find((last.number if last else 0) + 1):
+            if commit.header["parent"] != (last.hash if last else None):
+                place = self.store.uri(commit_key(self.prefix, commit.number))
+                raise DamagedError(f"{place} doesn't follow the commit before it. Restore the ledger from a backup.")
+            commits.append(last := commit)
+        return Snapshot(snapshot.history, (*snapshot.tail, *commits), last, self._unstored) if commits else snapshot

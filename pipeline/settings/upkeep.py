@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from .fields import Duration, OptionalDuration, Section, Size
+from .fields import Duration, OptionalDuration, Section
 
 ObjectAcl = Literal[
     "private",
@@ -19,9 +19,8 @@ ObjectAcl = Literal[
 
 
 class Compaction(Section):
-    """When small objects are merged, and into what."""
+    """When small objects are merged."""
 
-    target_size: Size = Field(128 * 2**20, description="The size that merged objects aim at.")
     quiet: Duration = Field(timedelta(hours=24), description="A day is merged once it is over and unchanged this long.")
     max_files: int = Field(256, ge=2, description="A table's day with more files than this is merged without waiting.")
 

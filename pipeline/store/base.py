@@ -1,10 +1,13 @@
 """What the lake asks of a store."""
 
+import re
+import secrets
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..model.errors import MissingError
+from ..model.errors import MissingError, TakenError
 
 ZONES = ("staging", "lake_raw", "lake_refined", "lake_feature")
 LAKE_FOLDERS = ("_ledger", *ZONES)
@@ -46,6 +49,11 @@ class Store(ABC):
     def uri(self, key: str) -> str:
         """An absolute path or URL, for outside readers."""
 
+    def add(self, key: str, data: bytes) -> None:
+        """Like `create`, for a key that names these bytes and this attempt: if it is taken, we took it."""
+        with suppress(TakenError):
+            self.create(key, data)
+
     def upload(self, key: str, path: Path) -> None:
         """Like `create`, from a file that may be larger than memory, for a key that no other writer uses."""
         self.create(key, path.read_bytes())
@@ -55,3 +63,12 @@ class Store(ABC):
             return self.read(key)
         except MissingError:
             return None
+
+
+def draft_name() -> str:
+    """A name for a file that should last a moment. A sweep deletes those that a killed process left behind."""
+    return f".{secrets.token_hex(8)}.tmp"
+
+
+def is_draft(key: str) -> bool:
+    return re.search(r"/\.[0-9a-f]{16}\.tmp$", key) is not None

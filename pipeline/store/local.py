@@ -1,14 +1,14 @@
 """A store in a local folder."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ..model.errors import MissingError, StoreError, TakenError
-from .base import Entry, Store
+from .base import Entry, Store, draft_name
 
 
 class LocalStore(Store):
@@ -39,6 +39,9 @@ class LocalStore(Store):
     def delete(self, key: str) -> None:
         with self._failures(key, "deleted"):
             (self.root / key).unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in Path(key).parents[:-1]:
+                (self.root / folder).rmdir()
 
     def entries(self, prefix: str) -> list[Entry]:
         found = []
@@ -74,10 +77,9 @@ class LocalStore(Store):
 
 @contextmanager
 def _draft(path: Path, data: bytes | Path, *, durable: bool) -> Iterator[Path]:
-    _make_folder(path.parent)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    draft = path.with_name(draft_name())
     try:
-        with open(draft, "wb") as file:
+        with _open_new(draft) as file:
             if isinstance(data, Path):
                 with open(data, "rb") as source:
                     shutil.copyfileobj(source, file)
@@ -89,6 +91,15 @@ def _draft(path: Path, data: bytes | Path, *, durable: bool) -> Iterator[Path]:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _open_new(path: Path) -> BinaryIO:
+    # Another process may remove the folder between the two steps, having deleted the last file in it.
+    for _ in range(3):
+        with suppress(FileNotFoundError):
+            _make_folder(path.parent)
+            return open(path, "wb")
+    return open(path, "wb")
 
 
 def _make_folder(folder: Path) -> None:

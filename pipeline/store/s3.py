@@ -1,12 +1,11 @@
 """A store in an S3 bucket."""
 
-import secrets
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from ..model.errors import SensorlakeError, StoreError, TakenError
-from .base import Entry, Store
+from .base import Entry, Store, draft_name
 from .bucket import Bucket, locate
 
 
@@ -51,7 +50,7 @@ class S3Store(Store):
 
     def _probe(self, beside: str) -> None:
         # Beside the key that is about to be written, since a policy may allow no other place.
-        key = f"{self._prefix}{beside[: beside.rfind('/') + 1]}.{secrets.token_hex(8)}.tmp"
+        key = f"{self._prefix}{beside[: beside.rfind('/') + 1]}{draft_name()}"
         with suppress(TakenError):
             self._bucket.put(key, b"", only_if_free=True, acl=self._acl)
         try:

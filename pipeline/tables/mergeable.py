@@ -1,7 +1,6 @@
 """Which live objects compaction could merge now. These, and no others, count as small."""
 
 from datetime import datetime
-from itertools import count
 
 import polars as pl
 
@@ -9,37 +8,41 @@ from ..ledger import Snapshot
 from ..model.time import ALWAYS, hour_of
 
 # Objects merge only within a table, a UTC day and, where they are stored per device, a device.
-_PARTITION = ("table", "sid", "_day")
-# Merged rows are in memory all at once, so their size before compression is bounded too.
-_MAX_RAW_BYTES = 2**30
+_PARTITION = ("_day", "table", "_device")
+_DEFAULT_MEMORY = 3 * 2**29
 
 
-def small_objects(snapshot: Snapshot, now: datetime, hours: range = ALWAYS) -> pl.DataFrame:
+def small_objects(
+    snapshot: Snapshot, now: datetime, hours: range = ALWAYS, memory: int = _DEFAULT_MEMORY, *, waiting: bool = True
+) -> pl.DataFrame:
     """The records of the small objects in the days of these hours. Those of one `_merge` would become one object.
 
-    `_crowded` says that their partition has more files than `compaction.max_files`.
+    `_crowded` says that their partition has more files than `compaction.max_files`. A merge must fit the working
+    `memory`. Without `waiting`, a day needn't be quiet.
     """
-    options = snapshot.settings.compaction
+    settings, options = snapshot.settings, snapshot.settings.compaction
     days = range(hours.start // 24 * 24, -(-hours.stop // 24) * 24)
     # Deliveries point into packs of kept bytes by offset, so those stay as they are.
     live = snapshot.table("objects", days).filter("live", pl.col("table") != "bytes")
-    live = live.with_columns(_day=pl.col("hour") // 24)
+    live = live.with_columns(_day=pl.col("hour") // 24, _device=pl.when(settings.layout == "per_device").then("sid"))
     is_quiet = (pl.col("changed_ts").max() <= now - options.quiet).over(_PARTITION)
-    candidates = live.with_columns(_crowded=pl.len().over(_PARTITION) > options.max_files).filter(
-        pl.col("_crowded") | (is_quiet & (pl.col("_day") < hour_of(now) // 24)), pl.len().over(_PARTITION) > 1
+    is_due = pl.col("_crowded") | (is_quiet & (pl.col("_day") < hour_of(now) // 24)) | (not waiting)
+    candidates = (
+        live.with_columns(_crowded=pl.len().over(_PARTITION) > options.max_files)
+        .filter(is_due, pl.len().over(_PARTITION) > 1)
+        .sort(*_PARTITION, "sid", "hour", "commit", "key")
     )
-    candidates = candidates.sort(*_PARTITION, "hour", "commit", "key")
-    merges = candidates.with_columns(_merge=pl.Series(_merges(candidates, options.target_size), dtype=pl.Int64))
-    return merges.filter(pl.len().over("_merge") > 1).drop("_day")
+    # The rows are in memory as read, as sorted and as encoded.
+    merges = pl.Series(_merges(candidates, settings.object_size, memory // 3), dtype=pl.Int64)
+    return candidates.with_columns(_merge=merges).filter(pl.len().over("_merge") > 1).drop("_day", "_device")
 
 
-def _merges(candidates: pl.DataFrame, target: int) -> list[int]:
+def _merges(candidates: pl.DataFrame, max_size: int, max_raw_size: int) -> list[int]:
     """Neighbours go together for as long as they fit."""
-    numbers, merges = count(), list[int]()
-    current, size, raw_size = None, 0, 0
+    merges, current, number, size, raw_size = [], None, 0, 0, 0
     for *partition, own_size, own_raw_size in candidates.select(*_PARTITION, "size_bytes", "raw_bytes").iter_rows():
         size, raw_size = size + own_size, raw_size + own_raw_size
-        if partition != current or size > target or raw_size > _MAX_RAW_BYTES:
-            current, size, raw_size, number = partition, own_size, own_raw_size, next(numbers)
+        if partition != current or size > max_size or raw_size > max_raw_size:
+            current, number, size, raw_size = partition, number + 1, own_size, own_raw_size
         merges.append(number)
     return merges

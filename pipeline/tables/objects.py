@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Ledger, Snapshot
 from ..ledger.commit import read_verified
-from ..model.errors import DamagedError, MissingError
+from ..model.errors import DamagedError, ExpiredError, MissingError, SensorlakeError
 from ..model.time import within
 from ..rules.periods import each_hour
 from .catalog import RAW_KINDS, columns_of, hour_of_row
@@ -55,10 +56,12 @@ def load(
     objects: pl.DataFrame,
     columns: Sequence[str] | None = None,
     where: pl.Expr | None = None,
+    *,
+    whole: bool = False,
 ) -> pl.DataFrame:
     """The rows of these objects, with `_hour` and the columns of today's settings, which are empty in the past.
 
-    Raw rows keep every column that they were stored with, so that rewriting them loses nothing.
+    Raw rows, and any that are loaded `whole`, keep every stored column, so that rewriting them loses nothing.
     """
     schema = columns_of(table, snapshot.settings)
     if columns is not None:
@@ -73,7 +76,7 @@ def load(
             )
         )
     rows = pl.concat([pl.DataFrame(schema=schema), *frames], how="diagonal_relaxed")
-    return (rows if table in RAW_KINDS else rows.select(schema.keys())).with_columns(
+    return (rows if whole or table in RAW_KINDS else rows.select(schema.keys())).with_columns(
         _hour=hour_of_row(table, snapshot.settings)
     )
 
@@ -83,7 +86,27 @@ def fetch(snapshot: Snapshot, key: str, digest: str) -> bytes:
     try:
         return read_verified(snapshot.store, key, digest)
     except MissingError as error:
-        raise DamagedError(f"{error} Restore it from a backup; `sensorlake verify` lists all damage.") from error
+        raise _why_missing(snapshot, key, error) from None
+
+
+def _why_missing(snapshot: Snapshot, key: str, error: MissingError) -> SensorlakeError:
+    """Only a later commit can say that an object was removed on purpose, so this asks the head."""
+    head = Ledger(snapshot.store, snapshot.dataset_id, snapshot.settings).head()
+    deleted = deleted_objects(head)
+    tables = deleted.filter(pl.col("key") == key)["table"]
+    if tables.is_empty():
+        return DamagedError(f"{error} Restore it from a backup; `sensorlake verify` lists all damage.")
+    earliest = deleted.filter(pl.col("table") == tables[0]).select(pl.col("retired").max()).item()
+    return ExpiredError(
+        f"{snapshot.dataset_name}: `{tables[0]}` as of commit {snapshot.number} has expired, by the `retention` "
+        f"settings. The earliest commit that can be read is {earliest}."
+    )
+
+
+def deleted_objects(snapshot: Snapshot) -> pl.DataFrame:
+    """The removals whose grace is over."""
+    removals, horizon = snapshot.table("removals"), snapshot.mark("swept")
+    return removals.filter(pl.col("recorded_ts") <= datetime.fromisoformat(horizon)) if horizon else removals.clear()
 
 
 def among(hours: Hours, hour: str | pl.Expr = "hour") -> pl.Expr:
