@@ -29,8 +29,8 @@ class SlowStore:
     def __init__(self, site, seconds):
         self.site, self.real, self.step = site, site.lake._store, timedelta(seconds=seconds)
 
-    def create(self, key, data):
-        self.real.create(key, data)
+    def add(self, key, data):
+        self.real.add(key, data)
         self.site.now += self.step * key.endswith(".zst")
 
     def __getattr__(self, name):
