@@ -129,9 +129,9 @@ def units_agree(one: str, other: str) -> bool:
         return False
 
 
-def faults(error: ValidationError) -> str:
-    """What is wrong with a manifest's fields, in a line."""
+def faults(error: ValidationError, but: str = "") -> str:
+    """What is wrong with a manifest's fields, in a line, `but` for one type of fault."""
     return "; ".join(
         f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg'].lower()}" if fault["loc"] else fault["msg"].lower()
-        for fault in error.errors()[:5]
+        for fault in [fault for fault in error.errors() if fault["type"] != but][:5]
     )

@@ -1,1 +1,1 @@
-"""The signals layer."""
+"""The edge's work: serialising samples, describing them, cutting them into chunks, and planning for them."""

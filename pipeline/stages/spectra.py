@@ -1,5 +1,142 @@
-"""Gathering the inputs of the spectra tables."""
+"""Gathering the inputs of the spectra and of the clock statistics, a device and an hour at a time."""
 
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-COMPUTE: dict[str, Any] = {}
+import numpy as np
+import polars as pl
+
+from ..features import sampling
+from ..features.groups import begins
+from ..features.sampling import Mask, Ticks
+from ..features.welch import Signal, Stretch
+from ..ledger import Snapshot
+from ..model import units
+from ..model.flags import Flag
+from ..model.time import TICK, hour_start, micros
+from ..rules.fold import in_order
+from ..rules.states import State
+from ..settings import DatasetSettings
+from ..settings.signal import MONOTONIC_CLOCK, Psd
+from ..tables import objects
+from ..tables.derived import Derived
+from ..tables.devices import states_of
+from ..tables.spectra import density_unit
+
+Sids = Collection[str] | None
+_WENT_BACK = f"{MONOTONIC_CLOCK}_qc_monotonic"
+
+
+def densities(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Sids) -> pl.DataFrame:
+    parts = []
+    for keys, signal in _signals(snapshot, periods, sids):
+        frequency, density = signal.spectrum()
+        unit = density_unit(snapshot.settings.channels[keys["channel"]].unit or "1")
+        facts = {"unit": unit, "sided": signal.psd.sided, "deconvolved": signal.has_transfer}
+        parts.append(
+            pl.DataFrame({"frequency": frequency, "psd": density, "n_segments": signal.n_segments} | keys | facts)
+        )
+    return _finished(pl.concat(parts), table) if parts else pl.DataFrame()
+
+
+def bands(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Sids) -> pl.DataFrame:
+    rows = [keys | band for keys, signal in _signals(snapshot, periods, sids) for band in signal.bands()]
+    return _finished(pl.DataFrame(rows, table.columns(snapshot.settings) | {"_hour": pl.Int64()}), table)
+
+
+def clocks(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Sids) -> pl.DataFrame:
+    seconds, _ = units.conversion(snapshot.settings.channels[MONOTONIC_CLOCK].unit or "s", "s")
+    rows = []
+    for hour in _device_hours(snapshot, periods, sids, [MONOTONIC_CLOCK, _WENT_BACK]):
+        clock, wall = hour.rows[MONOTONIC_CLOCK], hour.rows["ts_device"].to_physical().to_numpy()
+        if clock.count():
+            found = sampling.clock_statistics(
+                (wall - wall[0]) / hour.ticks_per_second,
+                (clock - clock.min()).to_numpy() * seconds,
+                hour.same([state.series(MONOTONIC_CLOCK) if state else 0 for state in hour.states]),
+            )
+            n_backward = hour.rows[_WENT_BACK].is_in([Flag.SUSPECT.value, Flag.FAIL.value]).sum()
+            rows.append(hour.keys | found | {"n": clock.count(), "n_backward": n_backward})
+    return _finished(pl.DataFrame(rows, table.columns(snapshot.settings) | {"_hour": pl.Int64()}), table)
+
+
+COMPUTE = {"psd": densities, "bands": bands, "clocks": clocks}
+
+
+@dataclass
+class _DeviceHour:
+    """One device's refined rows in one window. `states` are those that its rows have; `None` is for having none."""
+
+    rows: pl.DataFrame
+    settings: DatasetSettings
+    states: list[State | None]
+    state_of_row: Ticks
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        return {"sid": self.rows["sid"][0], "_hour": self.rows["_hour"][0]}
+
+    @property
+    def ticks_per_second(self) -> int:
+        return 10**9 if self.settings.time_unit == "ns" else 10**6
+
+    def same(self, by_state: Sequence[object]) -> Mask:
+        """Whether each row and the next agree in a fact of their states."""
+        if len(by_state) == 1:
+            return np.ones(self.rows.height - 1, np.bool_)
+        kinds = np.array([by_state.index(fact) for fact in by_state])[self.state_of_row]
+        return np.asarray(kinds[1:] == kinds[:-1])
+
+    def having(self, by_state: Sequence[object], fact: object) -> Mask:
+        """Whether each row and the next both have a state with this fact."""
+        holds = np.array([each == fact for each in by_state])[self.state_of_row]
+        return np.asarray(holds[1:] & holds[:-1])
+
+    @cached_property
+    def beat(self) -> tuple[Mask, float]:
+        """Which rows the next follows without a gap, and at what rate. Of two cadences, the commoner counts."""
+        default, ticks = self.settings.cadence // TICK, self.rows["ts"].to_physical().to_numpy()
+        cadences = [state.content.get("cadence", default) if state else default for state in self.states]
+        joined = {cadence: self.having(cadences, cadence) for cadence in sorted(set(cadences))}
+        cadence = max(joined, key=lambda each: int(joined[each].sum()))
+        linked = sampling.on_beat(np.diff(ticks), joined[cadence])
+        return linked, sampling.sample_rate(ticks, linked, self.ticks_per_second, 1e6 / cadence) if linked.any() else 0
+
+    def signal(self, name: str, psd: Psd) -> Signal:
+        used = ~pl.col(f"{name}_qc").is_in([*self.settings.exclude_flags, Flag.MISSING.value])
+        values = self.rows.select(pl.when(used).then(name)).to_series().to_numpy()
+        present, (linked, rate) = ~np.isnan(values), self.beat
+        linked = linked & present[1:] & present[:-1] & self.same([s.series(name) if s else 0 for s in self.states])
+        transfers = [(state and state.probe(name).get("transfer")) or [] for state in self.states]
+        distinct = [transfer for at, transfer in enumerate(transfers) if transfer not in transfers[:at]]
+        return Signal(values, [Stretch(linked & self.having(transfers, each), each) for each in distinct], rate, psd)
+
+
+def _signals(snapshot: Snapshot, periods: pl.DataFrame, sids: Sids) -> Iterator[tuple[dict[str, Any], Signal]]:
+    asked = {name: channel.psd for name, channel in snapshot.settings.channels.items() if channel.psd}
+    for hour in _device_hours(snapshot, periods, sids, [*asked, *(f"{name}_qc" for name in asked)]):
+        for name, psd in asked.items():
+            if hour.rows.height >= psd.segment and (signal := hour.signal(name, psd)).n_segments:
+                yield hour.keys | {"channel": name}, signal
+
+
+def _device_hours(snapshot: Snapshot, periods: pl.DataFrame, sids: Sids, columns: list[str]) -> Iterator[_DeviceHour]:
+    settings, hours = snapshot.settings, range(periods["hour"][0], periods["hour_end"][-1])
+    rows = in_order(objects.read(snapshot, "refined", hours, sids, ["ts_device", *columns]), ("sid", "ts", "ts_device"))
+    histories: dict[str, list[State]] = {}
+    for state in states_of(snapshot):
+        histories.setdefault(state.sid, []).append(state)
+    starts = rows.select(begins("sid", "_hour")).to_series().arg_true().to_list()
+    for start, stop in zip(starts, [*starts[1:], rows.height], strict=False):
+        theirs = rows[start:stop]
+        history = histories.get(theirs["sid"][0], [])
+        positions = theirs.select(settings.position("ts_device")).to_series().to_numpy()
+        index = np.searchsorted(np.array([micros(state.valid_from) for state in history], np.int64), positions, "right")
+        first, last = int(index.min()), int(index.max())
+        yield _DeviceHour(theirs, settings, [None, *history][first : last + 1], index - first)
+
+
+def _finished(rows: pl.DataFrame, table: Derived) -> pl.DataFrame:
+    return rows.with_columns(window=hour_start(pl.col("_hour").cast(pl.Int64))).sort(table.key)

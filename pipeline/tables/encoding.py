@@ -1,52 +1,62 @@
-"""Rows to Parquet bytes, and back."""
+"""Rows to Parquet bytes, and back, with every number bit for bit.
+
+Objects are written with pyarrow, since only it lets us choose an encoding by column.
+"""
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from ..settings import DatasetSettings
+from ..settings.encoding import EncodingOptions
 
-_MAX_DECIMALS = 6
+_MAX_DECIMALS = 9
+_SAMPLE = 2**14
+# Readers share out the work by row group.
+_MAX_GROUP_ROWS = 2**20
+_KEYS = ("sid", "ts", "window", "channel")
 
 
-def encode(rows: pl.DataFrame, settings: DatasetSettings, about: dict[str, object], *, as_sent: bool) -> bytes:
+def encode(
+    rows: pl.DataFrame,
+    settings: EncodingOptions,
+    about: Mapping[str, object],
+    *,
+    as_sent: bool,
+    compressed: bool = True,
+) -> bytes:
     """`about` goes into the file's metadata. Numbers `as_sent` are packed as decimals where that is exact."""
-    buffer, metadata = io.BytesIO(), {f"sensorlake.{key}": json.dumps(value) for key, value in about.items()}
-    rows_per_group = max(1024, settings.row_group_size * rows.height // max(1, int(rows.estimated_size())))
-    level = settings.codec_level if settings.codec == "zstd" else None
-    if not as_sent:
-        rows.write_parquet(
-            buffer,
-            compression=settings.codec,
-            compression_level=level,
-            row_group_size=min(rows_per_group, 2**18),
-            data_page_size=settings.page_size,
-            metadata=metadata,
-        )
-        return buffer.getvalue()
-
-    # Only pyarrow lets us choose an encoding by column: a sensor's steps take fewer bits than its values.
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    rows = rows.with_columns(_as_decimal(column) for column in rows if column.dtype == pl.Float64)
-    stepping = [name for name, dtype in rows.schema.items() if dtype not in (pl.String, pl.Float64)]
-    table = rows.to_arrow()
+    arrays, encodings = {}, {}
+    for column in rows:
+        arrays[column.name], encoding = _packed(column, decimals=as_sent)
+        if encoding:
+            encodings[column.name] = encoding
+    table, buffer = pa.table(arrays), pa.BufferOutputStream()
+    rows_per_group = settings.row_group_size * rows.height // max(1, int(rows.estimated_size()))
     with pq.ParquetWriter(
         buffer,
         table.schema,
-        compression=settings.codec,
-        compression_level=level,
+        compression=settings.codec if compressed else "none",
+        compression_level=settings.codec_level if compressed else None,
         data_page_size=settings.page_size,
-        use_dictionary=[name for name in rows.columns if name not in stepping],
-        column_encoding=dict.fromkeys(stepping, "DELTA_BINARY_PACKED"),
+        max_rows_per_page=_MAX_GROUP_ROWS,
+        write_batch_size=min(2**13, max(64, settings.page_size // 32)),
+        use_dictionary=[name for name in arrays if name not in encodings],
+        column_encoding=encodings,
+        write_statistics=[name for name in arrays if name in _KEYS],
         store_decimal_as_integer=True,
         store_schema=False,
     ) as writer:
-        writer.write_table(table, row_group_size=rows_per_group)
-        writer.add_key_value_metadata(metadata)
-    return buffer.getvalue()
+        writer.write_table(table, row_group_size=min(max(1024, rows_per_group), _MAX_GROUP_ROWS))
+        writer.add_key_value_metadata({f"sensorlake.{key}": json.dumps(value) for key, value in about.items()})
+    return bytes(buffer.getvalue().to_pybytes())
 
 
 def decode(data: bytes, columns: Sequence[str] | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
@@ -60,25 +70,62 @@ def decode(data: bytes, columns: Sequence[str] | None = None, where: pl.Expr | N
     return rows.with_columns(_as_float(column) for column in rows if column.dtype.is_decimal())
 
 
-def _as_decimal(column: pl.Series) -> pl.Series:
-    """The column with the fewest decimals that give every value back bit for bit, or else as it is."""
-    import numpy as np
+def _packed(column: pl.Series, *, decimals: bool) -> tuple[Any, str | None]:
+    """The column for pyarrow, and its encoding, unless that is a dictionary."""
+    if column.dtype == pl.Float64:
+        if decimals and (exact := _as_decimal(column)) is not None:
+            # A sensor's steps take fewer bits than its values.
+            return exact, "DELTA_BINARY_PACKED"
+        return column.to_arrow(), "BYTE_STREAM_SPLIT" if _is_noise(column) else None
+    if column.dtype in (pl.Int64, pl.Int32, pl.Int16, pl.UInt16, pl.Datetime):
+        return column.to_arrow(), "DELTA_BINARY_PACKED"
+    return column.to_arrow(), None
+
+
+def _is_noise(column: pl.Series) -> bool:
+    """Whether values hardly repeat and have no short spelling, so that only their leading bytes will compress."""
+    if len(column) < 4 * _SAMPLE:
+        return False
+    sample = column.gather_every(len(column) // _SAMPLE).fill_null(0.0)
+    return sample.n_unique() > 0.9 * len(sample) and _decimals(sample.to_numpy()) is None
+
+
+def _decimals(values: NDArray[np.float64]) -> int | None:
+    """The fewest decimals that give every value back."""
+    return next((scale for scale in range(_MAX_DECIMALS + 1) if _scaled(values, scale) is not None), None)
+
+
+def _scaled(values: NDArray[np.float64], scale: int) -> NDArray[np.int64] | None:
+    """The values in units of their last decimal, if reading those back gives the very same bits."""
+    with np.errstate(all="ignore"):
+        work = values * 10.0**scale
+        if not -(2**53) < work.min() <= work.max() < 2**53:
+            return None
+        whole = np.rint(work, out=work).astype(np.int64)
+    return (
+        whole if np.array_equal(np.divide(whole, 10.0**scale, out=work).view(np.int64), values.view(np.int64)) else None
+    )
+
+
+def _as_decimal(column: pl.Series) -> Any:
     import pyarrow as pa
 
+    if column.null_count() == len(column):
+        return None
     values = column.fill_null(0.0).to_numpy()
-    if not len(values) or not np.abs(values).max() < 1e9:
-        return column
-    for scale in range(_MAX_DECIMALS + 1):
-        if all(np.array_equal(np.rint(part * 10**scale) / 10**scale, part) for part in (values[:256], values)):
-            whole = pl.Series(np.rint(values * 10**scale).astype(np.int64))
-            whole = whole.scatter(column.is_null().arg_true(), None) if column.has_nulls() else whole
-            unscaled = whole.cast(pl.Decimal(18, 0)).to_arrow()
-            return pl.Series(column.name, unscaled.view(pa.decimal128(18, scale)))
-    return column
+    fewest = _decimals(values[:: max(1, len(values) // 1024)])
+    for scale in range(fewest, _MAX_DECIMALS + 1) if fewest is not None else ():
+        if (whole := _scaled(values, scale)) is not None:
+            mask = column.is_null().to_numpy() if column.has_nulls() else None
+            # Steps of 32-bit numbers are packed in shorter blocks, which follow a signal more closely.
+            if -(10**9) < whole.min() and whole.max() < 10**9:
+                return pa.array(whole.astype(np.int32), mask=mask).view(pa.decimal32(9, scale))
+            return pa.array(whole, mask=mask).view(pa.decimal64(18, scale))
+    return None
 
 
 def _as_float(column: pl.Series) -> pl.Series:
     assert isinstance(column.dtype, pl.Decimal)
     # One IEEE division gives the float nearest to the decimal, which is what was parsed from the file.
-    values = column.to_physical().cast(pl.Int64).cast(pl.Float64).to_numpy() / 10**column.dtype.scale
+    values = column.to_physical().cast(pl.Int64).cast(pl.Float64).to_numpy() / 10.0**column.dtype.scale
     return pl.Series(column.name, values, nan_to_null=True)

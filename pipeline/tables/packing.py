@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from itertools import chain, pairwise
 from typing import Any
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
-from ..model.manifests import ObjectManifest
+from ..model.manifests import SUFFIX, ObjectManifest, idemp_key
 from ..model.time import iso, time_of
 from ..model.version import FORMAT_VERSION, VERSION
 from . import description
@@ -18,6 +19,10 @@ from .catalog import RAW_KINDS, zone_of
 from .encoding import encode
 
 Parents = Callable[[pl.DataFrame], list[str]]
+
+# Above `object_size` by a margin, so that what compaction joins is never split again.
+_TOO_LARGE = 1.5
+_FEWEST_ROWS = 1024
 
 
 class Packer:
@@ -38,10 +43,10 @@ class Packer:
         """Stores sorted rows that have `_hour`: an object per day or hour, and per device if the layout says so."""
         if rows.is_empty():
             return
-        keys = rows.select(_part=pl.col("_hour") // (1 if by_hour else 24))
-        by = ["_part", "sid"] if self._settings.layout == "per_device" and "sid" in rows.columns else ["_part"]
-        is_one = by == ["_part"] and keys["_part"].min() == keys["_part"].max()
-        parts = [rows] if is_one else [part.drop("_part") for part in rows.hstack(keys).partition_by(by)]
+        keys = [pl.col("_hour") // (1 if by_hour else 24)]
+        if self._settings.layout == "per_device" and "sid" in rows.columns:
+            keys.append(pl.col("sid"))
+        parts = _partitioned(rows, keys)
         self.put_each(table, parts, parents, changed=changed)
 
     def put_each(
@@ -52,9 +57,12 @@ class Packer:
         *,
         changed: datetime | None = None,
     ) -> None:
-        """Stores each part, which must lie within a day, as one object. `changed` is when its rows last did."""
+        """Stores each part, which must lie within a day, as one object, or as several if that would be far too large.
+
+        `changed` is when its rows last did.
+        """
         with ThreadPoolExecutor(4) as pool:
-            records = list(pool.map(lambda part: self._put(table, part, parents), parts))
+            records = list(chain.from_iterable(pool.map(lambda part: self._put(table, part, parents), parts)))
         self._change.add("objects", [record | {"changed_ts": changed or self._change.now} for record in records])
 
     def put_bytes(self, data: bytes, hour: int, **facts: Any) -> str:
@@ -66,16 +74,18 @@ class Packer:
     def retire(self, objects: pl.DataFrame) -> None:
         self._change.add("objects", objects.with_columns(live=False, changed_ts=pl.lit(self._change.now)))
 
-    def _put(self, table: str, rows: pl.DataFrame, parents: Parents | None) -> dict[str, Any]:
-        first, last = rows.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
-        facts = description.of_rows(self._snapshot, table, rows)
+    def _put(self, table: str, rows: pl.DataFrame, parents: Parents | None) -> list[dict[str, Any]]:
+        settings, facts = self._settings, description.of_rows(self._snapshot, table, rows)
+        about = {"table": table, "units": facts["units"], "descriptions": description.descriptions(settings)}
+        data = encode(rows.drop("_hour"), settings, about, as_sent=table in RAW_KINDS)
+        if len(data) > _TOO_LARGE * settings.object_size and rows.height > _FEWEST_ROWS:
+            length = max(_FEWEST_ROWS, -(-rows.height // -(-len(data) // settings.object_size)))
+            return [record for part in rows.iter_slices(length) for record in self._put(table, part, parents)]
         if parents:
             facts["parents"] = parents(rows)
-        stored = rows.drop("_hour")
-        about = {"table": table, "units": facts["units"], "descriptions": description.descriptions(self._settings)}
-        data = encode(stored, self._settings, about, as_sent=table in RAW_KINDS)
-        sid = facts["sids"][0] if self._settings.layout == "per_device" and len(facts["sids"]) == 1 else None
-        return self._write(table, "parquet", data, range(first, last + 1), sid, facts)
+        first, last = rows.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
+        sid = facts["sids"][0] if settings.layout == "per_device" and len(facts["sids"]) == 1 else None
+        return [self._write(table, "parquet", data, range(first, last + 1), sid, facts)]
 
     def _write(
         self, table: str, suffix: str, data: bytes, hours: range, sid: str | None, facts: dict[str, Any]
@@ -85,7 +95,7 @@ class Packer:
         key = f"{folder(zone, snapshot.dataset_id, sid, hours.start)}/{name}.{suffix}"
         t0, t1 = facts.pop("t0"), facts.pop("t1")
         facts.setdefault("ts_range", (iso(t0), iso(t1)) if t0 else None)
-        facts.setdefault("idemp_keys", [description.idemp_key(facts["sids"], facts["ts_range"], digest)])
+        facts.setdefault("idemp_keys", [idemp_key(facts["sids"], facts["ts_range"], digest)])
         manifest = ObjectManifest(
             object_id=name,
             dataset_id=snapshot.dataset_id,
@@ -102,8 +112,8 @@ class Packer:
             created_ts=self._change.now,
             **{"q_score": None, "n_missing": 0, "ref_cond": {}, "units": {}, "encoding": {}, "parents": []} | facts,
         ).encode()
-        snapshot.store.create(key, data)
-        snapshot.store.create(manifest_key(key), manifest)
+        snapshot.store.add(key, data)
+        snapshot.store.add(manifest_key(key), manifest)
         return {
             "key": key,
             "zone": zone,
@@ -122,6 +132,14 @@ class Packer:
         }
 
 
+def _partitioned(rows: pl.DataFrame, keys: list[pl.Expr]) -> list[pl.DataFrame]:
+    """The rows by key. Where each key's rows lie together, as they mostly do, nothing is copied."""
+    begins = rows.select(pl.any_horizontal(key.ne_missing(key.shift()) for key in keys)).to_series().arg_true()
+    if rows.select("_hour", *keys[1:])[begins].select(keys).n_unique() == len(begins):
+        return [rows[start:stop] for start, stop in pairwise([*begins, rows.height])]
+    return [part for _, part in rows.group_by(keys[0].alias("_part"), *keys[1:], maintain_order=True)]
+
+
 def folder(zone: str, dataset_id: str, sid: str | None, hour: int) -> str:
     """A sid is text from a file, so it is escaped, and shortened if it is too long for a folder's name."""
     device = ""
@@ -132,4 +150,4 @@ def folder(zone: str, dataset_id: str, sid: str | None, hour: int) -> str:
 
 
 def manifest_key(key: str) -> str:
-    return f"{key.rsplit('.', 1)[0]}.manifest.json"
+    return f"{key.rsplit('.', 1)[0]}{SUFFIX}"
