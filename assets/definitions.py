@@ -17,14 +17,8 @@ _FAMILIES = (quality, upkeep, service, reports)
 
 def build_definitions(directory: str | Path) -> dg.Definitions:
     """Everything for the project whose `sensorlake.yaml` lies in this folder, a group per dataset."""
-    with warnings.catch_warnings():
-        # Ranged backfills and checks per partition are marked as not yet stable. The tests hold them to their word.
-        for category in (dg.BetaWarning, dg.PreviewWarning):
-            warnings.simplefilter("ignore", category)
-        return _definitions(directory)
-
-
-def _definitions(directory: str | Path) -> dg.Definitions:
+    # Dagster marks these as not yet stable, and says so again each time that it resolves the definitions.
+    warnings.filterwarnings("ignore", r".*(`owners`|`backfill_policy`|`allow_nonexistent_upstream_|AssetCheckSpec)")
     resource = LakeResource(directory=os.path.abspath(directory))
     lake = resource.open()
     groups = [Group(name, settings) for name, settings in lake._settings.datasets.items()]

@@ -14,7 +14,7 @@ from sensorlake.cli.tree import say_trace
 from sensorlake.model.errors import UsageError
 from sensorlake.model.flags import Flag
 from sensorlake.model.time import HOUR, iso, system_clock
-from sensorlake.onboarding.simulation import CUT_OFF, DATASET, MARK, STATIONS, Network
+from sensorlake.onboarding.simulation import CUT_OFF, DATASET, MARK, NEW_PROBE_BIAS, STATIONS, SWAPPED, Network
 from sensorlake.resources import ClockResource, LakeResource
 from sensorlake.settings import FILE_NAME
 
@@ -90,6 +90,10 @@ def _install(lake: Lake, network: Network) -> None:
             by="demo",
             reason="installed",
         )
+    calibration = {"temp": [-NEW_PROBE_BIAS, 1.0]}
+    lake.device_set(
+        DATASET, SWAPPED, at=network.swap[1], serial="WX-5230", calibration=calibration, by="demo", reason="replaced"
+    )
 
 
 def _through_dagster(instance: dg.DagsterInstance, folder: Path, now: datetime | None) -> None:

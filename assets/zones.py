@@ -20,6 +20,7 @@ from . import facts, service
 from .columns import column_schema
 from .evaluations import evaluations, severity
 from .group import Group, hours_of
+from .registry import upstream_of
 
 Events = Iterator[Any]
 
@@ -30,7 +31,7 @@ def assets(group: Group) -> list[dg.AssetsDefinition]:
         adopt(dataset)
         return dataset
 
-    @dg.asset(key=group.key("staging"), group_name=group.name, kinds={"python"})
+    @dg.asset(key=group.key("staging"), deps=upstream_of(group), group_name=group.name, kinds={"python"})
     def staging(context: dg.AssetExecutionContext, lake: LakeResource) -> dg.MaterializeResult[None]:
         """The new bytes of the inbox's files: read, verified and kept. A file that can't be read is quarantined."""
         dataset = opened(lake)

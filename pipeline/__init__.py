@@ -4,8 +4,20 @@ The public names are the ones below, and those of `sensorlake.assets` and `senso
 are private, and may change in any release.
 """
 
-from .api import Lake, open
+from .api import Lake, files, open
+from .api.publishing import verify_release
+from .api.registry import Registry
 from .model.errors import SensorlakeError, SettingsError, UsageError
 from .model.version import VERSION as __version__
 
-__all__ = ["Lake", "SensorlakeError", "SettingsError", "UsageError", "__version__", "open"]
+__all__ = [
+    "Lake",
+    "Registry",
+    "SensorlakeError",
+    "SettingsError",
+    "UsageError",
+    "__version__",
+    "files",
+    "open",
+    "verify_release",
+]

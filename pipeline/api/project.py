@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from .. import checks, settings
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..model.time import Clock, parse_time, system_clock
+from ..publishing.registry.catalog import Catalog
+from ..publishing.registry.climatology import with_tables
+from ..publishing.registry.sources import InboxWithReferences
 from ..stages.adopt import adopt
 from ..stages.dataset import Dataset, Progress
 from ..store import LocalStore, OverlayStore, Store, open_store
-from ..store.inbox import Inbox
 from ..views import scope
 
 Time = str | datetime
@@ -39,6 +42,7 @@ class Project:
         self._home = Path(os.path.abspath(directory))
         self._store = _store or open_store(self._settings.lake, self._home, self._settings.acl)
         self._clock, self._progress = _clock, _progress
+        self._catalog = Catalog(self._home, lambda: self._store, _clock, self._settings.memory_budget)
         self._open: dict[str, Dataset] = {}
 
     def __repr__(self) -> str:
@@ -53,10 +57,11 @@ class Project:
         if name not in self._settings.datasets:
             raise UsageError(f"There is no dataset `{name}`. {nearest(name, self.datasets)}")
         if name not in self._open:
-            project, inbox = self._settings, Inbox(self._home, self._store.uri(""))
+            project, inbox = self._settings, InboxWithReferences(self._home, self._store.uri(""), self._catalog)
             dataset = Dataset(
                 project.project, name, project.datasets[name], self._store, inbox, self._clock, project.memory_budget
             )
+            dataset.resolve = partial(with_tables, self._catalog)
             self._open[name] = replace(dataset, progress=self._progress) if self._progress else dataset
         return self._open[name]
 

@@ -1,4 +1,4 @@
-"""A believable weather network with the usual troubles: a spike, a stuck sensor, and an outage with its backlog."""
+"""A weather network with the usual troubles: a spike, a stuck sensor, a swap, an outage and its backlog."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -23,7 +23,9 @@ STATIONS = {
     "polder": (51.167, 2.912, -0.9),
     "town-hall": (51.225, 2.913, 1.3),
 }
-SPIKING, STUCK, CUT_OFF = "airfield", "orchard", "harbour"
+SPIKING, STUCK, CUT_OFF, SWAPPED = "airfield", "orchard", "harbour", "polder"
+# What the probe that was swapped in reads too much.
+NEW_PROBE_BIAS = 0.8
 _SETTINGS = """\
 {mark}
 project: demo
@@ -74,6 +76,11 @@ class Network:
     def outage(self) -> tuple[datetime, datetime]:
         return self.troubled_day + 11 * HOUR, self.troubled_day + 17 * HOUR
 
+    @property
+    def swap(self) -> tuple[datetime, datetime]:
+        """When one station's logger failed, and when another took its place. What lies between is lost."""
+        return self.start + 5 * HOUR, self.start + 10 * HOUR
+
     def write_settings(self) -> None:
         (self.folder / "inbox").mkdir(parents=True, exist_ok=True)
         (self.folder / FILE_NAME).write_text(_SETTINGS.format(mark=MARK, start=iso(self.start)))
@@ -81,7 +88,8 @@ class Network:
     def deliver(self, until: datetime) -> None:
         """Brings each logger's file up to a time. What the outage kept back is not in it."""
         for station, rows in self._readings.items():
-            sent = rows.filter(pl.col("time") <= until, ~self._is_cut_off())
+            is_lost = (pl.col("station") == SWAPPED) & pl.col("time").is_between(*self.swap, closed="left")
+            sent = rows.filter(pl.col("time") <= until, ~self._is_cut_off(), ~is_lost)
             self._write(f"{station}.csv", sent)
 
     def deliver_backlog(self) -> None:
@@ -107,6 +115,8 @@ class Network:
             temp = 11 + warmth + 4.5 * daily + 1.5 * front - 8 * showers + gusts + random.normal(0, 0.06, len(hours))
             if station == SPIKING:
                 temp[np.searchsorted(hours, 24 + 4.5)] += 14
+            if station == SWAPPED:
+                temp[(times >= self.swap[1]).to_numpy()] += NEW_PROBE_BIAS
             if station == STUCK:
                 stuck = (hours >= 24 + 7) & (hours < 24 + 19)
                 temp[stuck] = temp[stuck][0]

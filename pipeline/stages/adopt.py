@@ -11,7 +11,7 @@ from ..settings import DatasetSettings
 from ..tables.catalog import wanted
 from .dataset import Dataset
 from .describe import describe
-from .evolution import incompatibilities, next_version
+from .evolution import incompatibilities, next_version, withdraw_old_days
 
 
 def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) -> bool:
@@ -26,6 +26,7 @@ def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) ->
             if problems := list(incompatibilities(snapshot, new)):
                 raise SettingsError("\n".join(f"sensorlake.yaml, datasets.{dataset.name}: {p}" for p in problems))
             _queue_rereading(snapshot, change, new)
+            withdraw_old_days(snapshot, change, new)
         schema_id = record.get("schema_id") or str(uuid.uuid4())
         version = next_version(record["schema_version"], snapshot.settings, new) if record else "1.0.0"
         schema = {"schema_id": schema_id, "schema_version": version}
