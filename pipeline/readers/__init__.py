@@ -1,6 +1,12 @@
-"""From the bytes of logger files to rows. Formats are told by content, and nothing is guessed silently."""
+"""From the bytes of logger files to rows. Formats are told by content, and nothing is guessed silently.
 
+A piece is decoded to tables of cells (`decoding`); columns are matched to channels (`drafts`); times are put in UTC
+(`times`, `local_times`); and each row is kept or rejected (`reading`).
+"""
+
+from .decoding import framing
+from .description import Column, Description, describe
 from .interface import Framing, Piece, Reading, Report, Request
-from .reading import framing, read
+from .reading import read
 
-__all__ = ["Framing", "Piece", "Reading", "Report", "Request", "framing", "read"]
+__all__ = ["Column", "Description", "Framing", "Piece", "Reading", "Report", "Request", "describe", "framing", "read"]

@@ -1,56 +1,136 @@
-"""Delimited text and Campbell TOA5, as a table of text cells."""
+"""Text in columns, of any dialect: from files to sheets of cells."""
 
-import csv
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from ..model.errors import UnreadableError
-from .interface import Piece
+from .characters import is_binary, length_of_lines, plain, refuse_long_lines, wide_encoding
+from .fields import split
+from .files import File, Part, Sheet
+from .layout import Head, Layout
+from .numbers import decimal_shown
+from .sections import sections_of
+from .sniffing import Sniffer
+from .splitting import Body, joined, lines_in, split_carefully, split_quickly
+from .table import Table
+
+# Which of a table's columns may be parsed as numbers straight away.
+Numeric = Callable[[Sheet], Collection[str]]
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """All that the head of a file says. Files with equal dialects are parsed together."""
-
-    separator: str
-    names: tuple[str, ...]
-    units: tuple[str, ...] = ()
-    n_head_lines: int = 1
-
-
-def sniff(piece: Piece) -> tuple[Dialect, int, dict[str, str]]:
-    """The dialect, the length of the head, and what the file says of itself."""
-    if b"\0" in piece.data[:4096]:
-        raise UnreadableError(f"{piece.path}: this is not a text file. Export it as CSV, or exclude it in the source.")
-    lines = piece.data[:65536].split(b"\n", 4)[:4]
-    texts = [line.decode("utf-8-sig", "replace").rstrip("\r") for line in lines]
-    if texts[0].lstrip('"').startswith("TOA5"):
-        about, names, units, _ = csv.reader([*texts, "", "", ""][:4])
-        meta = dict(zip(("station", "model", "serial", "table"), (*about[1:4], *about[7:8]), strict=False))
-        return Dialect(",", tuple(names), tuple(units), 4), sum(len(line) + 1 for line in lines), meta
-    separator = max(",;\t", key=texts[0].count)
-    names = next(csv.reader(texts[:1], delimiter=separator), [])
-    return Dialect(separator, tuple(name.strip() for name in names)), len(lines[0]) + 1, {}
-
-
-def lines_of(pieces: Sequence[tuple[int, Piece, int]], dialect: Dialect) -> pl.DataFrame:
-    """The data lines of numbered pieces, each given with the length of its head: `_piece`, `_line` and `_text`."""
-    bodies = pl.DataFrame(
-        {
-            "_piece": [number for number, _, _ in pieces],
-            "first": [piece.first_line if piece.head else dialect.n_head_lines + 1 for _, piece, _ in pieces],
-            "_text": [piece.data[head:].decode("utf-8", "replace") for _, piece, head in pieces],
-        }
-    ).with_columns(pl.col("_text").str.split("\n"))
-    numbered = bodies.with_columns(_line=pl.int_ranges("first", pl.col("first") + pl.col("_text").list.len()))
-    lines = numbered.explode("_text", "_line").select("_piece", "_line", pl.col("_text").str.strip_suffix("\r"))
-    return lines.filter(pl.col("_text") != "")
+def body_of(file: File, sniffer: Sniffer, data: bytes, member: int | None = None) -> Body | None:
+    """The lines under the head of a file, or of a member of an archive. None if there are no rows yet."""
+    if is_binary(data) and not file.is_tail:
+        raise UnreadableError(
+            "this is neither text nor a format that sensorlake knows. Export it as CSV, or `exclude` it in the source."
+        )
+    piece, encoding = file.piece, wide_encoding(data) or file.source.encoding
+    text = plain(data[piece.head :], encoding)
+    n_lines = text.count(b"\n")
+    file.report.last_line = piece.first_line - 1 + n_lines
+    refuse_long_lines(text, piece.first_line)
+    if text and not text.endswith(b"\n"):
+        text, n_lines = text + b"\n", n_lines + 1
+    if file.is_tail:
+        return _tail(file, sniffer, plain(data[: piece.head], encoding), text, n_lines)
+    if (head := sniffer.head_of(text)) is None:
+        return None
+    if member is None and head.sample is not None:
+        file.report.head = length_of_lines(data, len(head.lines), wide_encoding(data))
+        file.facts["sample"] = head.sample
+    part, n_head = Part(file, head.meta, head.text, len(head.lines) + 1, member), len(head.lines)
+    return Body(part, head, text, len(part.preamble.encode()), n_head + 1, n_lines - n_head)
 
 
-def cells_of(lines: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
-    """The lines with `_cells`, a list of their fields."""
-    sep = dialect.separator
-    cells = (pl.col("_text") + sep).str.extract_all(f'(?:"(?:[^"]|"")*"|[^{sep}]*){sep}')
-    return lines.with_columns(_cells=cells.list.eval(pl.element().str.strip_suffix(sep).str.strip_chars('" ')))
+def _tail(file: File, sniffer: Sniffer, top: bytes, text: bytes, n_lines: int) -> Body | None:
+    """A later part is read as the file's first row was, unless another head has come since."""
+    file.report.head, facts = file.piece.head, file.facts
+    sample = f"{facts['sample']}\n".encode() if "sample" in facts else text
+    head = sniffer.head_of(facts["head"].encode() + sample if "head" in facts else top + sample)
+    if head is None:
+        return None
+    if "head" in facts and (first := sniffer.head_of(top + f"{facts.get('first_sample')}\n".encode())):
+        head = head.after(first)
+    rest = facts.pop("rest", "").encode()
+    n_before = rest.count(b"\n")
+    part = Part(file, head.meta, head.text + (top.decode() if "head" in facts else ""), file.piece.first_line)
+    return Body(part, head, rest + text, 0, file.piece.first_line - n_before, n_lines + n_before)
+
+
+def sheets_of(bodies: Sequence[Body], numeric: Numeric) -> Iterator[Sheet]:
+    """Parses all the bodies of one layout at once."""
+    sections = []
+    for group in _grouped(bodies):
+        if sheet := _quick_sheet(group, numeric):
+            yield sheet
+        else:
+            sections += [section for body in group for section in _sections(body)]
+    for group in _grouped(sections):
+        sheet = _sheet(group)
+        cells = split_carefully(group, group[0].head.layout)
+        first_lines = pl.Series([body.part.file.piece.first_line for body in group])
+        sheet.table.cells = cells.filter(pl.col("_line") >= first_lines.gather(cells["_part"]))
+        yield sheet
+
+
+def _sections(body: Body) -> list[Body]:
+    facts = body.part.file.facts
+    first_sample = facts.get("sample")
+    try:
+        sections = sections_of(body, body.head)
+    except UnreadableError as error:
+        body.part.file.refuse(error)
+        return []
+    if "head" in facts:
+        facts.setdefault("first_sample", first_sample)
+    return [section for section in sections if section.n_lines]
+
+
+def _grouped(bodies: Sequence[Body]) -> list[list[Body]]:
+    groups: dict[tuple[Layout, str | None, int | None], list[Body]] = {}
+    for body in bodies:
+        # Frames are counted file by file.
+        alone = body.part.file.number if body.part.file.source.counter else None
+        groups.setdefault((body.head.layout, _decimal(body.head), alone), []).append(body)
+    return list(groups.values())
+
+
+def _decimal(head: Head) -> str | None:
+    """The decimal mark that the first row shows."""
+    cells = split(head.sample or "", head.layout.separator)
+    timed = head.layout.time.headers if head.layout.time else ()
+    shown = decimal_shown(cell for header, cell in zip(head.layout.headers, cells, strict=False) if header not in timed)
+    return shown
+
+
+def _sheet(bodies: Sequence[Body]) -> Sheet:
+    layout = bodies[0].head.layout
+    table = Table(
+        pl.DataFrame(schema=dict.fromkeys(layout.headers, pl.String)),
+        units=dict(layout.units),
+        descriptions=dict(layout.descriptions),
+        processing=dict(layout.processing),
+        missing=dict(layout.missing),
+        zone=layout.zone,
+        format=layout.format,
+        decimal=_decimal(bodies[0].head),
+        likely_decimal="," if layout.separator == ";" else None,
+    )
+    return Sheet(table, layout.time, [body.part for body in bodies])
+
+
+def _quick_sheet(bodies: Sequence[Body], numeric: Numeric) -> Sheet | None:
+    sheet = _sheet(bodies)
+    marks = {sheet.table.decimal, sheet.source.decimal, *(file.facts.get("decimal") for file in sheet.files.values())}
+    cells = split_quickly(bodies, bodies[0].head.layout, () if "," in marks else numeric(sheet))
+    if cells is None:
+        return None
+    sheet.table.cells = cells
+    return replace(sheet, fetch_texts=partial(_texts, bodies))
+
+
+def _texts(bodies: Sequence[Body]) -> pl.Series:
+    return lines_in(joined(bodies))

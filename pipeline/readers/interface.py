@@ -70,6 +70,7 @@ class Request:
     channels: Mapping[str, Channel]
     time_unit: Literal["us", "ns"] = "us"
     stamp_end: bool = False
+    stamp_start: bool = False
     start: datetime | None = None
     end: datetime | None = None
     latest: datetime | None = None

@@ -1,39 +1,38 @@
-"""Reading pieces: group them by dialect, parse each group once, and make rows of the cells."""
+"""Reading pieces: decode them, make rows of the cells, and tell the good rows from those to reject."""
 
-import re
-from collections.abc import Sequence
-from datetime import timezone
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import polars as pl
 
 from ..model.errors import UnreadableError
 from ..model.flags import AUDIT_REASONS, Audit
-from ..model.time import micros, parse_zone
-from .delimited import Dialect, cells_of, lines_of, sniff
-from .interface import REJECTED, UNREADABLE, Framing, Piece, Reading, Report, Request
+from ..model.time import micros
+from .choosing import choose
+from .decoding import decode
+from .drafts import UNREADABLE_IN, draft, numeric_headers
+from .files import File, Sheet
+from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request
+from .local_times import remember, to_utc
+from .sids import looked_up
+from .sniffing import Sniffer
+from .splitting import WRONG_LENGTH
+from .table import FAULT
 
-_MISSING = ["", "nan", "na", "null", "mm", "---"]
+# So many bytes are parsed at a time: enough to keep the parser busy, few enough to leave little behind.
+_BATCH_BYTES = 12 * 2**20
+_LEFT_OUT = 256
 
-
-def framing(start: bytes) -> Framing:
-    """How a file that starts with these bytes may be cut."""
-    return Framing(None if b"\0" in start[:4096] else b"\n")
+_Frames = tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]
 
 
 def read(pieces: Sequence[Piece], request: Request) -> Reading:
     """Never raises for bad input: that comes back as a report's error, or as rejected rows."""
-    reports = [Report() for _ in pieces]
-    groups: dict[Dialect, list[tuple[int, Piece, int]]] = {}
-    for number, (piece, report) in enumerate(zip(pieces, reports, strict=True)):
-        try:
-            dialect, report.head, report.meta = sniff(piece)
-        except UnreadableError as error:
-            report.error = str(error)
-            continue
-        report.last_line = piece.first_line - 1 + piece.data.count(b"\n", piece.head)
-        report.foreign = request.source.table not in (None, report.meta.get("table"))
-        if not report.foreign and piece.data[report.head :].strip():
-            groups.setdefault(dialect, []).append((number, piece, report.head))
+    files = [
+        File(number, piece, request.source, Report(missing=list(request.channels)))
+        for number, piece in enumerate(pieces)
+    ]
     schema = {
         "_piece": pl.Int64(),
         "_line": pl.Int64(),
@@ -42,114 +41,154 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
     }
     schema |= {name: channel.dtype for name, channel in request.channels.items()}
     parts = [(pl.DataFrame(schema=schema), pl.DataFrame(schema=REJECTED), pl.DataFrame(schema=UNREADABLE))]
-    for dialect, members in groups.items():
+    sniffer = Sniffer(request.source)
+    for batch in _batches(files):
+        if frames := _read_batch(batch, sniffer, request):
+            parts.append(frames)
+    for file in files:
+        report = file.report
+        report.unmapped, report.warnings = list(dict.fromkeys(report.unmapped)), list(dict.fromkeys(report.warnings))
+        report.memo = json.dumps(file.facts, separators=(",", ":")) if file.facts and report.head is not None else None
+    return Reading([file.report for file in files], *(pl.concat(frames) for frames in zip(*parts, strict=True)))
+
+
+def _batches(files: Sequence[File]) -> Iterator[dict[int, File]]:
+    batch, size = dict[int, File](), 0
+    for file in files:
+        batch[file.number] = file
+        # What is packed may grow a thousandfold.
+        size += _BATCH_BYTES // 8 if file.piece.data.startswith(_PACKED) else 0
+        if (size := size + len(file.piece.data)) >= _BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+    yield batch
+
+
+_PACKED = (b"\x1f\x8b", b"PK", b"\x28\xb5\x2f\xfd")
+
+
+def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -> _Frames | None:
+    decoded = decode(list(files.values()), sniffer, partial(numeric_headers, request=request), request.memory_budget)
+    sheets, drafts = list[Sheet](), []
+    for sheet, plan in choose(decoded, request):
         try:
-            parts.append(_read_group(dialect, members, reports, request))
+            drafts.append(draft(sheet, plan, request).with_columns(_sheet=pl.lit(len(sheets), pl.UInt32)))
+            sheets.append(sheet)
         except UnreadableError as error:
-            for number, piece, _ in members:
-                reports[number].error = f"{piece.path}: {error}"
-    return Reading(reports, *(pl.concat(frames, how="vertical_relaxed") for frames in zip(*parts, strict=True)))
+            for file in sheet.files.values():
+                file.refuse(error)
+    if not drafts:
+        return None
+    rows = pl.concat(drafts, how="diagonal")
+    if len(drafts) > 1 or rows.height > sheets[0].table.cells.height:
+        rows = rows.sort("_piece", "_line", maintain_order=True)
+    zone = pl.lit(request.timezone) if request.timezone else pl.col("_zone").fill_null(pl.lit(request.source.timezone))
+    rows = rows.with_columns(_zone=zone.cast(pl.String))
+    _refuse_without_zone(rows, files)
+    rows = to_utc(rows, files)
+    remember(rows, files)
+    rows = rows.with_columns(pl.col("ts") // (1000 if request.time_unit == "us" else 1))
+    if request.source.sid and request.source.sid.serial:
+        rows = _by_serial(rows, files, request)
+    if refused := [number for number, file in files.items() if file.report.error]:
+        rows = rows.filter(~pl.col("_piece").is_in(refused))
+    return _sorted_out(rows.with_columns(_code=_audit(rows, request)), sheets, request)
 
 
-def _read_group(
-    dialect: Dialect, members: list[tuple[int, Piece, int]], reports: list[Report], request: Request
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    names, source = [name.casefold() for name in dialect.names], request.source
+def _refuse_without_zone(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
+    if rows["_zone"].has_nulls():
+        bare = rows.filter(pl.col("_zone").is_null(), pl.col("_wall").is_not_null(), pl.col(FAULT).is_null())
+        # Among times with a zone, one without was cut short.
+        zoned = rows.group_by("_piece").agg(share=pl.col("_zone").is_not_null().mean()).filter(pl.col("share") > 0.9)
+        for piece in set(bare["_piece"].unique()) - set(zoned["_piece"]):
+            files[piece].refuse(
+                "its times state no zone. Set `timezone` for this source in sensorlake.yaml, then run again."
+            )
 
-    def cell(name: str) -> pl.Expr:
-        if name.casefold() not in names:
-            raise UnreadableError(f"there is no column `{name}`. Mend the source in sensorlake.yaml, then run again.")
-        return pl.col("_cells").list.get(names.index(name.casefold()), null_on_oob=True)
 
-    time_names = source.time or [next((n for n in names if n in {"timestamp", "time", "ts", "datetime"}), "time")]
-    table = cells_of(lines_of(members, dialect), dialect)
-    table = table.with_columns(_time=pl.concat_str([cell(name) for name in time_names], separator=" "))
-    rule = source.sid
-    if rule and rule.column:
-        sid = cell(rule.column)
-    else:
-        sids = {number: _sid(piece, head, reports[number], request) for number, piece, head in members}
-        sid = pl.col("_piece").replace_strict(sids, return_dtype=pl.String)
-    found = {
-        name: next((header for header in channel.headers or [name] if header.casefold() in names), None)
-        for name, channel in request.channels.items()
-    }
-    taken = {name.casefold() for name in (*time_names, *found.values(), rule and rule.column) if name}
-    stated = dict(zip(names, dialect.units, strict=False))
-    for number, _, _ in members:
-        reports[number].unmapped = [name for name in dialect.names if name.casefold() not in taken]
-        reports[number].missing = [name for name, header in found.items() if header is None]
-        reports[number].units = {n: stated[h.casefold()] for n, h in found.items() if h and stated.get(h.casefold())}
-    absent = [*_MISSING, *(word.lower() for word in source.missing)]
-    texts = {
-        name: pl.when(~cell(header).str.to_lowercase().is_in(absent)).then(cell(header))
-        if header
-        else pl.lit(None, pl.String)
-        for name, header in found.items()
-    }
-    table = table.with_columns(sid=sid, ts=_times(table["_time"], request), **texts)
-    table = table.with_columns(code=_audit(len(names), request))
-    reasons = [pl.when(pl.col("code") & bit.value > 0).then(pl.lit(text)) for bit, text in AUDIT_REASONS.items()]
-    rejected = table.filter(pl.col("code") > 0).select(
-        "_piece",
-        "_line",
-        "code",
-        reason=pl.concat_str(reasons, separator="; ", ignore_nulls=True),
-        text="_text",
-        ts="ts",
-    )
-    table = table.filter(pl.col("code") == 0)
-    numbers = {
-        name: pl.col(name).cast(pl.Float64, strict=False) for name, c in request.channels.items() if c.kind != "text"
-    }
-    numbers = {
-        name: pl.when(number == 0).then(0.0).when(number.is_finite()).then(number) for name, number in numbers.items()
-    }
+def _position(request: Request) -> pl.Expr:
+    return (pl.col("ts") - int(request.stamp_end)) // (1000 if request.time_unit == "ns" else 1)
+
+
+def _by_serial(rows: pl.DataFrame, files: Mapping[int, File], request: Request) -> pl.DataFrame:
+    sids = looked_up(request.serials, rows, _position(request))
+    serials = rows.with_columns(is_known=sids.is_not_null()).drop_nulls(["sid", "ts"])
+    unknown = serials.group_by("_piece", "sid").agg(pl.col("is_known").any()).filter(~pl.col("is_known"))
+    for piece, serial, _ in unknown.sort("_piece", "sid").iter_rows():
+        files[piece].refuse(
+            f"no device has the serial number {serial} at these times. Record where it stood, with "
+            f"`sensorlake device set DATASET SID --serial {serial} --at TIME`, then run again."
+        )
+    return rows.with_columns(sid=sids)
+
+
+def _audit(rows: pl.DataFrame, request: Request) -> pl.Expr:
+    """Tests only for the faults that some row can have."""
+    time, position, faults = pl.col("ts"), _position(request), dict[int, pl.Expr]()
+    micro = time // (1000 if request.time_unit == "ns" else 1)
+    edges = rows.select(pl.col("ts").min().append(pl.col("ts").max()))
+    for bit, bound, is_beyond in (
+        (Audit.BEFORE_START, request.start, position.lt),
+        (Audit.AFTER_END, request.end, position.ge),
+        (Audit.FUTURE, request.latest, micro.gt),
+    ):
+        if bound and edges.select(is_beyond(micros(bound)).any()).item():
+            faults[bit] = is_beyond(micros(bound))
+    if rows["ts"].has_nulls():
+        faults[Audit.NO_TIME] = time.is_null() & (pl.col("_code") == 0)
+    if rows["sid"].has_nulls():
+        faults[Audit.NO_SID] = pl.col("sid").is_null()
+    if rows[FAULT].count():
+        faults[Audit.FIELD_COUNT], faults[_LEFT_OUT] = pl.col(FAULT) == WRONG_LENGTH, pl.col(FAULT) != WRONG_LENGTH
+    return pl.sum_horizontal("_code", *(fault.cast(pl.Int16) * int(bit) for bit, fault in faults.items()))
+
+
+def _sorted_out(rows: pl.DataFrame, sheets: Sequence[Sheet], request: Request) -> _Frames:
+    rows = rows.with_columns(pl.col("_piece").cast(pl.Int64), pl.col("ts").cast(pl.Datetime(request.time_unit, "UTC")))
+    rejected = pl.DataFrame(schema=REJECTED)
+    if (is_bad := rows["_code"] != 0).any():
+        rejected, rows = _rejected(rows.filter(is_bad), sheets), rows.filter(~is_bad)
     unreadable = [
-        table.filter(number.is_null() & pl.col(name).is_not_null()).select(
-            "_piece", "_line", "sid", "ts", channel=pl.lit(name), text=name
+        rows.drop_nulls(UNREADABLE_IN + name).select(
+            "_piece",
+            "_line",
+            "sid",
+            pl.col("ts").cast(UNREADABLE["ts"]),
+            channel=pl.lit(name),
+            text=UNREADABLE_IN + name,
         )
-        for name, number in numbers.items()
+        for name in request.channels
+        if UNREADABLE_IN + name in rows
     ]
-    rows = table.with_columns(**numbers).select("_piece", "_line", "sid", "ts", *request.channels)
-    return rows, rejected, pl.concat([pl.DataFrame(schema=UNREADABLE), *unreadable], how="vertical_relaxed")
-
-
-def _sid(piece: Piece, head: int, report: Report, request: Request) -> str | None:
-    rule = request.source.sid
-    if rule is None or rule.value:
-        return rule.value if rule else report.meta.get("station")
-    match = re.search(rule.path or rule.header or "", piece.path if rule.path else piece.data[:head].decode("latin-1"))
-    return match[match.lastindex or 0] if match else None
-
-
-def _times(text: pl.Series, request: Request) -> pl.Series:
-    text, unit = text.str.replace("T", " "), request.time_unit
-    formats = [request.source.time_format] if request.source.time_format else ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M"]
-    zoned = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit=unit, time_zone="UTC", strict=False)
-    local = pl.select(pl.coalesce(text.str.to_datetime(f, time_unit=unit, strict=False) for f in formats)).to_series()
-    if local.null_count() == len(local):
-        return zoned
-    if (name := request.timezone or request.source.timezone) is None:
-        raise UnreadableError(
-            "its times state no zone. Set `timezone` for this source in sensorlake.yaml, then run again."
-        )
-    zone = parse_zone(name)
-    if isinstance(zone, timezone):
-        return zoned.fill_null((local - zone.utcoffset(None)).dt.replace_time_zone("UTC"))
-    return zoned.fill_null(
-        local.dt.replace_time_zone(name, ambiguous="null", non_existent="null").dt.convert_time_zone("UTC")
+    values = [
+        pl.col(name) if name in rows else pl.lit(None, c.dtype).alias(name) for name, c in request.channels.items()
+    ]
+    return (
+        rows.select("_piece", "_line", "sid", "ts", *values),
+        rejected,
+        pl.concat([pl.DataFrame(schema=UNREADABLE), *unreadable]),
     )
 
 
-def _audit(n_fields: int, request: Request) -> pl.Expr:
-    position = (pl.col("ts").cast(pl.Int64) - int(request.stamp_end)) // (1000 if request.time_unit == "ns" else 1)
-    faults = {
-        Audit.NO_TIME: pl.col("ts").is_null(),
-        Audit.NO_SID: pl.col("sid").fill_null("") == "",
-        Audit.FIELD_COUNT: pl.col("_cells").list.len() != n_fields,
-        Audit.BEFORE_START: position < micros(request.start) if request.start else pl.lit(False),
-        Audit.AFTER_END: position >= micros(request.end) if request.end else pl.lit(False),
-        Audit.FUTURE: pl.col("ts").dt.epoch("us") > micros(request.latest) if request.latest else pl.lit(False),
-    }
-    return pl.sum_horizontal(fault.cast(pl.Int64) * bit.value for bit, fault in faults.items())
+def _rejected(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> pl.DataFrame:
+    rows = rows.unique(["_piece", "_sheet", "_row"], keep="first", maintain_order=True)
+    texts = [some.with_columns(text=sheets[at].texts(some["_row"])) for (at,), some in rows.group_by("_sheet")]
+    code = pl.col("_code")
+    reasons = [
+        pl.when(code & bit.value > 0).then(pl.lit(text)) for bit, text in AUDIT_REASONS.items() if bit != _LEFT_OUT
+    ]
+    reason = (
+        pl.when(code & _LEFT_OUT > 0).then(FAULT).otherwise(pl.concat_str(reasons, separator="; ", ignore_nulls=True))
+    )
+    return (
+        pl.concat(texts)
+        .sort("_piece", "_line")
+        .select(
+            "_piece",
+            "_line",
+            code=code.cast(pl.Int64),
+            reason=reason,
+            text="text",
+            ts=pl.col("ts").cast(REJECTED["ts"]),
+        )
+    )

@@ -42,7 +42,9 @@ class Table:
     preamble: str = ""
     # The format's name, for people.
     format: str = "table"
-    decimal: str = "."
+    # The decimal mark that the format or the first row shows, and the one to assume for `1,234` if nothing shows any.
+    decimal: str | None = "."
+    likely_decimal: str | None = None
     # For a file that can be read in parts: how many first bytes a later part needs, and what it must be told.
     head: int | None = None
     memo: str | None = None
@@ -55,7 +57,7 @@ class Table:
 
 def is_own(name: str) -> bool:
     """Whether a column is the readers' bookkeeping, and none of the file's."""
-    return name in {LINE, TEXT, FAULT, "_piece"}
+    return name in {LINE, TEXT, FAULT, "_piece", "_part"}
 
 
 # Gives the tables of a piece, or None if it is of another format. Raises UnreadableError, without naming the path.

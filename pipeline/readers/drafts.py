@@ -1,0 +1,196 @@
+"""From a sheet of cells to draft rows: a sid, what the clock showed, and a value per channel."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from ..model.errors import UnreadableError
+from ..model.units import spelled
+from .feeds import Long, feeds, long_of, processing_of, stated_unit
+from .files import File, Sheet
+from .interface import Request
+from .numbers import Markers, markers, read_numbers, read_text
+from .sids import columns_by_device, sid_column, sids_of_parts
+from .table import FAULT
+from .times import as_text, read_times
+
+# Before a channel's name: the column with the text of its unreadable cells.
+UNREADABLE_IN = "_unreadable "
+_OVER_AN_INTERVAL = {"avg", "tot", "mean", "average", "sum", "wvc"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a sheet's columns are for."""
+
+    sid: str | None
+    long: Long | None
+    # By the device that the headers name, or None: the header of each channel.
+    feeds: dict[str | None, dict[str, str]]
+    unmapped: list[str]
+
+    @property
+    def is_useful(self) -> bool:
+        return self.long is not None or any(self.feeds.values())
+
+
+def plan_of(sheet: Sheet, request: Request) -> Plan:
+    table, source = sheet.table, request.source
+    sid = sid_column(table, source)
+    timed = sheet.time.headers if sheet.time else ()
+    # A channel may read a time column only by its exact name: `t` or `min` may be either.
+    named = {wanted for name, channel in request.channels.items() for wanted in channel.headers or [name]}
+    headers = [header for header in table.headers if header not in timed or header in named]
+    by_device = {
+        device: feeds(request.channels, list(own.values()), own)
+        for device, own in columns_by_device(headers, source).items()
+    }
+    by_device = {device: found for device, found in by_device.items() if found} or {None: {}}
+    taken = {*timed, sid, *(header for found in by_device.values() for header in found.values())}
+    long = long_of(table, source, [*timed, sid or ""])
+    if long and (long.value not in taken or source.long or table.long):
+        taken, by_device = {*timed, sid, *long.headers}, {None: {}}
+    else:
+        long = None
+    return Plan(sid, long, by_device, [header for header in table.headers if header not in taken])
+
+
+def numeric_headers(sheet: Sheet, request: Request) -> Collection[str]:
+    """The columns that are needed as numbers and as nothing else."""
+    with suppress(UnreadableError):
+        plan, source = plan_of(sheet, request), request.source
+        fed = [(request.channels[name], header) for found in plan.feeds.values() for name, header in found.items()]
+        as_written = {plan.sid, *(sheet.time.headers if sheet.time else ()), *(h for c, h in fed if c.kind == "text")}
+        numeric = {header for channel, header in fed if channel.kind != "text"}
+        if not (numeric & as_written or source.where or source.counter):
+            return numeric
+    return ()
+
+
+def draft(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
+    """With `_row`, each row's place in the sheet, and `_series`, which tells devices and variables apart."""
+    cells = sheet.table.cells
+    own = as_text(cells[plan.sid]) if plan.sid else None
+    rows = timed_rows(sheet).with_columns(_series=pl.lit("") if own is None else own.fill_null(""))
+    for file in sheet.files.values():
+        file.report.unmapped += plan.unmapped
+    if plan.long:
+        sids = sids_of_parts(sheet) if own is None else own
+        return _long_rows(sheet, plan.long, rows.with_columns(sid=sids), request)
+    drafts = []
+    for device, found in plan.feeds.items():
+        _report(sheet, found, request)
+        if device is not None:
+            sids = pl.repeat(device or None, cells.height, dtype=pl.String, eager=True)
+            rows = rows.with_columns(_series=pl.lit(device))
+        else:
+            sids = sids_of_parts(sheet) if own is None else own
+        drafts.append(rows.with_columns(*_values(sheet, found, request), sid=sids))
+    return pl.concat(drafts, how="diagonal") if len(drafts) > 1 else drafts[0]
+
+
+def timed_rows(sheet: Sheet) -> pl.DataFrame:
+    cells = sheet.table.cells
+    fault = pl.col(FAULT).cast(pl.String) if FAULT in cells else pl.lit(None, pl.String)
+    rows = cells.select("_piece", "_line", fault.alias(FAULT), _row=pl.int_range(pl.len(), dtype=pl.UInt32))
+    if sheet.time is None:
+        return rows.with_columns(_wall=pl.lit(None, pl.Int64), _zone=pl.lit(None, pl.String))
+    return rows.hstack(read_times(sheet.table, sheet.time, sheet.files))
+
+
+def _values(sheet: Sheet, found: dict[str, str], request: Request) -> list[pl.Series]:
+    table, source, columns = sheet.table, request.source, []
+    wanted = {h: markers(table, h, source) for name, h in found.items() if request.channels[name].kind != "text"}
+    numbers = read_numbers(table, wanted, sheet.files)
+    for name, header in found.items():
+        if request.channels[name].kind == "text":
+            columns.append(read_text(table.cells[header], markers(table, header, source, is_text=True)).alias(name))
+            continue
+        values, unreadable = numbers[header]
+        columns += [values.alias(name)] + ([] if unreadable is None else [unreadable.alias(UNREADABLE_IN + name)])
+    return columns
+
+
+def _report(sheet: Sheet, found: dict[str, str], request: Request) -> None:
+    table = sheet.table
+    units = {name: stated_unit(table, header, request.channels[name]) for name, header in found.items()}
+    spans = [
+        name
+        for name, header in found.items()
+        if (processing_of(table, header) or "").lower() in _OVER_AN_INTERVAL or request.channels[name].kind == "total"
+    ]
+    for file in sheet.files.values():
+        _note(file, units, request)
+        if spans and not (request.stamp_end or request.stamp_start):
+            file.report.warnings.append(
+                f"averages or totals over an interval ({', '.join(spans[:5])}) are read with `stamp: instant`. "
+                "Most loggers stamp the interval's end: set `stamp: end`, or `start`, in sensorlake.yaml"
+            )
+
+
+def _note(file: File, units: dict[str, str | None], request: Request) -> None:
+    """Notes that these channels are fed, in these units. A delivery has one unit for a channel."""
+    file.report.missing = [name for name in file.report.missing if name not in units]
+    for name, unit in units.items():
+        if unit and not request.channels[name].source_unit:
+            other = file.report.units.get(name, unit)
+            if other != unit and spelled(other) != spelled(unit):
+                file.refuse(
+                    f"it gives channel `{name}` in both `{other}` and `{unit}`. Split it where the unit changes."
+                )
+        if unit:
+            file.report.units.setdefault(name, unit)
+
+
+def _long_rows(sheet: Sheet, long: Long, rows: pl.DataFrame, request: Request) -> pl.DataFrame:
+    """Each line stays a row of its own, with one channel filled. The fold puts the rows of one time together."""
+    table, source = sheet.table, request.source
+    variables = as_text(table.cells[long.variable])
+    rows = rows.with_columns(_series=pl.col("_series") + "\x1f" + variables.fill_null(""), _variable=variables)
+    stated = as_text(table.cells[long.unit]) if long.unit else pl.lit(None, pl.String)
+    seen = (
+        rows.select("_piece", "_variable", FAULT, unit=stated).filter(pl.col(FAULT).is_null()).drop_nulls("_variable")
+    )
+    fed: dict[str, list[str]] = {}
+    for (piece,), said in seen.unique(maintain_order=True).group_by("_piece", maintain_order=True):
+        for name, variable in _long_feeds(
+            sheet.files[piece], said.select("_variable", "unit").rows(), sheet, request
+        ).items():
+            fed.setdefault(name, []).append(f"{piece} {variable}")
+    key, columns = rows.select(pl.format("{} {}", "_piece", "_variable")).to_series(), []
+    for name, keys in fed.items():
+        channel = request.channels[name]
+        cells = table.cells.with_columns(pl.when(key.is_in(keys)).then(table.cells[long.value]).alias(long.value))
+        own = replace(table, cells=cells)
+        missing = markers(table, long.value, source, is_text=channel.kind == "text")
+        for variable in {key.partition(" ")[2] for key in keys}:
+            more = markers(table, variable, source, is_text=channel.kind == "text")
+            missing = Markers(missing.words | more.words, missing.numbers | more.numbers)
+        if channel.kind == "text":
+            columns.append(read_text(cells[long.value], missing).alias(name))
+            continue
+        values, unreadable = read_numbers(own, {long.value: missing}, sheet.files)[long.value]
+        columns += [values.alias(name)] + ([] if unreadable is None else [unreadable.alias(UNREADABLE_IN + name)])
+    return rows.drop("_variable").with_columns(columns)
+
+
+def _long_feeds(file: File, said: Sequence[tuple[str, str | None]], sheet: Sheet, request: Request) -> dict[str, str]:
+    """The variable of each channel in one piece, from its pairs of variable and unit."""
+    variables = list(dict.fromkeys(variable for variable, _ in said))
+    try:
+        found = feeds(request.channels, variables)
+    except UnreadableError as error:
+        file.refuse(error)
+        return {}
+    for name, variable in found.items():
+        channel = request.channels[name]
+        for unit in (unit for other, unit in said if other == variable):
+            _note(
+                file,
+                {name: None if channel.kind == "text" else unit or stated_unit(sheet.table, variable, channel)},
+                request,
+            )
+    file.report.unmapped += [variable for variable in variables if variable not in found.values()][:1000]
+    return found

@@ -1,0 +1,78 @@
+"""The lines of a head: which may be the names, and which tell more of each column."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..settings import Source
+from . import limits
+from .fields import DELIMITERS, SEPARATORS, split
+from .layout import role_of_row
+from .numbers import is_number
+from .time_columns import shape_of, speaks_of_time
+
+
+@dataclass(frozen=True)
+class Names:
+    at: int
+    cells: list[str]
+    is_timed: bool
+
+
+def is_toa5(line: str) -> bool:
+    """Whether this is the first of the four lines that head a Campbell logger's table."""
+    return line.startswith(('"TOA5"', "TOA5"))
+
+
+def separators_of(lines: Sequence[str], source: Source) -> tuple[str, ...]:
+    if source.separator == "space":
+        return tuple(separator for separator in SEPARATORS if separator not in DELIMITERS)
+    if source.separator:
+        return ("\t" if source.separator == "tab" else source.separator,)
+    stated = re.match(r'"?sep=([,;\t|:])', lines[0], re.IGNORECASE) if lines else None
+    return (stated[1],) if stated else SEPARATORS
+
+
+def names_at(lines: Sequence[str], at: int, separator: str) -> Names | None:
+    """The line as a row of names, if it can be one. A quoted name may run over several lines."""
+    line = lines[at]
+    if any(is_toa5(other) for other in (line, *lines[max(0, at - 3) : max(0, at - 1)])):
+        return None
+    for before in range(at - 1, max(at - 40, -1), -1) if line.count('"') % 2 else ():
+        line = f"{lines[before]} {line}"
+        if line.count('"') % 2 == 0 and _opens_a_field(line, separator):
+            break
+    else:
+        line = lines[at]
+    cells = split(re.sub(r"^\s*(?:#+|//|%)\s*(?=[^\W\d]|\")", "", line), separator)[: limits.COLUMNS]
+    said = [cell for cell in cells if cell]
+    is_timed = any(map(speaks_of_time, said))
+    if not said or len(cells) < 2 or (not is_timed and any(map(is_number, said))):
+        return None
+    if is_number(cells[0]) or any(shape_of(cell) in {"date", "stamp", "clock"} for cell in said):
+        return None
+    return Names(at, cells, is_timed)
+
+
+def _opens_a_field(line: str, separator: str) -> bool:
+    return all('"' not in cell for cell in split(line, separator))
+
+
+def rows_below(
+    lines: Sequence[str],
+    start: int,
+    stop: int,
+    separator: str,
+    time_at: Sequence[int],
+) -> tuple[dict[str, list[str]], int]:
+    """The rows of units and the like by their role, and where they end."""
+    if start > 1 and is_toa5(lines[start - 2]) and stop >= start + 2:
+        return {"units": split(lines[start], separator), "processing": split(lines[start + 1], separator)}, start + 2
+    rows: dict[str, list[str]] = {}
+    for at in range(start, stop):
+        cells = split(lines[at].lstrip("#"), separator)
+        if any(cells) and not (len(cells) == 1 and lines[at].startswith(("#", "//", "--", "=="))):
+            if len(cells) < 2 or (role := role_of_row(cells, time_at)) is None:
+                return rows, at
+            rows.setdefault(role, cells)
+    return rows, stop

@@ -1,0 +1,175 @@
+"""What the head of a text file says: the layout of its rows, and what it tells of itself."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .fields import trimmed
+from .headers import bare_unit, distinct, is_unit, label
+from .numbers import is_number
+from .time_columns import TimeColumns, speaks_of_time
+from .zones import zone_in_header, zone_in_preamble
+
+Pairs = tuple[tuple[str, Any], ...]
+
+_PROCESSING = {"smp", "avg", "tot", "min", "max", "std", "wvc", "tmx", "tmn", "smm", "med", "mean", "sum", "average"}
+_TIME_PATTERN = re.compile(r"(?i)[(\[]?(?:[ymdhs]{1,4}[-/.: T]?){2,}.*|ts|rn")
+_FIELD_FORMAT = re.compile(r"\d*[sndSND]|[-=_:]{2,}")
+_KEYS = {
+    "station": r"(?:station|site|location)(?:[ _]?(?:id|name|code))?",
+    "serial": r"(?:(?:logger|device|instrument) )?(?:serial(?:[ _]?(?:number|no\.?))?|s/n)",
+}
+_HOBO_EVENT = re.compile(r"(?i)coupler|host conn|stopped|started|end of file|button|batt\w* (good|bad)|(good|bad) batt")
+# NDBC fills a field with nines. A wind from 99 degrees and a pressure of 999 hPa are true.
+_NDBC = dict.fromkeys(("WDIR", "WD", "MWD", "GDR"), ("999",)) | dict.fromkeys(("PRES", "BAR", "GTIME"), ("9999",))
+_NDBC |= dict.fromkeys(("WSPD", "GST", "WVHT", "DPD", "APD", "VIS", "TIDE", "PTDY", "SAL", "PH"), ("99",))
+_NDBC |= dict.fromkeys(("ATMP", "WTMP", "DEWP", "OTMP"), ("99", "999"))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that is needed to read the rows. Files with equal layouts are parsed together."""
+
+    separator: str
+    headers: tuple[str, ...]
+    # A row has from `least` to `most` fields. Those beyond the headers must be empty.
+    least: int
+    most: int
+    time: TimeColumns | None
+    format: str = "delimited text"
+    zone: str | None = None
+    units: Pairs = ()
+    processing: Pairs = ()
+    descriptions: Pairs = ()
+    missing: Pairs = ()
+
+
+@dataclass(frozen=True)
+class Head:
+    """The lines above the data, and the first sound row."""
+
+    layout: Layout
+    lines: tuple[str, ...]
+    sample: str | None
+    meta: dict[str, Any] = field(default_factory=dict)
+    # The index of the line of names.
+    names_at: int = 0
+    # These lines and the row right after them settle the layout, whatever follows.
+    is_evident: bool = False
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{line}\n" for line in self.lines)
+
+    def after(self, first: "Head") -> "Head":
+        """A head further down in a file keeps what the first one said and it doesn't."""
+        layout, old = self.layout, first.layout
+        units = tuple((dict(old.units) | dict(layout.units)).items())
+        layout = replace(layout, zone=layout.zone or old.zone, units=units)
+        return replace(self, layout=layout, meta=first.meta | self.meta)
+
+
+def is_unit_row(cells: Sequence[str]) -> bool:
+    said = [cell for cell in cells if cell and cell != "1" and not _is_about_time(cell)]
+    n_units = sum(map(is_unit, said))
+    return 2 * n_units >= len(said) and n_units > 0 and sum(map(is_number, said)) <= len(said) // 10
+
+
+def _is_about_time(cell: str) -> bool:
+    return len(cell) < 60 and not is_unit(cell) and bool(_TIME_PATTERN.fullmatch(cell) or speaks_of_time(cell))
+
+
+def role_of_row(cells: Sequence[str], time_at: Sequence[int]) -> str | None:
+    """What a row between the names and the data tells of each column. None if it may be a damaged data row."""
+    said = [cell for at, cell in enumerate(cells) if cell and at not in time_at]
+    in_time = [cells[at] for at in time_at if at < len(cells) and cells[at]]
+    if any(cell[0].isdigit() and not _FIELD_FORMAT.fullmatch(cell) for cell in in_time) and "Unit" not in cells[:2]:
+        return None
+    if said and all(map(_FIELD_FORMAT.fullmatch, said)):
+        return "formats"
+    if said and 2 * sum(cell.lower() in _PROCESSING for cell in said) > len(said):
+        return "processing"
+    if is_unit_row(said):
+        return "units"
+    if any(is_number(cell) and cell != "1" for cell in said):
+        return None
+    if all(_is_about_time(cell) or is_unit(cell) or zone_in_header(cell) or "unit" in cell.lower() for cell in in_time):
+        return "units" if any(map(is_unit, said)) or not said or in_time else "descriptions"
+    return None
+
+
+def laid_out(
+    separator: str, names: Sequence[str], n_fields: int, time: TimeColumns | None, rows: dict[str, list[str]]
+) -> Layout:
+    """From the row of names, the rows that go with it by their role, and the length of the first data row."""
+    headers = distinct(names)
+    required = len(trimmed(list(names)))
+    while required and label(headers[required - 1]).serial and _HOBO_EVENT.match(headers[required - 1]):
+        required -= 1
+
+    def by_header(role: str) -> Pairs:
+        cells = rows.get(role, [])
+        pairs = zip(headers, cells if len(cells) <= max(n_fields, len(names)) else [], strict=False)
+        return tuple((header, cell) for header, cell in pairs if cell)
+
+    is_aligned = separator.startswith(" ")
+    units = by_header("units") if not is_aligned or len(rows.get("units", ())) == len(names) else ()
+    return Layout(
+        separator,
+        headers,
+        required,
+        max(n_fields, len(names)),
+        time,
+        "aligned text" if is_aligned else "delimited text",
+        units=tuple((header, unit) for header, cell in units if (unit := bare_unit(cell))),
+        processing=by_header("processing"),
+        descriptions=by_header("descriptions"),
+    )
+
+
+def with_preamble(layout: Layout, preamble: Sequence[str], above: Sequence[str]) -> tuple[Layout, dict[str, Any]]:
+    """Adds what the lines above the names say, and the conventions of a known maker. `above` is the last, in cells."""
+    if above[:1] == ["TOA5"]:
+        keys = ("station", "model", "serial", "os", "program", "signature", "table")
+        units = tuple(pair for pair in layout.units if pair[1] not in {"TS", "RN"})
+        meta = {key: value for key, value in zip(keys, above[1:], strict=False) if value}
+        return replace(layout, format="TOA5", units=units), meta
+    text = "\n".join(line[:500] for line in preamble)
+    meta = {key: value for key, pattern in _KEYS.items() if (value := _value_of(pattern, text))}
+    serials = [serial for header in layout.headers if (serial := label(header).serial)]
+    meta = ({"serial": serials[0]} if serials else {}) | meta
+    layout = replace(layout, zone=zone_in_preamble(text))
+    if layout.separator.startswith(" ") and layout.headers[1:4] == ("MM", "DD", "hh"):
+        missing = tuple((header, _NDBC[header]) for header in layout.headers if header in _NDBC)
+        return replace(layout, format="NDBC", missing=missing), meta
+    if "agency_cd" in layout.headers:
+        return _usgs(layout, text), meta
+    if any("LGR S/N" in header for header in layout.headers):
+        layout = replace(layout, format="HOBO")
+    named = re.findall(r"(?im)^(\w[^\n,;]*)[,;]*\nunit: *([^\n,;]+)", text)
+    units = tuple((name, unit.strip()) for name, unit in named if name in layout.headers)
+    return replace(layout, units=units + layout.units), meta
+
+
+def _value_of(key: str, preamble: str) -> str | None:
+    """From `Key: value` or `Key,value`, or from the line after a bare `Key:`."""
+    match = re.search(
+        rf'(?im)^[#\s,;"]{{0,9}}{key}"? *(?:[:=]"?[ ,;\t]*\n(?![^\n]*:)|[:=,;\t]+)[ \t,;"]*([^\n,;\t"]*)', preamble
+    )
+    return match[1].strip() or None if match else None
+
+
+def _usgs(layout: Layout, preamble: str) -> Layout:
+    """The comments describe each column, by its codes: `01  00060  00003  Discharge, cubic feet per second (Mean)`."""
+    described = {
+        "_".join(codes.split()): text.strip()
+        for codes, text in re.findall(r"(?m)^#\s+((?:\d+\s+){2,3})([A-Za-z].*)$", preamble)
+    }
+    described = {header: text for header, text in described.items() if header in layout.headers}
+    plain = {
+        header: re.sub(r" \((?:Mean|Maximum|Minimum|Median|Sum)\).*| ?,? \[.*", "", text)
+        for header, text in described.items()
+    }
+    units = tuple((header, text.rpartition(", ")[2]) for header, text in plain.items() if ", " in text)
+    return replace(layout, format="USGS RDB", units=units, descriptions=tuple(described.items()))

@@ -1,0 +1,215 @@
+"""Finding the table in a text: the first row that has a time and values, and the names above it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from ..model.errors import UnreadableError
+from ..settings import Source
+from . import limits
+from .fields import DELIMITERS, SPACE, split, trimmed
+from .headers import distinct, matching
+from .heading import Names, names_at, rows_below, separators_of
+from .layout import Head, is_unit_row, laid_out, role_of_row, with_preamble
+from .numbers import is_number, is_value
+from .refusals import head_without_rows
+from .time_columns import TimeColumns, find_time, speaks_of_time
+
+_OPENING_BYTES = 8 * limits.LINE_BYTES
+# How far above a row its names may lie, counted in rows that could be names.
+_N_CANDIDATES = 6
+_N_ROWS_OF_TEXT = 30
+_GLANCE = 20
+
+
+class Sniffer:
+    """Sniffs once per kind of file: a head that was seen before, above a row of the same shape, is known."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._known: dict[bytes, tuple[Head, list[int], set[tuple[object, ...]]]] = {}
+
+    def head_of(self, text: bytes) -> Head | None:
+        """None for a text that has no rows yet."""
+        for start, (head, timed, shapes) in self._known.items():
+            if text.startswith(start):
+                row = text[len(start) : text.find(b"\n", len(start)) % (len(text) + 1)].decode()
+                if _shape(row, head, timed) in shapes:
+                    return replace(head, sample=row)
+        lines = list(islice(lines_of(text), _GLANCE))
+        if not ((found := find_head(lines, self._source)) and found.is_evident) and len(lines) == _GLANCE:
+            lines = list(islice(lines_of(text), limits.PREAMBLE_LINES))
+            found = find_head(lines, self._source)
+        found = found or head_without_rows(lines, self._source)
+        if found and found.is_evident and found.sample:
+            self._learn(found, found.sample)
+        return found
+
+    def _learn(self, head: Head, row: str) -> None:
+        headers, chosen = head.layout.headers, head.layout.time.headers if head.layout.time else ()
+        timed = [at for at, header in enumerate(headers) if header in chosen or speaks_of_time(header)]
+        start = head.text.encode()
+        if start not in self._known or self._known[start][0].layout != head.layout:
+            self._known[start] = (head, timed, set())
+        self._known[start][2].add(_shape(row, head, timed))
+        if len(self._known) > 16:
+            del self._known[next(iter(self._known))]
+
+
+_DIGITS = str.maketrans("0123456789", "1111111111")
+
+
+def _shape(row: str, head: Head, timed: Sequence[int]) -> tuple[object, ...]:
+    cells = split(row, head.layout.separator)
+    has_value = any(is_value(cell) for at, cell in enumerate(cells[: head.layout.least]) if at not in timed)
+    times = [cell.translate(_DIGITS) for at, cell in enumerate(cells) if at in timed or ":" in cell]
+    return len(cells), len(trimmed(cells)) <= len(head.layout.headers), not cells or not cells[-1], has_value, *times
+
+
+def lines_of(text: bytes) -> Iterator[str]:
+    """The first lines, without splitting the rest."""
+    at = 0
+    while at < min(len(text), _OPENING_BYTES):
+        end = text.find(b"\n", at) % (len(text) + 1)
+        yield text[at:end].decode()
+        at = end + 1
+
+
+def find_head(lines: Sequence[str], source: Source) -> Head | None:
+    """The head of the first table of readings. A table of dated notes counts only if no better one follows."""
+    separators = separators_of(lines, source)
+    if source.columns:
+        return _described(lines, separators, source)
+    above: dict[str, list[Names]] = {separator: [] for separator in separators}
+    of_text: list[Head] = []
+    for at, line in enumerate(lines):
+        if at < source.skip or not line.strip():
+            continue
+        rows = {s: _cells(line, s, at) for s in separators if s[0] in line or (s == SPACE and "\t" in line)}
+        if re.search(r"\d", line) and not re.match(r"#\s|//", line):
+            for head, has_values in _heads(lines, at, rows, above, source):
+                if has_values:
+                    return replace(head, is_evident=False) if of_text else head
+                of_text.append(replace(head, is_evident=False))
+                break
+            if len(of_text) > _N_ROWS_OF_TEXT:
+                break
+        for separator in rows:
+            if names := names_at(lines, at, separator):
+                above[separator] = [names, *above[separator][: _N_CANDIDATES - 1]]
+    return next((head for head in of_text if head.layout.time and head.layout.time.is_named), None)
+
+
+def _cells(line: str, separator: str, at: int) -> list[str]:
+    if separator in DELIMITERS and line.count(separator) >= limits.COLUMNS:
+        raise UnreadableError(
+            f"line {at + 1}: it has more than the limit of {limits.COLUMNS:,} columns. "
+            "Split the table, or `exclude` the file."
+        )
+    return split(line, separator)[: limits.COLUMNS]
+
+
+def _heads(
+    lines: Sequence[str], at: int, rows: dict[str, list[str]], above: dict[str, list[Names]], source: Source
+) -> Iterator[tuple[Head, bool]]:
+    """The ways to read a line as the first row, best first, and whether it then has values."""
+    ways = [
+        (
+            rank,
+            is_unit_row(names.cells) or 2 * names.cells.count("") > len(trimmed(names.cells)),
+            order,
+            -names.at,
+            separator,
+            names,
+        )
+        for order, (separator, cells) in enumerate(rows.items())
+        for names in above[separator]
+        if (rank := _rank(names, cells, separator, source)) is not None
+    ]
+    for *_, separator, names in sorted(ways, key=lambda way: way[:4]):
+        cells = rows[separator]
+        if len(cells) == len(names.cells) + 1 and cells[0] == "1" and cells[-1]:
+            names = replace(names, cells=["", *names.cells])
+        row = dict(zip(distinct(names.cells), cells, strict=False))
+        if (time := find_time(row, source)) is None or not (
+            time.is_named or _goes_on(lines, at, separator, row, source)
+        ):
+            continue
+        values = [
+            cell
+            for (h, cell), name in zip(row.items(), names.cells, strict=False)
+            if h not in time.headers and (name or cell)
+        ]
+        if values:
+            yield _head(lines, at, separator, names, time, above[separator]), any(map(is_value, values))
+
+
+def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int | None:
+    is_timed = all(matching(name, names.cells) for name in source.time) if source.time else names.is_timed
+    fits = len(trimmed(cells)) <= len(names.cells) and len(trimmed(names.cells)) <= len(cells)
+    if fits:
+        return 0 if is_timed else 1
+    return 2 if is_timed and (separator in DELIMITERS or separator == SPACE) else None
+
+
+def _goes_on(lines: Sequence[str], at: int, separator: str, row: dict[str, str], source: Source) -> bool:
+    """Without a header that speaks of time, a date is a row's only if the next line has one in the same place."""
+    following = next((line for line in lines[at + 1 : at + 4] if line.strip()), None)
+    return following is None or find_time(
+        dict(zip(row, split(following, separator), strict=False)), source
+    ) == find_time(row, source)
+
+
+def _head(
+    lines: Sequence[str], at: int, separator: str, names: Names, time: TimeColumns, candidates: Sequence[Names]
+) -> Head:
+    headers, cells = distinct(names.cells), names.cells
+    time_at = [headers.index(header) for header in time.headers]
+    rows, end = rows_below(lines, names.at + 1, at, separator, time_at)
+    top = names.at
+    if "units" not in rows and top and role_of_row(upper := split(lines[top - 1], separator), time_at) == "units":
+        first = next((other for other in candidates if other.at == top - 2 and len(other.cells) == len(cells)), None)
+        if len(upper) == len(cells) and first:
+            # Names for programs, then units, then names for people: only these last ones name the time.
+            rows |= {"units": ["" if n in time_at else unit for n, unit in enumerate(upper)], "descriptions": cells}
+            cells, top = [cells[n] if n in time_at else name for n, name in enumerate(first.cells)], first.at
+    elif "descriptions" in rows and not all(trimmed(cells)[1:] or [""]):
+        # Group names over some columns, with each column's own name beneath.
+        lower = rows.pop("descriptions") + [""] * len(cells)
+        cells = [lower[n] or name for n, name in enumerate(cells)]
+    time = replace(
+        time, roles=tuple((role, distinct(cells)[n]) for (role, _), n in zip(time.roles, time_at, strict=True))
+    )
+    row = split(lines[at], separator)
+    layout = laid_out(separator, cells, len(row) if len(trimmed(row)) <= len(cells) else 0, time, rows)
+    layout, meta = with_preamble(layout, lines[:top], split(lines[top - 1], separator) if top else [])
+    is_evident = end == at and time.is_named and layout.least <= len(row) <= layout.most
+    return Head(layout, tuple(lines[:end]), lines[at], meta, names.at, is_evident)
+
+
+def _described(lines: Sequence[str], separators: Sequence[str], source: Source) -> Head | None:
+    """The head of a file whose columns the settings name. Its rows are as long as most of the first ones."""
+    found: list[tuple[int, str, int, TimeColumns]] = []
+    for at, line in enumerate(lines):
+        for separator in (found[0][1],) if found else sorted(separators, key=lambda s: s == SPACE):
+            cells = _cells(line, separator, at) if at >= source.skip else []
+            names = [*source.columns, *[""] * (len(cells) - len(source.columns))]
+            if len(cells) >= len(names) and (time := find_time(dict(zip(distinct(names), cells, strict=True)), source)):
+                found.append((at, separator, len(cells), time))
+                break
+        if len(found) == 5:
+            break
+    if not found:
+        return None
+    ((n_fields, _),) = Counter(way[2] for way in found).most_common(1)
+    at, separator, _, time = next(way for way in found if way[2] == n_fields)
+    end = found[0][0]
+    while (
+        end > source.skip and len(cells := split(lines[end - 1], separator)) == n_fields and any(map(is_number, cells))
+    ):
+        end -= 1
+    names = [*source.columns, *(f"column_{n}" for n in range(len(source.columns) + 1, n_fields + 1))]
+    layout, meta = with_preamble(laid_out(separator, names, n_fields, time, {}), lines[:end], [])
+    return Head(layout, tuple(lines[:end]), lines[at], meta)

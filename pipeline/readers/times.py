@@ -1,0 +1,269 @@
+"""Reading the time columns: what the clock showed, and the zone if the row states one."""
+
+import re
+from calendar import month_name
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import polars as pl
+
+from .files import File
+from .table import FAULT, Table
+from .time_columns import TimeColumns
+from .time_texts import NANOS, YEARS, clock_of, day_of, month_number, parse_texts, time_of_day
+from .zones import offset_seconds, zone_in_header, zone_named
+
+Unit = Literal["us", "ns"]
+_ORDER_HINTS = {
+    "ymd": r"\by+[-/.]m+[-/.]d+\b",
+    "mdy": r"\bm+[-/.]d+[-/.]y+\b",
+    "dmy": r"\b[dtj]+[-/.]m+[-/.][yja]+\b",
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d(\.\d{3}|\.\d{6}|\.\d{9})?)?(Z|\+00:00)?")
+
+
+def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) -> pl.DataFrame:
+    """For each row `_wall`, in nanoseconds since 1970 as if the clock ran on UTC, and the `_zone` that is stated."""
+    cells, roles = table.cells, dict(columns.roles)
+    source = next(iter(files.values())).source
+    if source.time_format and "text" in roles and not cells[roles["text"]].dtype.is_temporal():
+        times = _formatted(cells, columns, source.time_format)
+    elif cells[columns.headers[0]].dtype == pl.Datetime and ("stamp" in roles or "text" in roles):
+        times = _typed(cells[columns.headers[0]])
+    else:
+        plain = _plain_iso(cells[roles["stamp"]]) if "stamp" in roles else None
+        times = _written(table, roles, files) if plain is None else plain
+    wall, zone = pl.col("_wall"), pl.col("_zone")
+    if "ms" in roles or "fraction" in roles:
+        scale, header = (10**6, roles["ms"]) if "ms" in roles else (NANOS, roles["fraction"])
+        extra = (_number(cells[header]) * scale).round().cast(pl.Int64, strict=False)
+        wall += pl.when(extra.is_between(0, NANOS - 1)).then(extra)
+    if "zone" in roles:
+        texts = as_text(cells[roles["zone"]])
+        named = {text: zone_named(f"+{text}" if text[0].isdigit() else text, of_a_row=True) for text in _values(texts)}
+        zone = zone.fill_null(texts.replace_strict(named, default=None, return_dtype=pl.String))
+    if stated := stated_zone(table, columns):
+        zone = zone.fill_null(stated)
+    return times.select(_wall=wall, _zone=zone)
+
+
+def stated_zone(table: Table, columns: TimeColumns) -> str | None:
+    """The zone in the time columns' headers or units, or else in what the file says of itself."""
+    said = [text for role, h in columns.roles if role != "zone" for text in (h, table.units.get(h, ""))]
+    return next(filter(None, map(zone_in_header, said)), table.zone)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Without padding, and null where empty."""
+    if cells.dtype.is_float():
+        whole = cells.cast(pl.Int64, strict=False)
+        return pl.select(
+            pl.when(whole == cells).then(whole.cast(pl.String)).otherwise(cells.cast(pl.String))
+        ).to_series()
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%H:%M:%S%.f")
+    return cells.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def _values(texts: pl.Series) -> list[str]:
+    return texts.drop_nulls().unique().to_list()
+
+
+def _number(cells: pl.Series) -> pl.Series:
+    return as_text(cells).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def _typed(times: pl.Series) -> pl.DataFrame:
+    zone = getattr(times.dtype, "time_zone", None)
+    scale = {"ms": 10**6, "us": 10**3, "ns": 1}[getattr(times.dtype, "time_unit", "us")]
+    ticks = pl.col("ticks")
+    fits = ticks.is_between(YEARS.start // scale, YEARS.stop // scale)
+    frame = times.cast(pl.Int64).to_frame("ticks")
+    return frame.select(_wall=pl.when(fits).then(ticks * scale), _zone=pl.lit("UTC" if zone else None, pl.String))
+
+
+def _plain_iso(texts: pl.Series) -> pl.DataFrame | None:
+    """The quick way, for a column that is all in one ISO spelling."""
+    if texts.dtype != pl.String or texts.is_empty() or not (match := _ISO.fullmatch(texts[0] or "")):
+        return None
+    if texts.has_nulls() or not "1678" <= str(texts.min()) <= str(texts.max()) < "2262":
+        return None
+    fraction = f"%.{len(match[3]) - 1}f" if match[3] else ""
+    pattern = f"%Y-%m-%d{match[1]}%H:%M{':%S' if match[2] else ''}{fraction}{match[4] or ''}"
+    spelling = re.sub(r"\d", "[0-9]", re.sub(r"([.+])", r"\\\1", match[0]))
+    # The parser is lenient, and would also turn a leap second into the next one.
+    if not texts.str.contains(f"^{spelling.replace(':[0-9]', ':[0-5]')}$").all():
+        return None
+    times = texts.str.to_datetime(pattern, time_unit="ns", strict=False, cache=False).cast(pl.Int64)
+    return times.to_frame("_wall").with_columns(_zone=pl.lit("UTC" if match[4] else None, pl.String))
+
+
+def _formatted(cells: pl.DataFrame, columns: TimeColumns, time_format: str) -> pl.DataFrame:
+    texts = pl.select(pl.concat_str([as_text(cells[header]) for header in columns.headers], separator=" ")).to_series()
+    # Python's `%S.%f` is a decimal fraction; polars would take those digits for a count of nanoseconds.
+    pattern = time_format.replace(".%f", "%.f")
+    unit: Unit = "ns" if texts.str.contains(r"\.\d{7}").any() else "us"
+    if "%H" in pattern and not re.search("%[MTR]", pattern):
+        texts, pattern = texts + " 00", pattern + " %M"
+    if offset := re.search("%[:#]?z", pattern):
+        zones = texts.str.extract(r"(Z|[-+]\d\d:?\d\d)\s*$" if offset.end() == len(pattern) else r"([-+]\d\d:?\d\d)")
+        named = {text: zone_named(text) for text in _values(zones)}
+        instants = texts.str.to_datetime(pattern.replace(offset[0], "%#z"), time_unit=unit, strict=False)
+        return _in_zones(_typed(instants), zones.replace_strict(named, default=None, return_dtype=pl.String))
+    times = _typed(texts.str.to_datetime(pattern, time_unit=unit, strict=False))
+    if "%Z" in pattern:
+        zones = texts.str.extract(r"\b([A-Z]{3,4})\s*$")
+        named = {text: zone_named(text, of_a_row=True) for text in _values(zones)}
+        return times.with_columns(_zone=zones.replace_strict(named, default=None, return_dtype=pl.String))
+    return times.with_columns(_zone=pl.lit("UTC")) if re.search("%s|(?<!%)Z$|UTC", pattern) else times
+
+
+def _in_zones(instants: pl.DataFrame, zones: pl.Series) -> pl.DataFrame:
+    """Turns instants back into what the clock showed, so that another zone can override the stated one."""
+    shifts = {zone: (offset_seconds(zone) or 0) * NANOS for zone in _values(zones)}
+    shift = zones.replace_strict(shifts, default=0, return_dtype=pl.Int64)
+    return instants.select(_wall=pl.col("_wall") + shift, _zone=zones.fill_null("UTC"))
+
+
+def _written(table: Table, roles: dict[str, str], files: Mapping[int, File]) -> pl.DataFrame:
+    cells = table.cells
+    if (header := roles.get("stamp") or roles.get("date")) is None:
+        times = _from_parts(cells, roles, next(iter(files.values())).source.year)
+    else:
+        rows = cells.select("_piece", "_line", text=as_text(cells[header]), is_sound=_is_sound(cells))
+        if "date" in roles and len(roles) > 1:
+            rows = rows.with_columns(pl.col("text").str.replace(r"[ T]0?0:00(:00(\.0+)?)?$", ""))
+        said = f"{header} {table.units.get(header, '')}"
+        times = _from_texts(rows, said, files)
+    if "clock" in roles:
+        clocks = clock_of(as_text(cells[roles["clock"]]))
+        return times.select(_wall=pl.col("_wall") + clocks["clock"], _zone=clocks["zone"])
+    if clock := [role for role in ("hour", "hhmm", "hhmmss", "digits") if role in roles]:
+        return times.with_columns(pl.col("_wall") + _clock_from_parts(cells, roles, clock[0], files))
+    return times
+
+
+def _from_texts(rows: pl.DataFrame, said: str, files: Mapping[int, File]) -> pl.DataFrame:
+    """`said` is the header and its unit, which may tell the order of the date or that numbers are epochs."""
+    hint = next((order for order, hint in _ORDER_HINTS.items() if re.search(hint, said, re.IGNORECASE)), None)
+    source = next(iter(files.values())).source
+    parsed = parse_texts(rows["text"].unique(), year_first="ymd" in (hint, source.date_order))
+    rows = rows.join(parsed, on="text", how="left", maintain_order="left")
+    wall = pl.col("wall")
+    if parsed["is_open"].any():
+        month_first = [piece for piece, order in _date_orders(rows, hint, files).items() if order == "mdy"]
+        wall = pl.when(pl.col("is_open") & pl.col("_piece").is_in(month_first)).then("swapped").otherwise(wall)
+    is_epoch = pl.col("epoch").is_not_null() & wall.is_null()
+    if parsed.select((pl.col("epoch").is_not_null() & pl.col("wall").is_not_null()).any()).item():
+        # Ten digits may be the hour 2026030109, or seconds since 1970, of which hardly any also read as an hour.
+        share = wall.is_not_null().filter(pl.col("epoch").is_not_null()).mean().over("_piece")
+        is_epoch |= pl.col("epoch").is_not_null() & ((share <= 0.5) | bool(re.search("(?i)epoch|unix", said)))
+    return rows.select(
+        _wall=pl.when(is_epoch).then("epoch").otherwise(wall),
+        _zone=pl.when(is_epoch).then(pl.lit("UTC")).otherwise("zone"),
+    )
+
+
+def _is_sound(cells: pl.DataFrame) -> pl.Expr:
+    return pl.col(FAULT).is_null() if FAULT in cells else pl.lit(True)
+
+
+def _date_orders(rows: pl.DataFrame, hint: str | None, files: Mapping[int, File]) -> dict[int, str | None]:
+    """Whether each piece has the day or the month first. One that leaves it open is refused."""
+    day_first, month_first = pl.col("wall").is_not_null(), pl.col("swapped").is_not_null()
+    either = pl.col("wall") != pl.col("swapped")
+    signs = (
+        rows.filter("is_open", "is_sound")
+        .group_by("_piece")
+        .agg(
+            dmy=pl.col("text").filter(day_first & ~month_first).first(),
+            mdy=pl.col("text").filter(month_first & ~day_first).first(),
+            open=pl.col("text").filter(either).first(),
+            line=pl.col("_line").filter(either).first(),
+        )
+    )
+    return {sign["_piece"]: _date_order(sign, hint, files[sign["_piece"]]) for sign in signs.iter_rows(named=True)}
+
+
+def _date_order(sign: Mapping[str, Any], hint: str | None, file: File) -> str | None:
+    shown, setting = [order for order in ("dmy", "mdy") if sign[order]], file.source.date_order
+    remedy = "Set `date_order: dmy` or `mdy` for this source in sensorlake.yaml, then run again."
+    order: str | None = file.facts.get("date_order")
+    if order is None and len(shown) == 1:
+        order = file.facts["date_order"] = shown[0]
+        if (told := hint or setting) not in (None, order) and sign["open"]:
+            file.refuse(f'"{sign[order]}" is in the order {order}, though {told} is stated. Mend that, then run again.')
+    # No country writes the month first with points.
+    order = order or hint or setting or ("dmy" if re.match(r"\d+\.", sign["open"] or "") and not shown else None)
+    if order is None and shown:
+        file.refuse(f'"{sign["dmy"]}" has the day first, and "{sign["mdy"]}" the month. {remedy}')
+    elif order is None and sign["open"]:
+        one, other = map(int, re.findall(r"\d+", sign["open"])[:2])
+        file.refuse(
+            f'line {sign["line"]}: "{sign["open"]}" could be {one} {month_name[other]} or {month_name[one]} {other}, '
+            f"and no later date settles it. {remedy}"
+        )
+    file.date_order = order
+    return order
+
+
+def _whole(cells: pl.Series) -> pl.Series:
+    return as_text(cells).str.replace(r"[.,]0*$", "").cast(pl.Int64, strict=False)
+
+
+def _from_parts(cells: pl.DataFrame, roles: dict[str, str], year: int | None) -> pl.DataFrame:
+    years = _whole(cells[roles["year"]]) if "year" in roles else pl.repeat(year, cells.height, eager=True)
+    if "doy" in roles:
+        parts = pl.DataFrame({"year": years, "doy": _whole(cells[roles["doy"]])})
+        day = day_of(pl.col("year"), doy=pl.col("doy"))
+    else:
+        months = as_text(cells[roles["month"]]).str.replace(r"[.,]0*$", "")
+        parts = pl.DataFrame({"year": years, "month": months, "day": _whole(cells[roles["day"]])})
+        day = day_of(pl.col("year"), month_number(pl.col("month")), pl.col("day"))
+    return parts.select(_wall=day, _zone=pl.lit(None, pl.String))
+
+
+def _clock_from_parts(cells: pl.DataFrame, roles: dict[str, str], role: str, files: Mapping[int, File]) -> pl.Series:
+    parts = pl.DataFrame({"_piece": cells["_piece"], "text": as_text(cells[roles[role]])})
+    parts = parts.with_columns(
+        number=_number(cells[roles[role]]),
+        minute=_number(cells[roles["minute"]]) if "minute" in roles else 0.0,
+        second=_number(cells[roles["second"]]) if "second" in roles else 0.0,
+    )
+    number, second = pl.col("number"), pl.col("second")
+    spellings = {
+        "hours": (number // 1, (number % 1 * 60).round() + pl.col("minute"), second),
+        "hhmm": (number // 100, number % 100, second),
+        "hhmmss": (number // 10000, number // 100 % 100, number % 100),
+    }
+    clocks = {
+        name: time_of_day(h.cast(pl.Int64, strict=False), m.cast(pl.Int64, strict=False), (s * NANOS).round())
+        for name, (h, m, s) in spellings.items()
+    }
+    clocks["days"] = (pl.when(number.is_between(0, 1)).then(number) * 86_400).round().cast(pl.Int64) * NANOS
+    if role in clocks or "minute" in roles:
+        return parts.select(clocks.get(role, clocks["hours"])).to_series()
+    spelling = pl.col("_piece").replace_strict(_clock_spellings(parts, role, roles[role], files), default=None)
+    return parts.select(pl.coalesce(pl.when(spelling == name).then(each) for name, each in clocks.items())).to_series()
+
+
+def _clock_spellings(parts: pl.DataFrame, role: str, header: str, files: Mapping[int, File]) -> dict[int, str]:
+    """A time of day in digits alone: `15` may be 15:00 or 00:15."""
+    signs = parts.group_by("_piece").agg(
+        # One damaged cell must not decide.
+        high=pl.col("number").quantile(0.9, "higher"),
+        digits=pl.col("text").str.extract(r"^(\d+)").str.len_bytes().quantile(0.9, "higher"),
+        has_fraction=(pl.col("number") % 1 > 0).any(),
+    )
+    found = {}
+    for piece, high, digits, has_fraction in signs.fill_null(0).iter_rows():
+        facts = files[piece].facts
+        if "clock" not in facts and (digits > 2 or high > 24):
+            facts["clock"] = "hhmmss" if digits > 4 else "hhmm"
+        found[piece] = facts.get("clock") or ("days" if role == "digits" and has_fraction and high <= 1 else "hours")
+        if found[piece] == "hours" and role == "digits" and high > 0:
+            files[piece].refuse(
+                f"`{header}` could count hours or minutes. Set `time_format` for this source in sensorlake.yaml, "
+                'such as "%Y-%m-%d %H", then run again.'
+            )
+    return found

@@ -1,0 +1,65 @@
+"""Time zones as files state them."""
+
+import re
+from functools import lru_cache
+
+from ..model.time import parse_zone
+
+_HOURS = {"UTC": 0, "GMT": 0, "UT": 0, "Z": 0, "ZULU": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7}
+_HOURS |= {"MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10, "JST": 9, "KST": 9, "SAST": 2}
+_HOURS |= {"AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "CEST": 2, "MESZ": 2, "EEST": 3, "WEST": 1}
+# Beside one time these mean winter time. Over a whole file, they as often mean the local time of all the year.
+_HOURS_OF_A_ROW = {"CET": 1, "MEZ": 1, "EET": 2, "WET": 0, "BST": 1, "AST": -4, "ADT": -3}
+_OFFSET = r"(?:UTC|GMT)? ?([-+−]) ?(\d\d?)(?::?([0-5]\d)|\.0+)?(?::00)?(?: ?h(?:ours|rs)?)?"
+_IANA = r"\b(?:Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[\w/+-]+"
+_KEY = re.compile(
+    r"""(?imx)^[\W_]*(?: (?:\w+\ )? (?:time[ _-]?zone|tz|zeitzone|tijdzone|fuseau\ horaire|(?:utc|gmt)[ _]offset)
+    (?:\ ?\(\w+\))? [\ "]*[:=,;\t\ ] | .{0,80}? \b(?:times|timestamps)\ (?:are\ in|are|in)\ ) [\ \t:=,;"]* (.+)"""
+)
+
+
+@lru_cache(4096)
+def zone_named(text: str, *, of_a_row: bool = False) -> str | None:
+    """The zone as an offset, `UTC` or an IANA name, if this text settles one."""
+    name = text.strip(" ()[]").upper()
+    hours = _HOURS.get(name, _HOURS_OF_A_ROW.get(name) if of_a_row else None)
+    if hours is not None:
+        return f"{hours:+03}:00" if hours else "UTC"
+    if (match := re.fullmatch(_OFFSET, name, re.IGNORECASE)) and int(match[2]) <= 14:
+        offset = f"{int(match[2]):02}:{match[3] or '00'}"
+        return "UTC" if offset == "00:00" else ("+" if match[1] == "+" else "-") + offset
+    if re.fullmatch(_IANA, text := text.strip(" ()[]")):
+        try:
+            parse_zone(text)
+        except ValueError:
+            return None
+        return text
+    return None
+
+
+def offset_seconds(zone: str) -> int | None:
+    """None for a zone whose offset changes."""
+    offset = parse_zone(zone).utcoffset(None)
+    return None if offset is None else int(offset.total_seconds())
+
+
+@lru_cache(4096)
+def zone_in_header(header: str) -> str | None:
+    """As in `Time (UTC)`, `time_utc`, `Date Time, GMT-04:00` or plain `MST`."""
+    if match := re.search(rf"{_IANA}|(?i:UTC|GMT) ?[-+−] ?\d[\d:.]*|(?<=[(\[ ])[-+]\d\d:?\d\d\b", header):
+        return zone_named(match[0])
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header)
+    return next((zone for word in words if len(word) > 2 and (zone := zone_named(word))), None)
+
+
+def zone_in_preamble(preamble: str) -> str | None:
+    """Only a line that is about the zone counts: the time of an export says nothing of the readings' zone."""
+    zones = set()
+    for match in _KEY.finditer(preamble):
+        value = re.split(r'[,;\t"]', match[1])[0].strip(" .")
+        if named := re.search(_IANA, value):
+            value = named[0]
+        elif noted := re.fullmatch(r"(\w+) \((.+)\)", value):
+            value = noted[2] if zone_named(noted[2]) else noted[1]
+        zones.add(zone_named(f"+{value}" if value.isdigit() and "offset" in match[0].lower() else value))
+    return zones.pop() if len(zones) == 1 else None
