@@ -24,6 +24,7 @@ class Audit(IntFlag):
     FUTURE = 32
     AMBIGUOUS_TIME = 64
     NONEXISTENT_TIME = 128
+    LEFT_OUT = 256
 
 
 AUDIT_REASONS = {
@@ -35,4 +36,5 @@ AUDIT_REASONS = {
     Audit.FUTURE: "time is more than `max_future` ahead",
     Audit.AMBIGUOUS_TIME: "local time is ambiguous: the clocks went back, and row order doesn't settle it",
     Audit.NONEXISTENT_TIME: "local time doesn't exist: the clocks went forward",
+    Audit.LEFT_OUT: "left out by a setting, or no record of this table",
 }
