@@ -100,5 +100,6 @@ def _drift_result(group: Group, lake: LakeResource) -> dict[str, Any]:
     return result | {
         "passed": not drifting,
         "description": f"{days['date'][0]}: {outcome}.",
-        "metadata": metadata | {"drifting": table(days.filter(days["qc"] == Flag.SUSPECT.value).head(100))},
+        "metadata": metadata
+        | {"drifting": table(days.filter(days["qc"] == Flag.SUSPECT.value).drop("date").head(100))},
     }

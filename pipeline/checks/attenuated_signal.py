@@ -31,7 +31,7 @@ class AttenuatedSignal(Check):
         sizes = spans.sizes(rows, ticks)
         varies = spans.spread(rows, sizes) if self.method == "range" else np.sqrt(spans.variation(rows, sizes) / sizes)
         # A reading stands for one cadence, so twelve of five minutes cover an hour.
-        is_covered = (spans.age() + pl.col("cadence") >= ticks) & pl.Series(sizes > 1)
+        is_covered = (spans.age + rows["cadence"] >= ticks) & pl.Series(sizes > 1)
         return spans.spread_back(rows.select(pl.when(is_covered).then(pl.Series(varies))).to_series())
 
     def accepts(self, score: pl.Expr, limit: float) -> pl.Expr:

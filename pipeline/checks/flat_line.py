@@ -26,28 +26,33 @@ class FlatLine(Check):
         return Reach(back=max(self.limits().values()) + max_gap)
 
     def scores(self, series: Series) -> dict[Flag, pl.Expr]:
-        spans, step = Spans(series), pl.col("value").diff()
-        # A span with one step as large as the tolerance can't be flat, which spares most rows the search.
-        calm = pl.col("follows") & ((turned(step) if series.wraps else step).abs() < self.tolerance)
-        rows = spans.rows.with_columns(calm=calm.fill_null(False))
-        rows = rows.with_columns(age=spans.age(), calm_for=spans.age("calm"))
-        return {
-            flag: spans.spread_back(_spread(spans, rows, spans.ticks(span))) for flag, span in self.limits().items()
-        }
+        """Whether the values have moved within each span; empty where they don't cover it."""
+        spans, scores = Spans(series), {}
+        at, calm = self._calm_runs(spans, wraps=series.wraps)
+        for flag, span in self.limits().items():
+            ticks = spans.ticks(span)
+            moved = pl.select(pl.when(spans.age >= ticks).then(True)).to_series()
+            if (doubted := calm["age"] >= ticks).any():
+                # The span reaches back to the last value at or before its start, so sparse values can't look flat.
+                sizes = np.where(doubted.to_numpy(), spans.sizes(calm, ticks) + 1, 1)
+                moved.scatter(
+                    at.filter(doubted), pl.Series(spans.spread(calm, sizes) >= self.tolerance).filter(doubted)
+                )
+            scores[flag] = spans.spread_back(moved)
+        return scores
 
     def accepts(self, score: pl.Expr, limit: timedelta) -> pl.Expr:
-        return score >= self.tolerance
-
-
-def _spread(spans: Spans, rows: pl.DataFrame, ticks: int) -> pl.Series:
-    """Over each row's span: empty where values don't cover it, and infinite where it is plainly not flat."""
-    score = rows.select(pl.when(pl.col("age") >= ticks).then(float("inf"))).to_series()
-    doubt = rows["calm_for"] >= ticks
-    if not doubt.any():
         return score
-    run = (~rows["calm"]).cum_sum()
-    at = run.is_in(run.filter(doubt).unique().implode()).arg_true()
-    calm, doubted = rows[at].with_columns(follows="calm"), doubt.gather(at)
-    # The span reaches back to the last value at or before its start, so that sparse values can't look flat.
-    sizes = np.where(doubted.to_numpy(), spans.sizes(calm, ticks) + 1, 1)
-    return score.scatter(at.filter(doubted), pl.Series(spans.spread(calm, sizes)).filter(doubted))
+
+    def _calm_runs(self, spans: Spans, *, wraps: bool) -> tuple[pl.Series, pl.DataFrame]:
+        """The long runs with no step as large as the tolerance, and where they lie. No other row can be flat."""
+        step = pl.col("value").diff()
+        is_calm = (pl.col("follows") & ((turned(step) if wraps else step).abs() < self.tolerance)).fill_null(False)
+        rows = spans.rows.with_columns(follows=is_calm)
+        ticks = rows["tick"].to_numpy()
+        # The first row follows nothing, so the edges come in pairs: each run's first row, then its last.
+        firsts, lasts = np.flatnonzero(np.diff(rows["follows"].to_numpy(), append=False)).reshape(-1, 2).T
+        is_long = ticks[lasts] - ticks[firsts] >= spans.ticks(min(self.limits().values()))
+        firsts, sizes = firsts[is_long], (lasts - firsts + 1)[is_long]
+        at = np.arange(sizes.sum()) + np.repeat(firsts - (sizes.cumsum() - sizes), sizes)
+        return pl.Series(at), rows[at].with_columns(age=ticks[at] - np.repeat(ticks[firsts], sizes))

@@ -5,7 +5,6 @@ from datetime import timedelta
 import polars as pl
 from pydantic import NonNegativeFloat
 
-from ..model.arithmetic import divided
 from ..model.reach import Reach
 from .base import Check
 from .series import Series
@@ -21,4 +20,4 @@ class RateOfChange(Check):
         return Reach(back=max_gap)
 
     def score(self, series: Series) -> pl.Expr:
-        return divided(series.above(series.previous).abs(), series.seconds_since_previous)
+        return series.above(series.previous).abs() / series.seconds_since_previous

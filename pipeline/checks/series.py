@@ -15,12 +15,17 @@ from ..settings import Channel
 Facts = Callable[[Callable[[dict[str, Any]], Any], pl.DataType], pl.Expr]
 
 
-def links(series_number: pl.Expr) -> dict[str, pl.Expr]:
+_STEP = pl.col("_tick").diff()
+# Whether a row goes on from the one before: the same series, and no hole between them.
+FOLLOWS = ((pl.col("_series") == pl.col("_series").shift()) & (_STEP <= pl.col("_max_gap"))).fill_null(False)
+
+
+def links(rows: pl.DataFrame, series_number: pl.Expr, ticks_per_second: int) -> pl.DataFrame:
     """How each row stands to the one before. `series_number` differs between two rows of a device at a new series."""
-    step = pl.col("_tick").diff()
-    same = (pl.col("_device") == pl.col("_device").shift()) & (series_number.diff().fill_null(0) == 0)
-    follows = (same & (step <= pl.col("_max_gap"))).fill_null(False)
-    return {"_series": series_number, "_step": step, "_follows": follows, "_linked": follows & (step > 0)}
+    each = rows.lazy().with_columns(_series=pl.col("_device").cast(pl.Int64) * 2**32 + series_number)
+    seconds = divided(_STEP.cast(pl.Float64), ticks_per_second)
+    each = each.select("_series", _follows=FOLLOWS, _linked=FOLLOWS & (_STEP > 0), _seconds=seconds)
+    return each.collect(engine="in-memory")
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,8 @@ class Series:
     """Rows sorted by `sid` and `ts`, so that no check loops over devices.
 
     `rows` has every channel's values; `_device`, a rising number per sid; `_tick`, `_cadence` and `_max_gap`, in ticks;
-    `_position`, in microseconds; and the `links`: `_follows` is whether a row goes on from the one before with no hole
-    between them, and `_linked` whether they are neighbours, which equal times are not.
+    `_position`, in microseconds; and the `links`: `_follows`, and `_linked` where the row before is a neighbour too,
+    which one at an equal time is not.
     """
 
     rows: pl.DataFrame
@@ -59,7 +64,7 @@ class Series:
 
     @property
     def seconds_since_previous(self) -> pl.Expr:
-        return divided(pl.col("_step").cast(pl.Float64), self.ticks_per_second)
+        return pl.col("_seconds")
 
     def above(self, other: pl.Expr) -> pl.Expr:
         """How far each value lies above another. Directions go the shorter way round."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..model.arithmetic import FULL_TURN, bearing
 from ..model.time import TICK
-from .series import Series, links
+from .series import FOLLOWS, Series
 
 Floats = NDArray[np.float64]
 
@@ -20,18 +21,19 @@ class Spans:
     def __init__(self, series: Series) -> None:
         self._series = series
         self._valued = series.rows[series.name].is_not_null()
-        rows = series.rows.select(series.name, "_tick", "_follows", "_cadence", "_device", "_series", "_max_gap")
+        rows = series.rows.select(series.name, "_tick", "_follows", "_cadence", "_series", "_max_gap")
         if series.rows[series.name].has_nulls():
-            rows = rows.filter(self._valued).with_columns(_follows=links(pl.col("_series"))["_follows"])
+            rows = rows.filter(self._valued).with_columns(_follows=FOLLOWS)
         self.rows = rows.select(value=series.value, tick="_tick", follows="_follows", cadence="_cadence")
 
     def ticks(self, span: timedelta) -> int:
         return self._series.ticks(span // TICK)
 
-    @staticmethod
-    def age(follows: str = "follows") -> pl.Expr:
-        """The ticks since each row's run began. Another column than `follows` may cut the runs shorter."""
-        return pl.col("tick") - pl.when(~pl.col(follows)).then("tick").forward_fill()
+    @cached_property
+    def age(self) -> pl.Series:
+        """The ticks since each row's run began."""
+        ticks, starts = self.rows["tick"].to_numpy(), (~self.rows["follows"]).arg_true().to_numpy()
+        return pl.Series(ticks - np.repeat(ticks[starts], np.diff(starts, append=len(ticks))))
 
     def sizes(self, rows: pl.DataFrame, ticks: int) -> NDArray[np.int64]:
         """For some whole runs of `self.rows`: how many rows, up to each one, lie less than so many ticks before it."""
@@ -59,9 +61,11 @@ class Spans:
         """One result per value, as a column of the series: empty where a value is missing."""
         if len(values) == len(self._valued):
             return pl.lit(values)
-        return pl.lit(
-            pl.repeat(None, len(self._valued), dtype=values.dtype, eager=True).scatter(self._valued.arg_true(), values)
-        )
+        return pl.when(self._valued).then(values.gather(self._index))
+
+    @cached_property
+    def _index(self) -> pl.Series:
+        return self._valued.cum_sum().clip(1) - 1
 
 
 def _axis(rows: pl.DataFrame, ticks: int) -> pl.Series:

@@ -39,5 +39,5 @@ class StepSigma(Check):
         # Each row's window ends on the row before it.
         squares = np.roll(spans.variation(rows, np.roll(earlier, -1)), 1)
         sigma = np.maximum(np.sqrt(squares / np.maximum(earlier - 1, 1)), self.min_sigma)
-        is_covered = (spans.age() >= ticks) & pl.Series(earlier > 1)
+        is_covered = (spans.age >= ticks) & pl.Series(earlier > 1)
         return spans.spread_back(rows.select(pl.when(is_covered).then(pl.Series(sigma))).to_series())

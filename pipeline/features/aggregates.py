@@ -1,7 +1,10 @@
 """Hourly and daily aggregates per device, straight from refined readings."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ..model.flags import Flag
 from ..model.time import TICK, TIME, micros
@@ -18,45 +21,57 @@ def aggregate(
     `rows` are refined rows sorted by sid and time, with `_position` in microseconds and, for each counter,
     `<name>__series`. They may begin before the periods. `cadences` has `sid`, `since` and `cadence` for each change.
     """
-    used = {
-        name: ~pl.col(f"{name}_qc").is_in([*settings.exclude_flags, Flag.MISSING.value]) for name in settings.channels
-    }
     counters = [name for name, channel in settings.channels.items() if channel.kind == "counter"]
-    rows = rows.with_columns(_steps(name, used[name], settings) for name in counters)
-    inside = pl.col("_position").is_between(periods["start"][0], periods["end"][-1], closed="left")
-    rows = rows.filter(inside)
+    rows = rows.with_columns(_steps(name, _used(name, settings), settings) for name in counters)
+    rows = rows.filter(pl.col("_position").is_between(periods["start"][0], periods["end"][-1], closed="left"))
     if rows.is_empty():
         return pl.DataFrame()
-    rows = rows.with_columns(_period=periods["start"].search_sorted(rows["_position"], side="right") - 1)
+    rows = rows.with_columns(_period=_period_of(rows["_position"], periods))
     groups = Groups(rows.select(begins("sid", "_period")).to_series())
     keys = rows.select("sid", "_period")[groups.starts]
     keys = keys.hstack(periods.select("start", "end", "date", _hour="hour")[keys["_period"]])
     slots, n_expected = _slots(rows, keys, groups, cadences, settings)
     keys = keys.select("sid", "date", "_hour", window=pl.col("start").cast(TIME), n_expected=n_expected)
+    opens = np.concatenate([[True], slots[1:] != slots[:-1]])
+    opens[groups.starts] = True
 
-    tables = []
-    for name, channel in settings.channels.items():
-        uses, flags = rows.select(used[name]).to_series().to_numpy(), rows[f"{name}_qc"].to_numpy()
-        n = groups.count(uses)
-        found = {}
-        if channel.kind != "text":
-            values = rows[f"{name}__step" if channel.kind == "counter" else name].to_numpy()
-            found = statistics(channel.kind, groups, np.where(uses, values, np.nan))
-        columns = {
-            stat: pl.Series(found[stat], nan_to_null=True) if stat in found else pl.lit(None, pl.Float64)
-            for stat in NAMES
-        }
-        tables.append(
-            keys.with_columns(
-                channel=pl.lit(name),
-                **columns,
-                n=n,
-                n_suspect=groups.count(flags == Flag.SUSPECT),
-                n_failed=groups.count(flags == Flag.FAIL),
-                completeness=np.minimum(_filled_slots(groups, slots, uses) / n_expected.to_numpy(), 1.0),
-            )
-        )
-    return pl.concat(tables).sort("sid", "window", "channel")
+    tables = [
+        keys.with_columns(**_of_channel(rows, name, groups, opens, settings)) for name in sorted(settings.channels)
+    ]
+    by_key = np.arange(keys.height * len(tables)).reshape(len(tables), -1).T.ravel()
+    table = pl.concat(tables)[by_key]
+    return table.with_columns(completeness=np.minimum(table["_filled"].to_numpy() / table["n_expected"].to_numpy(), 1))
+
+
+def _of_channel(
+    rows: pl.DataFrame, name: str, groups: Groups, opens: NDArray[np.bool_], settings: DatasetSettings
+) -> dict[str, Any]:
+    """A channel's columns. `opens` marks the first row of each cadence slot."""
+    kind, flags = settings.channels[name].kind, rows[f"{name}_qc"].to_numpy()
+    uses = rows.select(_used(name, settings)).to_series().to_numpy()
+    n, found = groups.count(uses), {}
+    if kind != "text":
+        values = rows[f"{name}__step" if kind == "counter" else name].to_numpy()
+        found = statistics(kind, groups, values if uses.all() else np.where(uses, values, np.nan))
+    return {
+        "channel": pl.lit(name),
+        **{key: pl.Series(found[key], nan_to_null=True) if key in found else pl.lit(None, pl.Float64) for key in NAMES},
+        "n": n,
+        "n_suspect": groups.count(flags == Flag.SUSPECT.value),
+        "n_failed": groups.count(flags == Flag.FAIL.value),
+        "_filled": n if opens.all() else _filled_slots(groups, opens, uses),
+    }
+
+
+def _used(name: str, settings: DatasetSettings) -> pl.Expr:
+    return pl.all_horizontal(pl.col(f"{name}_qc") != code for code in (*settings.exclude_flags, Flag.MISSING.value))
+
+
+def _period_of(positions: pl.Series, periods: pl.DataFrame) -> pl.Series:
+    lengths = (periods["end"] - periods["start"]).unique()
+    if len(lengths) == 1:
+        return (positions - periods["start"][0]) // lengths[0]  # type: ignore[no-any-return]
+    return periods["start"].search_sorted(positions, side="right") - 1
 
 
 def _steps(name: str, used: pl.Expr, settings: DatasetSettings) -> pl.Expr:
@@ -75,7 +90,7 @@ def _steps(name: str, used: pl.Expr, settings: DatasetSettings) -> pl.Expr:
 
 def _slots(
     rows: pl.DataFrame, keys: pl.DataFrame, groups: Groups, cadences: pl.DataFrame, settings: DatasetSettings
-) -> tuple[np.typing.NDArray[np.int64], pl.Series]:
+) -> tuple[NDArray[np.int64], pl.Series]:
     """Where each row's cadence slot begins, and how many slots each group has from `start` to `end`."""
     default, stop = settings.cadence // TICK, micros(settings.end) if settings.end else 2**62
     keys = keys.with_columns(pl.col("start", "end").clip(micros(settings.start), stop)).with_row_index("_group")
@@ -100,14 +115,8 @@ def _slots(
     return position - (position - origin) % cadence, n_expected
 
 
-def _filled_slots(
-    groups: Groups, slots: np.typing.NDArray[np.int64], uses: np.typing.NDArray[np.bool_]
-) -> np.typing.NDArray[np.int64]:
-    opens = np.diff(slots, prepend=slots[0]) != 0
-    opens[groups.starts] = True
-    if opens.all():
-        return groups.count(uses)
+def _filled_slots(groups: Groups, opens: NDArray[np.bool_], uses: NDArray[np.bool_]) -> NDArray[np.int64]:
     at = np.flatnonzero(opens)
-    filled = np.zeros(len(slots), np.bool_)
+    filled = np.zeros(len(opens), np.bool_)
     filled[at] = np.logical_or.reduceat(uses, at)
     return groups.count(filled)

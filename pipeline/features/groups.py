@@ -18,7 +18,11 @@ class Groups:
         self.sizes = np.diff(self.starts, append=len(begins))
 
     def count(self, holds: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return np.add.reduceat(holds, self.starts, dtype=np.int64)
+        # Most things hold for nearly all rows or nearly none, and then only the exceptions need placing.
+        is_usual = 2 * np.count_nonzero(holds) > len(holds)
+        exceptions = np.flatnonzero(~holds if is_usual else holds)
+        n = np.diff(np.searchsorted(exceptions, self.starts), append=len(exceptions))
+        return self.sizes - n if is_usual else n
 
     def sum(self, values: Floats) -> Floats:
         absent = np.isnan(values)

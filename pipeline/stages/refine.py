@@ -90,9 +90,8 @@ class _Batch:
         probes = probes_of(self._settings.channels, name)
         # Channels whose series begin anew at the same times share their links.
         if (key := tuple(state.series(*probes) for state in self._states)) not in self._links:
-            each = self.rows.lazy().select("_tick", **links(rule.series_of(self._states, *probes)))
-            self._links[key] = each.collect(engine="in-memory").drop("_tick")
-        rows = self.rows.with_columns(self._links[key])
+            self._links[key] = links(self.rows, rule.series_of(self._states, *probes), self._ticks * 1_000_000)
+        rows = self.rows.hstack(self._links[key])
         return Series(
             rows, name, self._settings.channels, self._ticks * 1_000_000, partial(rule.of_content, self._states)
         )
