@@ -126,17 +126,31 @@ class Cluster(ExitStack):
         port, folder = _free_port(), Path(self.enter_context(tempfile.TemporaryDirectory(prefix="sensorlake-pg-")))
         (folder / "password").write_text(self._password)
         options: dict = {"cwd": folder}
+        programs = Path(str(shutil.which("initdb"))).resolve().parent
         if os.geteuid() == 0:
             # PostgreSQL refuses to run as root.
             options |= {"user": "nobody", "extra_groups": []}
             for path in (folder, folder / "password"):
                 shutil.chown(path, "nobody")
-        made = ["initdb", "-D", "data", "-U", "dagster", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8"]
+            programs = _within_reach(programs, folder)
+        made = [
+            programs / "initdb",
+            "-D",
+            "data",
+            "-U",
+            "dagster",
+            "-A",
+            "scram-sha-256",
+            "--pwfile",
+            "password",
+            "-E",
+            "UTF8",
+        ]
         try:
             self.run("initdb", [*made, "--no-sync", "--no-locale"], wait=True, **options)
         except PermissionError:
-            sys.exit(f"The user `nobody` can't run {shutil.which('initdb')}. Install it elsewhere, or don't be root.")
-        command = ["postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "fsync=off"]
+            sys.exit(f"The user `nobody` can't run {programs}/initdb. Install it elsewhere, or don't be root.")
+        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "fsync=off"]
         probe = ["pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "dagster"]
         self._await("postgres", self.run("postgres", command, **options), lambda: not subprocess.call(probe))
         url = f"postgresql+psycopg2://dagster:{self._password}@127.0.0.1:{port}/postgres"
@@ -150,6 +164,19 @@ class Cluster(ExitStack):
 
     def _fail(self, name: str) -> None:
         sys.exit(f"{name} failed:\n{(self.folder / f'{name}.log').read_text()[-2000:]}")
+
+
+def _within_reach(programs: Path, folder: Path) -> Path:
+    """PostgreSQL's programs, or a copy of their conda environment in `folder` if that lies where only root can go."""
+    prefix = programs.parent
+    if all(path.stat().st_mode & 0o001 for path in programs.parents) or not (prefix / "conda-meta").is_dir():
+        return programs
+    for part in ("lib", "share"):
+        shutil.copytree(prefix / part, folder / part, symlinks=True)
+    (folder / "bin").mkdir()
+    for name in ("initdb", "postgres"):
+        shutil.copy(programs / name, folder / "bin")
+    return folder / "bin"
 
 
 def _stop(process: subprocess.Popen) -> None:

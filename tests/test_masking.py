@@ -81,3 +81,12 @@ def test_a_label_recomputes_nothing_and_can_be_taken_off(site):
     assert not any(site.configure(channels={"temp": {"unit": "degC", "pii": True}}).run(**SIGNED).recomputed.values())
     assert site.rows("raw", "temp") == [None, None]
     assert site.configure(channels={"temp": {"unit": "degC"}}).rows("raw", "temp") == [5, 5]
+
+
+def test_what_is_computed_from_a_labelled_channel_is_masked_and_so_is_its_past_once_it_is_gone(site):
+    read = {"temp": {"unit": "degC"}, "pulse": {"unit": "1", "pii": True}}
+    computed = {"twice": {"unit": "1", "derive": "2 * pulse"}, "fourfold": {"unit": "1", "derive": "2 * twice"}}
+    site.configure(channels=read | computed).deliver("a", [("00:00", 20, 60)], columns=read).run(at="01:05")
+    assert site.rows("refined", "temp", "twice", "fourfold") == [(20, None, None)]
+    assert site.rows("refined", "fourfold", unmask=True) == [240]
+    assert site.configure(channels={"temp": read["temp"]}).rows("refined", "pulse", "fourfold") == [(None, None)]

@@ -114,3 +114,11 @@ def test_each_commit_has_a_span_of_its_own_within_that_of_the_run(site):
         span = spans[span_id]
         assert (span["name"], span["context"]["trace_id"][2:]) == (kind, trace_id)
         assert (spans[span["parent_id"][2:]]["name"], span["attributes"]) == ("run", {"sensorlake.dataset": "weather"})
+
+
+def test_spans_reach_a_collector(site, webhook):
+    site.deliver("a", minutes("00:00", 60))
+    environment = os.environ | {"OTEL_EXPORTER_OTLP_ENDPOINT": webhook.url, "SENSORLAKE_NOW": "2026-03-01T01:05Z"}
+    subprocess.run([sys.executable, "-m", "sensorlake", "-C", site.folder, "run"], env=environment, check=True)
+    sent = b"".join(webhook.bodies)
+    assert all(bytes.fromhex(span_id) in sent for span_id in site.rows("commits", "span_id"))

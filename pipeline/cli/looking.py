@@ -21,7 +21,7 @@ _PANEL = "Look"
 
 TableFormat = Annotated[Format | None, typer.Option("--format", help="Default: table, or by the suffix of -o.")]
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")]
-Unmask = Annotated[bool, typer.Option("--unmask", help="Show what is labelled pii, too.")]
+Unmask = options.Unmask
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="For people, or for programs.")]
 
 
@@ -55,7 +55,7 @@ def query(
     as_of: options.AsOf = None,
     format: TableFormat = None,
     output: Output = None,
-    unmask: Unmask = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Read a table, now or as it was."""
     lake = lake_of(context)
@@ -74,7 +74,7 @@ def explain(
     table: Annotated[Literal["refined", "hourly", "daily"], typer.Option(help="Where the number stands.")] = "hourly",
     as_of: options.AsOf = None,
     format: TextOrJson = "text",
-    unmask: Unmask = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Trace one number to its files, lines, device state and verdicts."""
     lake = lake_of(context)
@@ -98,7 +98,7 @@ def diff(
     end: options.To = None,
     format: TableFormat = None,
     output: Output = None,
-    unmask: Unmask = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """List the published numbers that changed, and why."""
     lake = lake_of(context)

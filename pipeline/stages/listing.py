@@ -51,17 +51,27 @@ def waiting(snapshot: Snapshot, files: list[Listed]) -> list[Listed]:
     None is opened to find out.
     """
     taken, digest = taken_files(snapshot), reading_digest(snapshot.settings)
+    serials_at = _serials_changed(snapshot)
 
     def is_waiting(listed: Listed) -> bool:
         record = taken.get(listed.key)
         if record is None or (record["size"], record["mtime_ns"]) != (listed.entry.size, listed.entry.mtime_ns):
             return listed.entry.size > 0
+        if record["quarantined"] and record["commit"] < serials_at:
+            return True
         return record["tried"] not in (None, digest + listed.seal)
 
     found = [listed for listed in files if is_waiting(listed)]
     if found and (dropped := _dropped(snapshot)):
         return [listed for listed in found if (*listed.key, listed.entry.size, listed.entry.mtime_ns) not in dropped]
     return found
+
+
+def _serials_changed(snapshot: Snapshot) -> int:
+    """The last commit that could have given a file's serial number its device, if any source goes by those."""
+    if not any(source.sid and source.sid.serial for source in snapshot.settings.sources):
+        return 0
+    return int(snapshot.table("events").select(pl.col("commit").max()).item() or 0)
 
 
 def _dropped(snapshot: Snapshot) -> set[tuple[str, str, int, int]]:

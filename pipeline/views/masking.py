@@ -1,19 +1,21 @@
 """Hiding what is labelled `pii`. Everything that shows values to a person goes through here."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from ..ledger import Snapshot
+from ..ledger.snapshot import parse_settings
 from ..settings import DatasetSettings
+from ..settings.channel import Channel
 
 _POSITION = ("lat", "lon", "latitude", "longitude", "position")
 # In a table with a row per channel, these columns say nothing of the values. Any other is taken to.
 _HARMLESS = {
-    *("table", "sid", "channel", "group", "date", "statistic", "cause", "commit", "cutoff", "completeness", "n"),
-    *("unit", "delivery_id", "line", "path", "verdict", "by", "reason", "status", "frequency", "state_id", "event_id"),
+    *("table", "sid", "channel", "group", "statistic", "cause", "commit", "cutoff", "completeness", "n", "qc"),
+    *("unit", "delivery_id", "line", "path", "verdict", "by", "reason", "status"),
+    *("frequency", "sided", "deconvolved", "band", "low", "high"),
 }
 _COUNTS = "^(n|n_.*|completeness|qc|qc_.*)$"
 
@@ -66,20 +68,23 @@ class Mask:
 def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> Mask:
     """Today's labels, from the settings file, so that a new one covers the past and needs no run first.
 
-    A channel that has left the settings keeps the label that it last had.
+    A channel that has left the settings keeps the label that it last had, and one that is computed from a
+    masked channel is masked too.
     """
     if unmask:
         return Mask()
-    labels = {
-        name: channel.get("pii", False)
-        for stored in head.log("settings")["settings"]
-        for name, channel in json.loads(stored)["channels"].items()
-    } | {name: channel.pii for name, channel in settings.channels.items()}
-    return Mask(frozenset(name for name, is_pii in labels.items() if is_pii), settings.positions.pii)
+    channels: dict[str, Channel] = {}
+    for each in (*map(parse_settings, head.log("settings")["settings"]), settings):
+        channels |= each.channels
+    positions = settings.positions.pii
+    hidden = {name for name, channel in channels.items() if channel.pii or (positions and name in _POSITION)}
+    while computed := {name for name in channels.keys() - hidden if hidden.intersection(channels[name].inputs)}:
+        hidden |= computed
+    return Mask(frozenset(hidden), positions)
 
 
 def _may_tell(column: str, dtype: pl.DataType) -> bool:
-    return not (column in _HARMLESS or column.startswith(("n_", "_")) or dtype.is_temporal())
+    return not (column in _HARMLESS or column.startswith(("n_", "qc_", "_")) or dtype.is_temporal())
 
 
 def _is_statistic(name: str, value: Any) -> bool:
