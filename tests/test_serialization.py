@@ -155,7 +155,7 @@ def test_a_manifest_describes_the_bytes_that_serialize_makes():
         "n_records": 4,
         "n_missing": 4,
         "q_score": 0.75,
-        "idemp_keys": [hashlib.sha256(f"007||{span[0]}/{span[1]}||{digest}".encode()).hexdigest()],
+        "idemp_keys": [hashlib.sha256(f"007||{span[0]}/2026-03-01T00:00:00.000068Z||{digest}".encode()).hexdigest()],
         "units": UNITS,
         "ref_cond": {"007": {"temp": 20}},
         "format": "csv",

@@ -54,6 +54,15 @@ def is_audio(start: bytes) -> bool:
     return start[:4] == b"fLaC" or (start[:4] in (b"RIFF", b"RF64", b"RIFX") and start[8:12] == b"WAVE")
 
 
+def n_cells(data: bytes) -> int:
+    """How many cells a sound file makes, with a sid and a time on each row. Anything else makes none."""
+    with suppress(SensorlakeError, RuntimeError):
+        if is_audio(data):
+            stated = require("soundfile", "signal").info(io.BytesIO(data))
+            return int(stated.frames * (stated.channels + 3))
+    return 0
+
+
 def decode(piece: Piece, source: Source) -> list[Table] | None:
     if not is_audio(piece.data):
         return None

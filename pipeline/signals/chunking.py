@@ -39,7 +39,7 @@ class Cutter:
         if self._parts and rows.schema != self._parts[0].schema:
             rows = self._like(rows, self._parts[0].schema)
         if not self._parts:
-            self._length = samples_per_chunk(self._chunk_size, 8 * rows.estimated_size() / rows.height)
+            self._length = samples_per_chunk(self._chunk_size, 8 * rows.drop("sid").estimated_size() / rows.height)
         self._parts.append(rows)
         self._hours.update(_hours(rows).unique())
         self._n_held += rows.height

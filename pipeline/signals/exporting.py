@@ -11,7 +11,7 @@ from pydantic_core import PydanticSerializationError
 from ..model import manifests
 from ..model.errors import UsageError
 from ..model.manifests import ChunkManifest
-from ..model.time import system_clock
+from ..model.time import iso, parse_time, system_clock
 from ..model.version import FORMAT_VERSION, VERSION
 from ..settings.encoding import PAGE_SIZE, ROW_GROUP_SIZE
 from ..tables.printing import iso_text
@@ -57,7 +57,7 @@ def export_manifest(
             size_bytes=len(serialized.data),
             compression_ratio=facts["raw_bytes"] / max(1, len(serialized.data)),
             hash_sha256=serialized.hash_sha256,
-            idemp_keys=[manifests.idemp_key(facts["sids"], facts["ts_range"], serialized.hash_sha256)],
+            idemp_keys=[manifests.idemp_key(facts["sids"], _to_microseconds(facts["ts_range"]), serialized.hash_sha256)],
             ref_cond={each: dict(ref_cond) for each in facts["sids"] or [""]} if ref_cond else {},
             delta_form=delta_form,
             schema_id=schema_id or manifests.schema_id_of(columns),
@@ -82,6 +82,11 @@ def export_manifest(
 
 def signed(manifest: dict[str, Any], key: str | bytes | None) -> dict[str, Any]:
     return manifest | {"hmac_sha256": manifests.signature(manifest, key)} if key else manifest
+
+
+def _to_microseconds(ts_range: tuple[str, str] | None) -> list[str] | None:
+    """As the ledger spells a delivery's times, so that both come to the same key."""
+    return [iso(parse_time(time)) for time in ts_range] if ts_range else None
 
 
 def _of_rows(rows: pl.DataFrame, sid: str | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import polars as pl
 from ..features import sampling
 from ..model.errors import UsageError
 from ..model.time import TIME
+from ..readers.inspection import inspect
 from .samples import offsets
 
 _N_VALUES = 2**19
@@ -66,7 +67,13 @@ def sampled(path: Path, bits: int | None) -> Feed:
 
 
 def _read(path: Path) -> tuple[pl.DataFrame, int]:
-    raise NotImplementedError
+    """One device's rows, and how many devices the file has. Only the spacing of its times matters, so any zone does."""
+    found = inspect(path, timezone="UTC")
+    sid = next((column.name for column in found.columns if column.header == found.sid), None)
+    rows = found.rows.drop(column.name for column in found.columns if column.is_index and column.name != sid)
+    if sid is None or not rows[sid].count():
+        return rows, 1
+    return rows.filter(pl.col(sid) == rows[sid].drop_nulls().mode().sort()[0]).drop(sid), rows[sid].n_unique()
 
 
 def _channels(rows: pl.DataFrame) -> list[np.typing.NDArray[np.float64]]:

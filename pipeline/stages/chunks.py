@@ -1,12 +1,15 @@
 """Chunks: inbox files that come with a manifest, against which staging verifies them."""
 
 import hashlib
+import io
 import json
 import os
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import polars as pl
 from pydantic import ValidationError
 
 from ..ledger import Snapshot
@@ -14,6 +17,7 @@ from ..model import manifests
 from ..model.errors import UnreadableError
 from ..model.manifests import KEY_VARIABLE, SUFFIX, ChunkManifest
 from ..readers import Piece, Report
+from ..readers.audio import n_cells
 from ..settings import Source
 from ..settings.signal import MONOTONIC_CLOCK
 from ..store import Entry
@@ -21,6 +25,7 @@ from ..store.inbox import Inbox
 
 _CARRIED = {"sids", "ts_edge", "eid", "ref_cond", "delta_form", "hash_sha256", "n_records", "producer"}
 _LARGEST_MANIFEST = 2**22
+_CELL = 8
 
 
 def listed(inbox: Inbox, source: Source) -> Iterator[tuple[Entry, Entry | None, str]]:
@@ -157,3 +162,14 @@ def _verify_units(snapshot: Snapshot, manifest: ChunkManifest, report: Report) -
                 f"its manifest gives `{column}` the unit `{stated}`, and channel `{name}` expects `{assumed}`. "
                 "Mend the edge's units, or set `source_unit` for this channel in sensorlake.yaml; then run again."
             )
+
+
+def weight(data: bytes) -> int:
+    """What a file's bytes count for in a batch: about their size as text, since packed samples swell when read."""
+    if data[:4] == data[-4:] == b"PAR1":
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            scan = pl.scan_parquet(io.BytesIO(data))
+            return max(
+                len(data), _CELL * int(scan.select(pl.len()).collect().item()) * (scan.collect_schema().len() + 1)
+            )
+    return max(len(data), _CELL * n_cells(data))

@@ -78,7 +78,7 @@ def _of_raw(settings: DatasetSettings, rows: pl.DataFrame, deliveries: pl.DataFr
 
 
 def _of_edge(deliveries: pl.DataFrame, sids: set[str], ref_cond: dict[str, Any]) -> dict[str, Any]:
-    """What the manifests of the chunks said. Where their conditions differ the last one's stand, and a state's yield."""
+    """What the manifests of the chunks said. A device has the conditions of its last chunk, else of its state."""
     metas = deliveries.filter(pl.col("meta").str.contains('"chunk"', literal=True))["meta"]
     chunks = [chunk for meta in metas if isinstance(chunk := json.loads(meta).get("chunk"), dict) and "eid" in chunk]
     stated = {sid: conditions for chunk in chunks for sid, conditions in chunk["ref_cond"].items() if sid in sids}
