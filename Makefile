@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test check bench lock
+.PHONY: demo test check bench cluster lock
 
 demo: $(READY)
 	$(BIN)/sensorlake demo build/demo
@@ -19,6 +19,10 @@ check: $(READY) build/shape
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# Dagster with Celery workers on loopback. It needs minio, redis-server and PostgreSQL on the PATH.
+cluster: $(READY)
+	PATH="$(CURDIR)/build/servers/bin:$$PATH" $(BIN)/python deploy/loopback.py $(or $(PROJECT),build/cluster)
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group dev \

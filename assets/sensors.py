@@ -39,13 +39,15 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
     def inbox(context: dg.SensorEvaluationContext, lake: LakeResource) -> Iterator[dg.RunRequest]:
         """Starts an ingest when a file is new or has grown, or the settings have changed."""
         for group in groups:
-            if not is_busy(context.instance, group, "ingest") and (work := _arrivals(lake._dataset(group.dataset))):
+            if not is_busy(context.instance, group, "ingest", "backfill") and (
+                work := _arrivals(lake._dataset(group.dataset))
+            ):
                 yield from _request(context.instance, group.named("ingest"), work, {})
 
     def late_backlog(context: dg.SensorEvaluationContext, lake: LakeResource) -> Iterator[dg.RunRequest]:
         """Recomputes exactly the hours and days that the ledger says are stale, in ranged runs, newest first."""
         for group in groups:
-            if not is_busy(context.instance, group, "hours", "days"):
+            if not is_busy(context.instance, group, "hours", "days", "backfill"):
                 dataset = lake._dataset(group.dataset)
                 for kind, first, last in stale_ranges(group, dataset)[:_RANGES_PER_TICK]:
                     work = f"{first} to {last} at commit {dataset.head().number}"
