@@ -123,3 +123,11 @@ def test_a_rate_limit_spaces_the_batches(site, monkeypatch):
 def test_wrong_settings_are_refused_with_their_line(site, staging, remedy):
     with pytest.raises(SettingsError, match=rf"line \d+.*{remedy}"):
         site.configure(staging=staging).run()
+
+
+def test_a_file_with_an_unknown_serial_number_waits_again_once_a_device_has_that_number(site):
+    site.configure(source={"sid": {"column": "sid", "serial": True}}).deliver("SN-7", minutes("00:00", 60))
+    assert site.run(at="01:05").quarantined
+    assert not site.run().quarantined
+    site.cli("device", "set", "weather", "a", "--at", "2026-03-01T00:00Z", "--serial", "SN-7", *SIGNED_FLAGS)
+    assert (site.run().n_new, devices(site)) == (60, "a")

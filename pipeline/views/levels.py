@@ -78,7 +78,7 @@ def _measure(snapshot: Snapshot, now: datetime) -> Levels:
     seconds = min(window, max(age, HOUR)).total_seconds()
     n_arrived = rows.height + aside.filter(pl.col("seen_ts") > now - window).height
     n_lines, n_malformed = _lines(snapshot, rows)
-    n_live = snapshot.table("objects")["live"].sum()
+    n_live = int(snapshot.table("objects")["live"].sum())
     return Levels(
         window_seconds=window.total_seconds(),
         history_only=bool(recent.height and not live.height),
