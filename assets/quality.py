@@ -1,11 +1,11 @@
 """Reviews as a job, and drift as a check."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import dagster as dg
 from pydantic import Field
 
-from sensorlake.api.devices import Registered
 from sensorlake.model.errors import UsageError
 from sensorlake.model.flags import Flag
 from sensorlake.resources import LakeResource
@@ -39,9 +39,10 @@ def definitions(group: Group) -> dg.Definitions:
 def _review(group: Group) -> dg.JobDefinition:
     @dg.op(name=group.named("verdict"))
     def verdict(context: dg.OpExecutionContext, config: ReviewForm, lake: LakeResource) -> None:
-        given = config.model_dump(exclude={"verdict"}) | {config.verdict: True}
+        given = config.model_dump()
+        given[given.pop("verdict")] = True
         try:
-            registered: Registered = lake.open().review(group.dataset, **given)
+            registered = lake.open().review(group.dataset, **given)
         except UsageError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
         for note in registered.notes:
@@ -65,7 +66,7 @@ def _drift(group: Group) -> dg.Definitions:
             dg.AssetCheckSpec("drift", asset=key, description="No channel has left its usual level on the last day.")
         ],
     )
-    def check(lake: LakeResource) -> Any:
+    def check(lake: LakeResource) -> Iterator[dg.AssetCheckResult]:
         yield dg.AssetCheckResult(**_drift_result(group, lake))
 
     @dg.sensor(

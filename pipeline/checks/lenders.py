@@ -12,7 +12,8 @@ from ..model.arithmetic import FULL_TURN
 from ..settings.extents import Peers
 from .series import Series
 
-Floats, Ints = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 _EARTH_RADIUS = 6_371_008.8
 _CELLS_AT_ONCE = 2_000_000
 

@@ -38,7 +38,7 @@ class Spans:
     def sizes(self, rows: pl.DataFrame, ticks: int) -> NDArray[np.int64]:
         """For some whole runs of `self.rows`: how many rows, up to each one, lie less than so many ticks before it."""
         axis = _axis(rows, ticks).to_numpy()
-        return np.arange(1, len(axis) + 1) - np.searchsorted(axis, axis - ticks, side="right")
+        return np.asarray(np.arange(1, len(axis) + 1) - np.searchsorted(axis, axis - ticks, side="right"))
 
     def spread(self, rows: pl.DataFrame, sizes: NDArray[np.int64]) -> Floats:
         """The highest minus the lowest of so many values, up to each row."""

@@ -44,10 +44,11 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
     def attempt(snapshot: Snapshot, change: Change) -> Entered:
         known = standing(snapshot.table("events"))
         new = _not_among(rows, known, "sid", "at", "action", "fields") if only_new else rows
-        numbered = [row | {"event": n, "recorded_ts": change.now} for n, row in enumerate(new, _next_event(snapshot))]
+        first = _next_event(snapshot)
+        numbered = [row | {"event": n, "recorded_ts": change.now} for n, row in enumerate(new, first)]
         change.add("events", numbered)
         notes = [*_strangers(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
-        return Entered(len(new), [row["event"] for row in numbered], notes)
+        return Entered(len(new), list(range(first, first + len(new))), notes)
 
     return dataset.transact("device", attempt, *_signature(rows))
 

@@ -67,8 +67,10 @@ def _spelled(content: Content) -> Content:
     def by_channel(spell: Callable[[Content], str | None]) -> str | None:
         return _pairs({name: spell(probe) for name, probe in sorted(content.get("probes", {}).items())})
 
-    return content | {
-        **{name: spell_duration(content[name] * TICK) for name in ("clock_offset", "cadence") if name in content},
+    spans: Content = {key: spell_duration(content[key] * TICK) for key in content.keys() & {"clock_offset", "cadence"}}
+    return {
+        **content,
+        **spans,
         "ref_cond": _pairs(content.get("ref_cond", {})),
         "calibration": by_channel(lambda probe: ",".join(map(_number, probe.get("calibration", ())))),
         "calibration_expires": by_channel(lambda probe: probe.get("calibration_expires")),
