@@ -64,7 +64,7 @@ def test_files_are_deleted_only_after_the_grace_period(lived):
     n_files = len(stored(lived, first_day))
 
     expire(lived, "3 00:00")
-    expire(lived, "9 23:59")
+    assert expire(lived, "9 23:59").n_waiting == n_files // 2
     assert len(stored(lived, first_day)) == n_files > 0
     assert answers(lived, ["raw"], as_of=commit) == before
 
@@ -182,7 +182,7 @@ def test_a_history_span_frees_what_compaction_replaced(lived):
 
 def test_what_a_release_pins_never_expires(lived):
     before = answers(lived)
-    lived.lake.release("weather", "v1", **SIGNED)
+    lived.lake.create_release("weather", "v1", allow_pending=True, **SIGNED)
     everything = dict.fromkeys(("staging", "lake_raw", "lake_refined", "lake_feature", "history"), "1d")
     lived.configure(retention=everything, grace="0s").run("30 00:05")
     compact(lived)

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from botocore.exceptions import ClientError
+from s3fs.errors import translate_boto_error
 
 from sensorlake.model.errors import MissingError, SensorlakeError, SettingsError, StoreError, TakenError
 from sensorlake.store import open_store
@@ -90,6 +92,21 @@ def test_a_server_that_ignores_conditions_is_refused_before_anything_is_stored(s
     with pytest.raises(SensorlakeError, match="ignores conditional writes"):
         site.run("10:05")
     assert open_store(moto, Path()).entries("") == []
+
+
+def test_a_write_that_meets_another_under_way_asks_again(moto, monkeypatch):
+    store, call = open_store(moto, Path()), Bucket._call
+    replies = [translate_boto_error(ClientError({"Error": {"Code": "ConditionalRequestConflict"}}, "PutObject"))]
+
+    def busy_once(self, method, **arguments):
+        if arguments["Key"] == "slot" and replies:
+            raise replies.pop()
+        return call(self, method, **arguments)
+
+    monkeypatch.setattr(Bucket, "_call", busy_once)
+    store.create("slot", b"ours")
+
+    assert (replies, store.read("slot")) == ([], b"ours")
 
 
 def test_objects_get_the_acl(moto):

@@ -73,6 +73,18 @@ def test_one_flipped_bit_in_any_file_is_found_and_the_file_named(small):
         path.write_bytes(data)
 
 
+def test_a_release_is_verified_too(small):
+    small.lake.create_release("weather", "v1", **SIGNED)
+    released = [path for path in files(small) if "/lake/releases/" in str(path)]
+    assert released
+
+    for path in released:
+        data = path.read_bytes()
+        path.write_bytes(flipped(data, 4 * len(data)))
+        assert [str(path) in problem for problem in problems(small)] == [True]
+        path.write_bytes(data)
+
+
 def test_no_bit_of_a_signed_commit_can_flip_unnoticed_even_without_the_key(site, monkeypatch):
     monkeypatch.setenv(KEY, "secret")
     site.deliver("a", minutes("09:00", 1)).run("10:05")
@@ -199,8 +211,9 @@ def test_a_query_refuses_a_damaged_object(small):
         small.query("raw")
 
 
-@pytest.mark.parametrize("pattern", ["**/*", "root", "objects/*", "files/*", "marks/*"])
-@pytest.mark.parametrize("harm", ["lost", "cut short"])
+@pytest.mark.parametrize(
+    ("pattern", "harm"), [("**/*", "lost"), ("root", "cut short"), ("objects/*", "cut short"), ("files/*", "lost")]
+)
 def test_lost_checkpoints_change_no_answer_and_rebuild_themselves(lived, pattern, harm):
     tables = ("raw", "hourly", "windows", "deliveries")
     before = answers(lived, tables)

@@ -1,10 +1,17 @@
 """The verbs that keep a lake small and sound."""
 
+from contextlib import suppress
+
+from ..ledger import Snapshot
+from ..ledger.audit import Problem
+from ..model.errors import DamagedError
+from ..publishing import releases
 from ..stages.adopt import adopt
 from ..stages.compact import Compacted, compact
 from ..stages.dataset import Dataset
 from ..stages.expire import Expired, expire
 from ..stages.verify import Verified, verify
+from ..views.releases import records
 from .project import Project
 
 
@@ -27,7 +34,22 @@ class UpkeepVerbs(Project):
 
     def verify(self, dataset: str | None = None, *, reproduce: bool = False) -> dict[str, Verified]:
         """Checks every stored file, and lists the damage in `problems`. `reproduce` recomputes all results as well."""
-        return {each.name: verify(each, reproduce=reproduce) for each in self._each(dataset)}
+        results = {each.name: verify(each, reproduce=reproduce) for each in self._each(dataset)}
+        for name, result in results.items():
+            # A damaged ledger has been reported already, and can't say which releases there are.
+            with suppress(DamagedError):
+                result.problems += _release_problems(self._dataset(name).head())
+        return results
+
+
+def _release_problems(head: Snapshot) -> list[Problem]:
+    problems = []
+    for name, record in records(head).items():
+        try:
+            releases.verify(head, name)
+        except DamagedError as error:
+            problems += [Problem(head.store.uri(record["prefix"]), line) for line in str(error).splitlines()]
+    return problems
 
 
 def _ready(dataset: Dataset) -> bool:

@@ -81,7 +81,11 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
     lines = [
         *((True, f"{zone} {would or 'is '}kept from {day:%Y-%m-%d}") for zone, day in result.kept_from.items()),
         (result.held_back, f"{', '.join(result.held_back)}: more is kept until `sensorlake run` has computed from it"),
-        (result.n_recorded, f"{recorded} {would}recorded for deletion after the grace period"),
+        (result.n_recorded, f"{recorded} {would}recorded for deletion"),
+        (
+            result.n_waiting,
+            f"{counted(result.n_waiting, 'object')} to be deleted by an `expire` after the grace period",
+        ),
         (result.n_pinned, f"{counted(result.n_pinned, 'object')} kept for releases"),
         (result.n_deleted or result.n_orphans, f"{deleted} {would}deleted, freeing {size(result.bytes_deleted)}"),
     ]

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ..model.errors import DamagedError, MissingError
+from ..model.manifests import KEY_VARIABLE
 from ..store import Store
 from ..store.base import is_draft
 from .checkpoint import Checkpoint, Checkpoints, is_intact, unpack
-from .commit import KEY_VARIABLE, Commit, commit_key, last_listed, signature
+from .commit import Commit, commit_key, last_listed, signature
 from .history import History, split
 from .records import RECORDS
 
@@ -26,7 +27,7 @@ _BATCH = 256
 
 @dataclass(frozen=True)
 class Problem:
-    """`uri` is the file, or for a result that can't be reproduced, the object that holds it."""
+    """`uri` is the damaged file, or the folder of a damaged release. `text` names the file and the remedy."""
 
     uri: str
     text: str

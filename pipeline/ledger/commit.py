@@ -13,12 +13,12 @@ from typing import Any
 import polars as pl
 
 from ..model.errors import DamagedError, SensorlakeError
+from ..model.manifests import KEY_VARIABLE
 from ..model.time import TIME
 from ..model.version import FORMAT_VERSION, VERSION
 from ..store import Store
 from .records import INT, RECORDS
 
-KEY_VARIABLE = "SENSORLAKE_HMAC_KEY"
 _INLINE_ROWS = 200
 
 

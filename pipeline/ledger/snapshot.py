@@ -7,8 +7,11 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import polars as pl
+from pydantic import ValidationError
 
+from ..model.errors import SensorlakeError
 from ..model.time import EPOCH, iso, within
+from ..model.version import VERSION
 from ..settings import DatasetSettings
 from .change import Change
 from .commit import Commit
@@ -43,7 +46,7 @@ class Snapshot:
     @cached_property
     def settings(self) -> DatasetSettings:
         """The settings in force. Before the first commit, those of the file."""
-        return _parse_settings(self.settings_record["settings"]) if self.settings_record else self._unstored
+        return parse_settings(self.settings_record["settings"]) if self.settings_record else self._unstored
 
     @cached_property
     def settings_record(self) -> dict[str, Any]:
@@ -116,5 +119,13 @@ class Snapshot:
 
 
 @lru_cache(maxsize=16)
-def _parse_settings(stored: str) -> DatasetSettings:
-    return DatasetSettings.model_validate(json.loads(stored))
+def parse_settings(stored: str) -> DatasetSettings:
+    try:
+        return DatasetSettings.model_validate(json.loads(stored))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, (*first["loc"], *filter(None, [first.get("ctx", {}).get("key")]))))
+        raise SensorlakeError(
+            f"The lake's settings use `{place}` in a way that sensorlake {VERSION} doesn't know. "
+            "A newer one has written them: upgrade sensorlake."
+        ) from error

@@ -1,12 +1,19 @@
 """How a dataset's schema may change, and the version that says how it did."""
 
-import json
 from collections.abc import Iterator
 
-from ..ledger import Snapshot
-from ..settings import DatasetSettings
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..ledger.snapshot import parse_settings
+from ..model.time import ALWAYS
+from ..settings import Channel, DatasetSettings
+from ..tables.catalog import DERIVED
+from ..tables.expiry import frozen_before
+from ..tables.packing import Packer
 
 _ANEW = "Change it back, or give the dataset a new name: the next run then builds it from the inbox, beside the old."
+_RENAME = "Add it under a new name, with `from`."
 
 
 def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]:
@@ -18,20 +25,38 @@ def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]
         yield f"`stamp` can't change from {old.stamp} to {new.stamp}: stored readings would change windows. {_ANEW}"
     if old.time_unit != new.time_unit:
         yield f"`cadence` can't cross one millisecond: times are stored in {old.time_unit}. {_ANEW}"
-    earlier = [json.loads(stored)["channels"] for stored in snapshot.log("settings")["settings"]]
+    earlier = [parse_settings(stored).channels for stored in snapshot.log("settings")["settings"]]
+    # Results whose inputs have expired stay as they are, so they would mix with those of the new meaning.
+    is_frozen = frozen_before(snapshot) > ALWAYS.start
+    if is_frozen and old.day_timezone != new.day_timezone:
+        yield f"`day_timezone` can't change: the days whose readings have expired can't be cut anew. {_ANEW}"
     for name, channel in new.channels.items():
         was = next((channels[name] for channels in reversed(earlier) if name in channels), None)
-        if was is None:
-            continue
-        if (was["kind"] == "text") != (channel.kind == "text"):
-            yield f"channel `{name}` can't change between text and numbers. Add it under a new name, with `from`."
-        elif was["unit"] != channel.unit and channel.is_read and channel.kind != "text" and not channel.source_unit:
-            held = was["source_unit"] or was["unit"]
-            yield (
-                f"channel `{name}` changes its unit from {was['unit']} to {channel.unit}, which would relabel numbers "
-                f"that are stored. Say what the files hold: `source_unit: {held}` converts them, and "
-                f"`source_unit: {channel.unit}` mends a wrong label."
-            )
+        if was and (problem := _channel_problem(was, channel, is_frozen)):
+            yield f"channel `{name}` {problem}"
+
+
+def _channel_problem(old: Channel, new: Channel, is_frozen: bool) -> str | None:
+    if (old.kind == "text") != (new.kind == "text"):
+        return f"can't change between text and numbers. {_RENAME}"
+    if is_frozen and (old.unit, old.kind) != (new.unit, new.kind):
+        return f"can't change its unit or kind: results whose readings have expired can't follow. {_RENAME}"
+    held = old.source_unit or old.unit
+    if new.unit not in (old.unit, held) and old.is_read and new.is_read and new.kind != "text" and not new.source_unit:
+        return (
+            f"changes its unit from {old.unit} to {new.unit}, which would relabel numbers that are stored. Say what "
+            f"the files hold: `source_unit: {held}` converts them, and `source_unit: {new.unit}` mends a wrong label."
+        )
+    return None
+
+
+def withdraw_old_days(snapshot: Snapshot, change: Change, new: DatasetSettings) -> None:
+    """Days of another zone have other names, so recomputing would put the new ones beside them, not in their place."""
+    if snapshot.settings.day_timezone != new.day_timezone:
+        of_days = pl.col("table").is_in([name for name, table in DERIVED.items() if table.grain == "day"])
+        Packer(snapshot, change).retire(snapshot.table("objects").filter("live", of_days))
+        days = snapshot.table("derivations").filter(of_days, pl.col("n_records") > 0)
+        change.add("derivations", days.with_columns(n_records=0, changed=True, cause=pl.lit("settings"), digest=None))
 
 
 def next_version(version: str, old: DatasetSettings, new: DatasetSettings) -> str:
@@ -47,4 +72,5 @@ def next_version(version: str, old: DatasetSettings, new: DatasetSettings) -> st
 
 def _columns(settings: DatasetSettings) -> set[tuple[str | None, ...]]:
     values: set[tuple[str | None, ...]] = {(name, c.unit, c.kind) for name, c in settings.channels.items()}
+    values |= {(name,) for name in settings.read_channels}
     return values | {(name, check) for name, channel in settings.channels.items() for check in channel.checks}

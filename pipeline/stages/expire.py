@@ -11,6 +11,7 @@ from ..model.time import ALWAYS, hour_of, time_of
 from ..store.base import ZONES
 from ..tables import expiry
 from ..tables.catalog import DERIVED, RAW_KINDS
+from ..tables.objects import deleted_objects
 from ..tables.packing import Packer
 from . import sweep
 from .append import EXPIRED_REASON
@@ -29,6 +30,8 @@ class Expired:
     bytes_recorded: int = 0
     # Objects that are due, but stay because a release pins them.
     n_pinned: int = 0
+    # Objects that are recorded, by this expiry or an earlier one, and still have their grace.
+    n_waiting: int = 0
     n_deleted: int = 0
     bytes_deleted: int = 0
     n_orphans: int = 0
@@ -46,7 +49,8 @@ def expire(dataset: Dataset) -> Expired:
     outcome, rubbish = dataset.transact("expire", decide)
     sweep.delete(dataset, rubbish)
     outcome.n_deleted, outcome.n_orphans, outcome.bytes_deleted = rubbish.n_objects, rubbish.n_orphans, rubbish.size
-    outcome.commit = dataset.head().number
+    head = dataset.head()
+    outcome.n_waiting, outcome.commit = head.table("removals").height - deleted_objects(head).height, head.number
     dataset.ledger.checkpoint()
     return outcome
 

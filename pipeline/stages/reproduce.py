@@ -16,9 +16,10 @@ from .derive import computed, same_rows
 def reproduce(dataset: Dataset) -> tuple[int, int, list[Problem]]:
     """How many periods were recomputed, how many can't be, and those whose result differs."""
     head, n_done, n_skipped, problems = dataset.head(), 0, 0, list[Problem]()
+    derivations = head.table("derivations").drop_nulls("digest")
     for table in wanted(head.settings):
         kept_from = expiry.horizons(head).get(table.zone, ALWAYS.start)
-        standing = head.table("derivations").filter(pl.col("table") == table.name, pl.col("hour") >= kept_from)
+        standing = derivations.filter(pl.col("table") == table.name, pl.col("hour") >= kept_from)
         ours = standing.filter(pl.col("digest").str.starts_with(f"{table.algorithm}:")).sort("hour")
         batches = ours.with_columns(_day=pl.col("hour") // 24).partition_by("inputs", "_day")
         n_before = n_done

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..ledger.audit import ONLY_A_CACHE, RESTORE, Problem, audit
 from ..ledger.commit import sha256
+from ..ledger.snapshot import parse_settings
 from ..settings import DatasetSettings
 from ..store import Store
 from ..tables.catalog import DERIVED, RAW_KINDS, columns_of
@@ -65,7 +66,7 @@ def _objects(records: dict[str, pl.DataFrame]) -> pl.DataFrame:
 
 def _object_problems(dataset: Dataset, objects: pl.DataFrame, settings: pl.DataFrame) -> list[Problem]:
     stored = settings.select("commit", "settings").iter_rows()
-    in_force = {commit: DatasetSettings.model_validate(json.loads(text)) for commit, text in stored}
+    in_force = {commit: parse_settings(text) for commit, text in stored}
 
     def check(record: dict[str, Any]) -> list[Problem | None]:
         store = dataset.store

@@ -1,6 +1,7 @@
 """Requests to one S3 bucket. The lake and the inbox share them, and the wording of their failures."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from ..model.time import micros
 from .base import Entry
 
 SCHEME = "s3://"
+_PAUSES = (0.05, 0.2, 1, 3)
 _KEYS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and run again."
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or mend its name in sensorlake.yaml.",
@@ -74,7 +76,15 @@ class Bucket:
         """One request whatever the size, since a write in parts may lose its condition."""
         options = ({"IfNoneMatch": "*"} if only_if_free else {}) | ({"ACL": acl} if acl else {})
         with self._failures(key, "written"):
-            self._call("put_object", Key=key, Body=data, **options)
+            for pause in (*_PAUSES, None):
+                try:
+                    self._call("put_object", Key=key, Body=data, **options)
+                    return
+                except OSError as error:
+                    # A 409 says only that another write to this key is under way. Asking again tells who won.
+                    if pause is None or _code(error) not in ("ConditionalRequestConflict", "OperationAborted"):
+                        raise
+                    time.sleep(pause)
 
     def upload(self, key: str, path: Path, acl: str | None = None) -> None:
         """In parts if the file is large. It shows only once it is whole."""

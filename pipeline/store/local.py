@@ -1,5 +1,6 @@
 """A store in a local folder."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -63,6 +64,10 @@ class LocalStore(Store):
                 os.link(draft, path)
             except FileExistsError:
                 raise TakenError(f"{path} exists already.") from None
+            except OSError as error:
+                if error.errno in (errno.EPERM, errno.ENOTSUP):
+                    raise OSError(error.errno, "its file system has no hard links, so the lake must move") from error
+                raise
             _sync(path.parent)
 
     @contextmanager

@@ -9,6 +9,7 @@ import polars as pl
 from ..ledger import Ledger, Snapshot
 from ..ledger.commit import read_verified
 from ..model.errors import DamagedError, ExpiredError, MissingError, SensorlakeError
+from ..model.flags import Flag
 from ..model.time import within
 from ..rules.periods import each_hour
 from .catalog import RAW_KINDS, columns_of, hour_of_row
@@ -47,7 +48,21 @@ def read(
     objects = live(snapshot, table, hours, sids)
     is_whole = sids is None and isinstance(hours, range)
     is_whole = is_whole and objects.select((among(hours) & among(hours, pl.col("hour_end") - 1)).all()).item()
-    return load(snapshot, table, objects, columns, None if is_whole else where)
+    rows = load(snapshot, table, objects, columns, None if is_whole else where)
+    return _with_every_verdict(rows) if table == "refined" else rows
+
+
+def _with_every_verdict(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows refined before a channel or a check was added have no verdict of it, and may never be refined again."""
+    filled = []
+    for column in rows:
+        if column.dtype == pl.Int8 and column.has_nulls():
+            channel, _, check = column.name.partition("_qc_") if "_qc_" in column.name else (column.name[:-3], "", "")
+            is_missing = pl.col(f"{channel}_qc").fill_null(Flag.MISSING.value) == Flag.MISSING.value
+            is_missing = is_missing if f"{channel}_qc" in rows.columns and check != "review" else pl.lit(False)
+            verdict = pl.when(is_missing).then(Flag.MISSING.value).otherwise(Flag.NOT_EVALUATED.value)
+            filled.append(pl.col(column.name).fill_null(verdict.cast(pl.Int8)))
+    return rows.with_columns(filled) if filled else rows
 
 
 def load(
