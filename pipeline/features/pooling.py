@@ -1,0 +1,53 @@
+"""The aggregates of a period that is too large to hold, from those of its slices.
+
+Counts weigh every mean, and the spread between slices joins the spread within them, so this is the aggregate of the
+readings themselves, and no mean of means.
+"""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from ..model.time import HOUR
+from ..settings import DatasetSettings
+from .groups import Floats, Groups, begins
+from .statistics import NAMES, bearing
+
+_ROWS_PER_SLICE = 2**21
+
+
+def slice_hours(cadence: timedelta) -> int:
+    """How many hours of one device are held at once. Only the settings decide, so every machine gets the same bits."""
+    return max(1, _ROWS_PER_SLICE * cadence // HOUR)
+
+
+def pooled(slices: pl.DataFrame, whole: pl.DataFrame, settings: DatasetSettings) -> pl.DataFrame:
+    """`whole` has the period's row for each device and channel. Its keys and `n_expected` stay."""
+    slices, whole = slices.sort("sid", "channel", "window"), whole.sort("sid", "channel")
+    groups = Groups(slices.select(begins("sid", "channel")).to_series())
+    kinds = whole["channel"].replace_strict({name: channel.kind for name, channel in settings.channels.items()})
+
+    def each(name: str) -> Floats:
+        return slices[name].cast(pl.Float64).to_numpy()
+
+    def total(values: Floats) -> Floats:
+        return np.where(groups.count(~np.isnan(values)) > 0, groups.sum(values), np.nan)
+
+    n, lowest, highest = groups.sum(each("n")), groups.min(each("min")), groups.max(each("max"))
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        mean = np.clip(total(each("n") * each("mean")) / n, lowest, highest)
+        between = each("n") * (each("mean") - groups.spread_out(mean)) ** 2
+        std = np.sqrt(
+            (groups.sum((each("n") - 1) * each("std") ** 2) + total(between)) / np.where(n > 1, n - 1, np.nan)
+        )
+    if (kinds == "direction").any():
+        east, north = (groups.sum(each(name)) for name in ("_east", "_north"))
+        mean = np.where((kinds == "direction").to_numpy(), bearing(east, north, n), mean)
+    found = {"mean": mean, "min": lowest, "max": highest, "std": std, "sum": total(each("sum"))}
+    filled = groups.sum(each("_filled"))
+    return whole.with_columns(
+        *(pl.Series(name, found[name], nan_to_null=True) for name in NAMES),
+        *(pl.Series(name, groups.sum(each(name))).cast(pl.Int64) for name in ("n", "n_suspect", "n_failed")),
+        completeness=np.minimum(filled / whole["n_expected"].to_numpy(), 1.0),
+    )
