@@ -55,7 +55,10 @@ def _of_channel(
         found = statistics(kind, groups, values if uses.all() else np.where(uses, values, np.nan))
     return {
         "channel": pl.lit(name),
-        **{key: pl.Series(found[key], nan_to_null=True) if key in found else pl.lit(None, pl.Float64) for key in NAMES},
+        **{
+            key: pl.Series(found[key], nan_to_null=True) if key in found else pl.lit(None, pl.Float64)
+            for key in (*NAMES, "_east", "_north")
+        },
         "n": n,
         "n_suspect": groups.count(flags == Flag.SUSPECT.value),
         "n_failed": groups.count(flags == Flag.FAIL.value),

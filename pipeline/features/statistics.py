@@ -12,7 +12,8 @@ def statistics(kind: str, groups: Groups, values: Floats) -> dict[str, Floats]:
     n = groups.count(~np.isnan(values))
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         if kind == "direction":
-            return {"mean": _vector_mean(groups, values, n.astype(np.float64))}
+            east, north = groups.sum(np.sin(np.radians(values))), groups.sum(np.cos(np.radians(values)))
+            return {"mean": bearing(east, north, n.astype(np.float64)), "_east": east, "_north": north}
         total = np.where(n > 0, groups.sum(values), np.nan)
         if kind == "counter":
             return {"sum": total}
@@ -23,8 +24,8 @@ def statistics(kind: str, groups: Groups, values: Floats) -> dict[str, Floats]:
     return {"mean": mean, "min": lowest, "max": highest, "std": std} | ({"sum": total} if kind == "total" else {})
 
 
-def _vector_mean(groups: Groups, degrees: Floats, n: Floats) -> Floats:
-    east, north = groups.sum(np.sin(np.radians(degrees))), groups.sum(np.cos(np.radians(degrees)))
+def bearing(east: Floats, north: Floats, n: Floats) -> Floats:
+    """The mean direction of `n` unit vectors with these sums."""
     # Rounded, so that the mean of 359 and 1 is 0 and not a hair below 360. Opposite directions have no mean.
     mean = np.round(np.degrees(np.arctan2(east, north)), 10) % 360
     return np.where(np.hypot(east, north) > 1e-12 * n, mean, np.nan)

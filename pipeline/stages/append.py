@@ -1,11 +1,12 @@
 """Admitting the rows of new deliveries. They rank last, so no stored object needs rewriting."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 from ..ledger import Change, Snapshot
-from ..model.time import within
+from ..model.time import TIME, within
 from ..rules import lateness
 from ..rules.fold import COUNTS, ROLE, Role, in_order
 from ..tables import objects
@@ -35,11 +36,10 @@ def append(
         return
     snapshot = base.preview(change)
     settings, closed = snapshot.settings, within(snapshot.closed, "_hour")
-    hours, sids = arriving["_hour"].unique(), {sid for (sid,) in arriving.select(pl.col("sid").rle().struct[1]).rows()}
     is_late = closed & (pl.col("_hour") < lateness.late_before(change.now, settings.lateness_horizon))
     is_expired = pl.col("_hour") < frozen_before(snapshot)
     hold = pl.when(is_expired).then(pl.lit("all")).when(is_late & (waiver is None)).then(pl.lit(settings.hold))
-    stored, held = (objects.read(snapshot, kind, hours.to_list(), sids) for kind in ("raw", "held"))
+    stored, held = _rivals(snapshot, arriving)
     arriving = arriving.with_columns(_hold=hold.cast(pl.Enum(["all", "revisions"])), _owner=pl.lit(None, pl.Int64))
     admitted = lateness.admit(
         stored, held.filter(is_expired) if waiver else held, arriving, list(settings.read_channels)
@@ -73,11 +73,24 @@ def append(
 
     entering = _where(rows, lateness.is_effective())
     touched = entering.group_by(WINDOW).agg(first=pl.col("ts").min(), last=pl.col("ts").max(), cause=cause_by_role())
-    record_readings(snapshot, change, _where(admitted, lateness.is_effective()), touched)
+    record_readings(snapshot, change, entering, touched, adds=True)
     packer = Packer(base, change)
     packer.put("raw", as_stored(entering))
     packer.put("duplicates", as_stored(rows.filter(~pl.col("_held"), ROLE == Role.DUPLICATE)))
     packer.put("held", as_stored(in_order(rows.filter("_held"))))
+
+
+def _rivals(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The stored rows, then the held ones, of the objects that may share a device and a time with those arriving."""
+    hours = arriving["_hour"].unique().to_list()
+    spans = arriving.group_by("sid").agg(first=pl.col("ts").min().cast(TIME), last=pl.col("ts").max().cast(TIME))
+    first, last = pl.col("first").fill_null(spans["first"].min()), pl.col("last").fill_null(spans["last"].max())
+    for kind in ("raw", "held"):
+        near = objects.live(snapshot, kind, hours, spans["sid"].to_list()).join(
+            spans, "sid", "left", maintain_order="left"
+        )
+        where = objects.among(hours, snapshot.settings.hour()) & pl.col("sid").is_in(spans["sid"].implode())
+        yield objects.load(snapshot, kind, near.filter(pl.col("t1") >= first, pl.col("t0") <= last), where=where)
 
 
 def as_stored(rows: pl.DataFrame) -> pl.DataFrame:

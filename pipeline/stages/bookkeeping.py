@@ -19,14 +19,23 @@ def cause_by_role() -> pl.Expr:
     return pl.concat_str(parts, separator="+", ignore_nulls=True)
 
 
-def record_readings(snapshot: Snapshot, change: Change, effective: pl.DataFrame, touched: pl.DataFrame) -> None:
-    """`touched` has `_hour`, `sid`, `first`, `last` and `cause`; `effective` has all rows that these now hold."""
+def record_readings(
+    snapshot: Snapshot, change: Change, effective: pl.DataFrame, touched: pl.DataFrame, *, adds: bool = False
+) -> None:
+    """`touched` has `_hour`, `sid`, `first`, `last` and `cause`; `effective` has all rows that these now hold.
+
+    If it only `adds` rows, those are enough.
+    """
     if touched.is_empty():
         return
     has_value = pl.any_horizontal(pl.col(stored_channels(effective)).is_not_null())
     held = effective.group_by(WINDOW).agg(
         n_records=(ROLE == Role.NEW).sum(), newest=pl.col("ts").filter(has_value).max()
     )
+    if adds:
+        before = snapshot.table("readings", touched["_hour"].unique()).rename({"hour": "_hour"}).select(held.columns)
+        both = pl.concat([before, held.cast(before.schema)])
+        held = both.group_by(WINDOW).agg(pl.col("n_records").sum(), pl.col("newest").max())
     readings = touched.join(held, on=WINDOW, how="left").rename({"_hour": "hour"}).sort("hour", "sid")
     readings = readings.with_columns(
         pl.col("n_records").fill_null(0), cause=pl.when(within(snapshot.closed)).then("cause").otherwise(pl.lit("new"))

@@ -55,7 +55,7 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
         dataset.progress(f"Computing {name}", len(outcome.hours), len(outcome.hours) + todo.height)
         batch = _first_batch(snapshot, table, todo, dataset.rows_per_batch)
         reached[:] = [range(batch["hour"][0] - 24, batch["hour"][-1] + 24)]
-        records = _write(snapshot, change, table, batch, computed(snapshot, table, batch, dataset.rows_per_batch))
+        records = _write(snapshot, change, table, batch, dataset.rows_per_batch)
         if batch.height == stale.height:
             change.mark(f"settled:{name}", (snapshot.number, snapshot.closed.start, snapshot.closed.stop))
         return records, todo.height - batch.height
@@ -81,8 +81,10 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
             return outcome
 
 
-def computed(snapshot: Snapshot, table: Derived, batch: pl.DataFrame, max_rows: int) -> pl.DataFrame:
-    """The sorted rows, with `_hour`, of the periods that start in the batch's hours, as of the snapshot."""
+def computed(
+    snapshot: Snapshot, table: Derived, batch: pl.DataFrame, max_rows: int, only: list[str] | None = None
+) -> pl.DataFrame:
+    """The sorted rows, with `_hour`, of the periods that start in the batch's hours, for `only` some devices or all."""
     settings = snapshot.settings
     each = periods(settings, table.grain, range(batch["hour"][0], batch["hour"][-1] + 2)).join(
         batch.select("hour"), "hour", "semi", maintain_order="left"
@@ -93,7 +95,7 @@ def computed(snapshot: Snapshot, table: Derived, batch: pl.DataFrame, max_rows: 
     parts = [
         rows.with_columns(**stamp).select(schema.keys()).cast(schema)  # type: ignore[arg-type]
         for run in each.partition_by("_run", include_key=False)
-        for sids in _device_groups(snapshot, table, run, max_rows)
+        for sids in ([only] if only else _device_groups(snapshot, table, run, max_rows))
         if (rows := COMPUTE[table.name](snapshot, table, run, sids)).height
     ]
     return parts[0] if len(parts) == 1 else in_order(pl.concat([pl.DataFrame(schema=schema), *parts]), table.key)
@@ -146,22 +148,23 @@ def _device_groups(snapshot: Snapshot, table: Derived, run: pl.DataFrame, max_ro
     return list(groups["sid"].to_list())
 
 
-def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Stores the periods whose result differs, and records the inputs of all."""
+def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFrame, max_rows: int) -> pl.DataFrame:
+    """Computes the periods, stores those whose result differs, and records the inputs of all."""
     hours = batch["hour"].to_list()
     stored = objects.live(snapshot, table.name, hours)
-    old = objects.load(snapshot, table.name, stored)
     before = snapshot.table("derivations", hours).filter(pl.col("table") == table.name).select("hour", "cutoff")
-    changed = {*rows["_hour"].unique(), *old["_hour"].unique()} & set(hours)
-    if old.height:
-        olds, news = (frame.partition_by("_hour", as_dict=True) for frame in (old, rows))
-        changed -= {hour for (hour,) in olds.keys() & news.keys() if same_rows(table, olds[hour,], news[hour,])}
-    _replace(snapshot, change, table, stored, old, rows, changed)
+    changed, sizes = set[int](), []
+    for sids in _stored_apart(snapshot, table, batch, stored, max_rows):
+        rows = computed(snapshot, table, batch, max_rows, sids)
+        theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
+        changed |= _store(snapshot, change, table, set(hours), theirs, rows)
+        sizes.append(rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64)))
+        del rows
 
     reads = staleness.input_hours(snapshot, table, range(1))
     is_changed = pl.col("hour").is_in(list(changed))
     records = (
-        batch.join(rows.group_by(hour="_hour").agg(n_records=pl.len()), "hour", "left")
+        batch.join(pl.concat(sizes).group_by("hour").sum(), "hour", "left")
         .join(before, "hour", "left")
         .with_columns(
             pl.col("n_records").fill_null(0),
@@ -177,6 +180,35 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
     )
     change.add("derivations", records)
     return records
+
+
+def _stored_apart(
+    snapshot: Snapshot, table: Derived, batch: pl.DataFrame, stored: pl.DataFrame, max_rows: int
+) -> list[list[str] | None]:
+    """Groups of devices whose refined rows share no object, so that one is stored before the next is computed."""
+    if (
+        table.source != "raw"
+        or snapshot.settings.layout != "per_device"
+        or stored["sid"].has_nulls()
+        or batch.height > 1
+    ):
+        return [None]
+    groups = _device_groups(snapshot, table, batch, max_rows)
+    gone = set(stored["sid"]).difference(*(sids or stored["sid"] for sids in groups))
+    return [*groups, sorted(gone)] if gone else groups
+
+
+def _store(
+    snapshot: Snapshot, change: Change, table: Derived, hours: set[int], stored: pl.DataFrame, rows: pl.DataFrame
+) -> set[int]:
+    """Puts the rows in the place of the stored ones in the periods where they differ, and gives those."""
+    old = objects.load(snapshot, table.name, stored)
+    changed = {*rows["_hour"].unique(), *old["_hour"].unique()} & hours
+    if old.height:
+        olds, news = (frame.partition_by("_hour", as_dict=True) for frame in (old, rows))
+        changed -= {hour for (hour,) in olds.keys() & news.keys() if same_rows(table, olds[hour,], news[hour,])}
+    _replace(snapshot, change, table, stored, old, rows, changed)
+    return changed
 
 
 def _replace(
@@ -198,7 +230,7 @@ def _replace(
         kept = kept.filter(~pl.col("_hour").is_in(list(changed)))
     if not changed.issuperset(rows["_hour"].unique()):
         rows = rows.filter(pl.col("_hour").is_in(list(changed)))
-    span = range(min(changed) - 24, max(changed) + 49)
+    span, reach = range(min(changed) - 24, max(changed) + 49), staleness.reach(snapshot, table)
     sources = pl.concat(
         objects.live(snapshot, table.source, hours) for hours in staleness.input_hours(snapshot, table, span)
     )
@@ -208,6 +240,8 @@ def _replace(
         stop = periods(snapshot.settings, table.grain, range(last, last + 1))["end"][-1] // HOUR_US
         spans = staleness.input_hours(snapshot, table, range(first, max(stop, last + 1)))
         read = pl.any_horizontal((pl.col("hour") < s.stop) & (pl.col("hour_end") > s.start) for s in spans)
+        if snapshot.settings.layout == "per_device" and "sid" in part.columns and not reach.other_devices:
+            read &= pl.col("sid").is_in(part["sid"].unique().implode()).fill_null(True)
         return sources.filter(read)["key"].unique().sort().to_list()
 
     packer = Packer(snapshot, change)

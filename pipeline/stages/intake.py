@@ -64,7 +64,7 @@ class Intake:
                 nothing = Cut(listed.entry, Piece(listed.entry.key, b""), 0, 0, "")
                 item = Item(listed, record, nothing, Report(error=problem))
             self.items.append(item)
-            room -= len(item.cut.piece.data) if item.cut.piece else 0
+            room -= chunks.weight(item.cut.piece.data) if item.cut.piece else 0
             if item.cut.is_slice or room <= 0:
                 break
         return vanished

@@ -8,7 +8,7 @@ import polars as pl
 from ..checks import Series, checks_of, verdicts
 from ..checks.series import links
 from ..ledger import Snapshot
-from ..model.time import HOUR_US, TICK
+from ..model.time import HOUR_US, TICK, time_of
 from ..rules import response
 from ..rules import states as rule
 from ..rules.calibration import refined_value
@@ -46,7 +46,13 @@ def _values(snapshot: Snapshot, hours: range, sids: Collection[str] | None) -> p
     """Calibrated values at corrected times, sorted, for the hours and all within their reach."""
     settings, states, table = snapshot.settings, states_of(snapshot), DERIVED["refined"]
     spans, reach = staleness.input_hours(snapshot, table, hours), staleness.reach(snapshot, table)
-    rows = raw.folded(snapshot, spans[0] if len(spans) == 1 else [hour for span in spans for hour in span], sids)
+    offsets = [TICK * state.content.get("clock_offset", 0) for state in states] + [-TICK, TICK]
+    times = (
+        time_of(hours.start) - reach.back - max(offsets) - TICK,
+        time_of(hours.stop) + reach.forward - min(offsets) + TICK,
+    )
+    read = spans[0] if len(spans) == 1 else [hour for span in spans for hour in span]
+    rows = raw.folded(snapshot, read, sids, times=times if settings.layout == "per_device" else None)
     rows = rule.attach(rows, states, settings.position())
     rows = rows.with_columns(
         *(refined_value(rows, name, channel, states) for name, channel in settings.read_channels.items()),

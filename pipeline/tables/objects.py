@@ -40,13 +40,21 @@ def read(
     hours: Hours,
     sids: Collection[str] | None = None,
     columns: Sequence[str] | None = None,
+    times: tuple[datetime, datetime] | None = None,
 ) -> pl.DataFrame:
-    """A table's rows of these hours and devices, with `_hour`, in no promised order."""
+    """A table's rows of these hours and devices, with `_hour`, in no promised order.
+
+    With `times`, only readings from the first up to the second are read: a fast device's hour is too large to waste.
+    """
     where = among(hours, hour_of_row(table, snapshot.settings))
     if sids is not None:
         where &= pl.col("sid").is_in(list(sids))
     objects = live(snapshot, table, hours, sids)
-    is_whole = sids is None and isinstance(hours, range)
+    if times is not None:
+        objects = objects.filter(pl.col("t1") >= times[0], pl.col("t0") < times[1])
+        edges = (pl.lit(time, snapshot.settings.time_type) for time in times)
+        where &= pl.col("ts").is_between(*edges, closed="left")
+    is_whole = sids is None and isinstance(hours, range) and times is None
     is_whole = is_whole and objects.select((among(hours) & among(hours, pl.col("hour_end") - 1)).all()).item()
     rows = load(snapshot, table, objects, columns, None if is_whole else where)
     return _with_every_verdict(rows) if table == "refined" else rows

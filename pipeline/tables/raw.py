@@ -1,6 +1,7 @@
 """The raw table: stored rows, folded."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 
 import polars as pl
 
@@ -11,12 +12,16 @@ from .objects import Hours
 
 
 def folded(
-    snapshot: Snapshot, hours: Hours, sids: Collection[str] | None = None, channels: Sequence[str] | None = None
+    snapshot: Snapshot,
+    hours: Hours,
+    sids: Collection[str] | None = None,
+    channels: Sequence[str] | None = None,
+    times: tuple[datetime, datetime] | None = None,
 ) -> pl.DataFrame:
     """One row per device and time, sorted, with a column per channel and the units that files stated."""
     channels = list(snapshot.settings.read_channels if channels is None else channels)
     columns = ["_delivery", "_line", *channels, *map(unit_column, channels)]
-    return fold(objects.read(snapshot, "raw", hours, sids, columns), channels)
+    return fold(objects.read(snapshot, "raw", hours, sids, columns, times), channels)
 
 
 def stored_channels(rows: pl.DataFrame) -> list[str]:
