@@ -54,7 +54,7 @@ class Registry:
     def publish(
         self, name: str, scale: str | None = None, *, refresh: bool = False, dry_run: bool = False
     ) -> dict[str, Any]:
-        """Publishes a scale. If it is there already, checks every byte and fetches nothing, unless told to `refresh`."""
+        """Publishes a scale. If it is there already, checks every byte and fetches nothing, but for a `refresh`."""
         return self._catalog.publisher(name, scale).publish(refresh=refresh, dry_run=dry_run)
 
     def verify(self, name: str, scale: str | None = None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Which generation is active. A pointer is a row of numbered files, each created only if absent; the last one stands."""
+"""Which generation is active. A pointer is a row of numbered files, each created only if absent. The last stands."""
 
 import re
 import secrets

@@ -3,10 +3,12 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -19,7 +21,7 @@ _MISSING = ["", "NaN", "NAN", "nan", "NA", "N/A", "n/a", "null", "NULL"]
 # Narrowest first. A leading zero marks a code, and a float would round a long run of digits: both stay text.
 _PATTERNS: dict[pl.DataType, str] = {
     pl.Int64(): r"^[+-]?(0|[1-9][0-9]*)$",
-    pl.Float64(): r"^[+-]?(0|[1-9][0-9]{0,14}|((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)|[0-9]+\.?[0-9]*[eE][+-]?[0-9]+|(?i)inf)$",
+    pl.Float64(): r"^[+-]?(0|[1-9][0-9]{0,14}|[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+\.?[0-9]*[eE][+-]?[0-9]+|(?i)inf)$",
     pl.Boolean(): r"^(?i)(true|false)$",
 }
 _SAMPLE_LINES = 100
@@ -34,26 +36,34 @@ class _Dialect:
     separator: str | None
     names: list[str]
     has_header: bool = True
+    is_quoted: bool = False
+
+    @property
+    def keys(self) -> list[str]:
+        """What the columns are called while they are parsed, since polars takes some names for patterns."""
+        return [str(position) for position in range(len(self.names))]
 
 
 def delimited_table(path: Path, format: str, memory: int, *, typed: bool = True) -> Table:
     """A column is a number or a boolean only if every cell is one, or is missing. Any other keeps its text."""
     dialect = _sniff(path, format)
-    fitting = {name: list(_PATTERNS) if typed else [] for name in dialect.names}
+    fitting = {key: list(_PATTERNS) if typed else [] for key in dialect.keys}
     n_rows, filled = 0, set()
     for cells in _cells(path, dialect, memory):
         n_rows += cells.height
-        for name in [name for name, dtypes in fitting.items() if dtypes]:
-            if len(values := cells.select(_value(name)).to_series().drop_nulls()):
-                fitting[name] = [dtype for dtype in fitting[name] if _fits(values, dtype)]
-                filled.add(name)
-    schema = pl.Schema({name: each[0] if each and name in filled else pl.String() for name, each in fitting.items()})
-    parsed = [_parsed(name, dtype) for name, dtype in schema.items() if dtype != pl.String]
-    return Table(schema, n_rows, lambda: (cells.with_columns(parsed) for cells in _cells(path, dialect, memory)))
+        for key in [key for key, dtypes in fitting.items() if dtypes]:
+            if len(values := cells.select(_value(key)).to_series().drop_nulls()):
+                fitting[key] = [dtype for dtype in fitting[key] if _fits(values, dtype)]
+                filled.add(key)
+    dtypes = {key: each[0] if each and key in filled else pl.String() for key, each in fitting.items()}
+    names = dict(zip(dialect.keys, dialect.names, strict=True))
+    parsed = [_parsed(key, dtype).alias(names[key]) for key, dtype in dtypes.items()]
+    schema = pl.Schema({names[key]: dtype for key, dtype in dtypes.items()})
+    return Table(schema, n_rows, lambda: (cells.select(parsed) for cells in _cells(path, dialect, memory)))
 
 
-def _value(name: str) -> pl.Expr:
-    text = pl.selectors.by_name(name).as_expr().str.strip_chars()
+def _value(key: str) -> pl.Expr:
+    text = pl.col(key).str.strip_chars()
     return pl.when(~text.is_in(_MISSING)).then(text)
 
 
@@ -63,8 +73,10 @@ def _fits(values: pl.Series, dtype: pl.DataType) -> bool:
     return dtype != pl.Int64 or not values.cast(dtype, strict=False).has_nulls()
 
 
-def _parsed(name: str, dtype: pl.DataType) -> pl.Expr:
-    return _value(name).str.to_lowercase() == "true" if dtype == pl.Boolean else _value(name).cast(dtype)
+def _parsed(key: str, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.Boolean:
+        return _value(key).str.to_lowercase() == "true"
+    return pl.col(key) if dtype == pl.String else _value(key).cast(dtype)
 
 
 def _sniff(path: Path, format: str) -> _Dialect:
@@ -75,20 +87,57 @@ def _sniff(path: Path, format: str) -> _Dialect:
         return _Dialect(encoding, None, [])
     if "\0" in lines[0]:
         raise UnreadableError("this is not text. Give it the suffix of its real format.")
+    if (separator := _separator(lines, format)) is None:
+        return _unseparated(lines, encoding)
+    is_quoted = _is_quoted(path, encoding, separator)
+    header = _split(lines, separator, csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE)
+    return _Dialect(encoding, separator, _distinct(header[0]), is_quoted=is_quoted)
+
+
+def _separator(lines: list[str], format: str) -> str | None:
+    """The format's own comes first. A txt file may be prose, so all its lines have to agree."""
     for separator in (SEPARATORS[format], ",", ";", "\t", "|"):
         header, *rows = _split(lines, separator)
         if len(header) > 1 and (format != "txt" or all(len(row) == len(header) for row in rows)):
-            return _Dialect(encoding, separator, _distinct(header))
-    if format != "txt":
-        return _Dialect(encoding, SEPARATORS[format], _distinct(_split(lines, SEPARATORS[format])[0]))
-    if len(widths := {len(line.split()) for line in lines}) == 1 and (len(lines) > 1 or widths == {1}):
-        return _Dialect(encoding, None if widths == {1} else _SPACES, _distinct(lines[0].split()))
+            return separator
+    return None if format == "txt" else SEPARATORS[format]
+
+
+def _unseparated(lines: list[str], encoding: str) -> _Dialect:
+    """One column with a header; columns with numbers, set apart by spaces; or else plain lines."""
+    header, *rows = (line.split() for line in lines)
+    if header and all(len(row) == len(header) for row in rows):
+        if len(header) == 1:
+            return _Dialect(encoding, None, header)
+        if rows and any(re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", cell) for cell in rows[0]):
+            return _Dialect(encoding, _SPACES, _distinct(header))
     return _Dialect(encoding, None, ["text"], has_header=False)
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
+def _is_quoted(path: Path, encoding: str, separator: str) -> bool:
+    """Whether quotes enclose cells. The fast parser lets one that is never closed swallow the rest of the file."""
+    with open_bytes(path) as file:
+        n_quotes = sum(chunk.count(b'"') for chunk in chunks_of(file))
+    if not n_quotes:
+        return False
+    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as text:
+        rows, line = csv.reader(text, delimiter=separator, strict=True), 1
+        try:
+            for _ in rows:
+                line = rows.line_num + 1
+        except csv.Error as error:
+            if "field limit" in str(error) and n_quotes % 2 == 0:
+                return True
+            if separator == "\t":
+                # Tab-separated text often knows no quoting.
+                return False
+            raise UnreadableError(f"in line {line}, a quote is not closed where its cell ends. Mend it.") from None
+    return True
+
+
+def _split(lines: list[str], separator: str, quoting: Any = csv.QUOTE_MINIMAL) -> list[list[str]]:
     try:
-        return list(csv.reader(lines, delimiter=separator))
+        return list(csv.reader(lines, delimiter=separator, quoting=quoting))
     except csv.Error:
         # A cell beyond the csv module's limit; the header is enough.
         return [lines[0].rstrip("\r\n").split(separator)]
@@ -138,10 +187,14 @@ def _separated_cells(path: Path, dialect: _Dialect, block_size: int) -> Iterator
             for batch in arrow.open_csv(
                 file,
                 # Only without threads does an error name its row.
-                arrow.ReadOptions(False, block_size=block_size, column_names=dialect.names, encoding=encoding),
-                arrow.ParseOptions(dialect.separator, newlines_in_values=True),
+                arrow.ReadOptions(
+                    use_threads=False, block_size=block_size, column_names=dialect.keys, encoding=encoding
+                ),
+                arrow.ParseOptions(
+                    delimiter=dialect.separator, quote_char=dialect.is_quoted and '"', newlines_in_values=True
+                ),
                 arrow.ConvertOptions(
-                    column_types=dict.fromkeys(dialect.names, pa.string()), null_values=[""], strings_can_be_null=True
+                    column_types=dict.fromkeys(dialect.keys, pa.string()), null_values=[""], strings_can_be_null=True
                 ),
             ):
                 yield pl.DataFrame(batch)[skip:]
@@ -157,7 +210,7 @@ def _line_cells(path: Path, dialect: _Dialect, block_size: int) -> Iterator[pl.D
     skip = int(dialect.has_header)
     with io.TextIOWrapper(open_bytes(path), dialect.encoding) as text:
         while block := text.readlines(block_size):
-            lines = pl.Series(dialect.names[0], block).str.strip_suffix("\n")
+            lines = pl.Series(dialect.keys[0], block).str.strip_suffix("\n")
             lines, skip = (lines.filter(lines != "") if dialect.has_header else lines)[skip:], 0
             if dialect.separator is None:
                 yield lines.to_frame()
@@ -165,4 +218,4 @@ def _line_cells(path: Path, dialect: _Dialect, block_size: int) -> Iterator[pl.D
             words = lines.str.extract_all(r"\S+")
             if len(ragged := lines.filter(words.list.len() != len(dialect.names))):
                 raise UnreadableError(f"`{ragged[0][:200]}` doesn't have {len(dialect.names)} cells. Mend that line.")
-            yield pl.DataFrame({name: words.list.get(at) for at, name in enumerate(dialect.names)})
+            yield pl.DataFrame({key: words.list.get(int(key)) for key in dialect.keys})

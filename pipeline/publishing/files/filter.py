@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from ...model.errors import SensorlakeError, UsageError, nearest
-from .reading import bytes_per_row, parquet_table
+from .reading import bytes_per_row, parquet_table, scan
 from .rules import Rule, error_code
 from .trees import in_parallel, naming, output_to, parquet_files_in, require_apart
 
@@ -87,7 +87,7 @@ def _chosen(paths: dict[str, Path], partitions: Partitions) -> dict[str, Path]:
 
 def _plan(name: str, path: Path, rules: list[Rule]) -> _Job:
     with naming(path):
-        schema = pl.Schema(pl.read_parquet_schema(path))
+        schema = scan(path).collect_schema()
     named = {word for rule in rules for word in (rule.column, rule.value)} - set(schema)
     values = {key: _folder_value(text) for key, text in _partition_of(name).items() if key in named}
     schema = pl.Schema({**schema, **{key: pl.Series([value]).dtype for key, value in values.items()}})
@@ -109,7 +109,7 @@ def _sort(job: _Job, clean: Path, trash: Path, about: dict[str, str], memory: in
     with naming(job.path):
         footer = pq.read_metadata(job.path)
         width, n_groups = bytes_per_row(footer), footer.num_row_groups
-        rows = pl.scan_parquet(job.path, glob=False, hive_partitioning=False, use_statistics=False)
+        rows = scan(job.path)
         n_in_flight = 2 * pl.thread_pool_size() + 2
         if 2 * width * footer.num_rows < memory:
             rows = rows.collect().lazy()

@@ -31,11 +31,16 @@ def tables_in(path: Path, format: str, memory: int, *, typed: bool = True) -> di
     return {"": records_table(path, format, memory)}
 
 
+def scan(path: Path) -> pl.LazyFrame:
+    """Just this file, whatever its path looks like. Statistics skip NaN, so they are not trusted."""
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False, use_statistics=False)
+
+
 def parquet_table(path: Path, memory: int) -> Table:
     import pyarrow.parquet as pq
 
     footer = pq.read_metadata(path)
-    schema = pl.Schema(pl.read_parquet_schema(path))
+    schema = scan(path).collect_schema()
 
     def batches() -> Iterator[pl.DataFrame]:
         n_rows = min(_MOST_ROWS, max(1, memory // 16 // bytes_per_row(footer)))

@@ -51,16 +51,14 @@ class Rule:
     def passes(self, schema: pl.Schema) -> pl.Expr:
         """True or false for every row of a file with these columns: a null or a NaN fails."""
         column = self._column(self.column, schema)
-        if self.operator is None:
-            return column.is_not_null()
-        if schema[self.column] == pl.Null:
+        if self.operator is None or schema[self.column] == pl.Null:
             return column.is_not_null()
         return _OPERATORS[self.operator](column, self._operand(schema)).fill_null(False)
 
     def _column(self, name: str, schema: pl.Schema) -> pl.Expr:
         if name not in schema:
             raise UsageError(f"the rule `{self.text}` needs a column `{name}`. {nearest(name, schema)}")
-        column, dtype = pl.selectors.by_name(name).as_expr(), schema[name]
+        column, dtype = pl.nth(schema.names().index(name)), schema[name]
         if dtype in (pl.Categorical, pl.Enum):
             return column.cast(pl.String)
         return column.fill_nan(None) if dtype.is_float() else column

@@ -56,9 +56,9 @@ def _filled(catalog: Catalog, channel: str, options: Any) -> Any:
     filled = {key: _filled(catalog, channel, value) for key, value in options.items()}
     if not (table := options.get("table")):
         return filled
-    published, *others = Address.parse(table).objects(catalog)
-    if others:
-        raise SettingsError(f"{table} holds several files. Name one, as in {SCHEME}NAME/{published.facts['name']}.")
+    if len(found := Address.parse(table).objects(catalog)) != 1:
+        raise SettingsError(f"{table} must name one file, and names {len(found)}. `registry resolve` lists them.")
+    (published,) = found
     periods = [_period(table, number, row) for number, row in _rows(published, table, channel, catalog.memory_budget)]
     if not periods:
         raise SettingsError(f"{table} has no row for `{channel}`. {_SHAPE}")

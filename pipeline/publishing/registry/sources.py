@@ -37,10 +37,9 @@ class Address:
     def objects(self, catalog: Catalog) -> list["Published"]:
         publisher, pattern = catalog.publisher(self.name, self.scale), glob_pattern(self.glob)
         generation = publisher.active()
-        if not (found := [entry for entry in generation.objects if pattern.fullmatch(entry["name"])]):
-            names = ", ".join(entry["name"] for entry in generation.objects[:20])
-            raise SettingsError(f"No object of {self.name} matches `{self.glob}`. It has: {names}.")
-        return [Published(publisher, generation, entry) for entry in found]
+        return [
+            Published(publisher, generation, each) for each in generation.objects if pattern.fullmatch(each["name"])
+        ]
 
 
 @dataclass(frozen=True)
