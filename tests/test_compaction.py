@@ -10,6 +10,7 @@ import pytest
 from lakes import VALUES, answers, compact, problems
 from sensorlake.stages.compact import why_due
 from sensorlake.store import LocalStore
+from sensors import fast_site, send, times, tone
 from servers import FailingStore
 from sites import SIGNED, minutes
 
@@ -144,3 +145,17 @@ def test_the_command_says_what_it_did_and_what_waits(site):
 
     assert "3 objects wait" in hourly_files(site, 3).cli("compact").out
     assert "merged 3 objects" in site.cli("compact", "weather", "--force").out
+
+
+def test_spectra_and_nanosecond_readings_are_merged_and_reproduced(tmp_path):
+    site, tables = fast_site(tmp_path, {"segment": 64}, cadence="20us"), ("raw", "refined", "psd", "hourly")
+    for hour in (0, 1):
+        send(site, {"ts": times(500, 50_000, "ns", after=3600 * hour), "x": tone(500, hertz=5000, rate=50_000)})
+        site.run(f"{hour + 1}:05")
+    before = answers(site, tables)
+
+    compact(site, force=True)
+
+    assert (answers(site, tables), len(before["psd"])) == (before, 2 * 33)
+    assert set(files_per_day(site).values()) == {1}
+    assert problems(site, reproduce=True) == []

@@ -62,15 +62,16 @@ def read(
 
 def _with_every_verdict(rows: pl.DataFrame) -> pl.DataFrame:
     """Rows refined before a channel or a check was added have no verdict of it, and may never be refined again."""
-    filled = []
-    for column in rows:
-        if column.dtype == pl.Int8 and column.has_nulls():
-            channel, _, check = column.name.partition("_qc_") if "_qc_" in column.name else (column.name[:-3], "", "")
-            is_missing = pl.col(f"{channel}_qc").fill_null(Flag.MISSING.value) == Flag.MISSING.value
-            is_missing = is_missing if f"{channel}_qc" in rows.columns and check != "review" else pl.lit(False)
-            verdict = pl.when(is_missing).then(Flag.MISSING.value).otherwise(Flag.NOT_EVALUATED.value)
-            filled.append(pl.col(column.name).fill_null(verdict.cast(pl.Int8)))
-    return rows.with_columns(filled) if filled else rows
+    lacking = [column.name for column in rows if column.dtype == pl.Int8 and column.has_nulls()]
+    return rows.with_columns(pl.col(name).fill_null(_unjudged(name, rows)) for name in lacking) if lacking else rows
+
+
+def _unjudged(verdict: str, rows: pl.DataFrame) -> pl.Expr:
+    """Only a channel that was not there has no summary, and its values are missing."""
+    summary, missing = f"{verdict.rpartition('_qc')[0]}_qc", Flag.MISSING.value
+    can_tell = summary in rows.columns and not verdict.endswith("_qc_review")
+    is_missing = pl.col(summary).fill_null(missing) == missing if can_tell else pl.lit(False)
+    return pl.when(is_missing).then(missing).otherwise(Flag.NOT_EVALUATED.value).cast(pl.Int8)
 
 
 def load(
