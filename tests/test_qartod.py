@@ -10,6 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from sensorlake.stages.derive import computed
+from sensorlake.stages.stretches import stretches
 from sensorlake.tables.catalog import DERIVED
 from sites import SHARED, SIGNED, Site, at, minutes, needs_samples
 
@@ -128,3 +129,11 @@ def test_every_bit_is_the_same_in_batches_of_one_hour_or_one_device(busy, table,
     whole = busy.query(table).drop("cutoff", "cutoff_ts", strict=False)
     assert whole.height >= 36
     assert_frame_equal(pl.concat(parts).sort(DERIVED[table].key).select(whole.columns), whole, check_exact=True)
+
+
+def test_hours_without_readings_do_not_cut_a_batch_but_hours_that_need_no_work_do(site):
+    site.deliver("a", [(f"{hour}:00", 1) for hour in (0, 3, 5, 7)]).run(at="12:00", ingest_only=True)
+    snapshot, first = site.lake._dataset("weather").head(), int(at("00:00").timestamp()) // 3600
+
+    found = stretches(snapshot, "hour", pl.Series([0, 3, 7]) + first)
+    assert [(each["hour"] - first).to_list() for each in found] == [[0, 1, 2, 3], [7]]
