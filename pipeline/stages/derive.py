@@ -18,6 +18,7 @@ from ..tables.packing import Packer
 from ..tables.raw import window_sizes
 from . import aggregate, drift, refine, spectra
 from .dataset import Dataset
+from .stretches import stretches
 
 # The rows, with `_hour`, of some consecutive periods, for these devices or all.
 Compute = Callable[[Snapshot, Derived, pl.DataFrame, Collection[str] | None], pl.DataFrame]
@@ -86,15 +87,12 @@ def computed(
 ) -> pl.DataFrame:
     """The sorted rows, with `_hour`, of the periods that start in the batch's hours, for `only` some devices or all."""
     settings = snapshot.settings
-    each = periods(settings, table.grain, range(batch["hour"][0], batch["hour"][-1] + 2)).join(
-        batch.select("hour"), "hour", "semi", maintain_order="left"
-    )
-    each = each.with_columns(_run=(pl.col("start") != pl.col("end").shift()).fill_null(True).cum_sum())
+    wanted = pl.col("_hour").is_in(batch["hour"].implode())
     schema = table.columns(settings) | {"_hour": pl.Int64()}
     stamp = {"cutoff": pl.lit(snapshot.number), "cutoff_ts": pl.lit(snapshot.ts)} if "cutoff" in schema else {}
     parts = [
-        rows.with_columns(**stamp).select(schema.keys()).cast(schema)  # type: ignore[arg-type]
-        for run in each.partition_by("_run", include_key=False)
+        rows.filter(wanted).with_columns(**stamp).select(schema.keys()).cast(schema)  # type: ignore[arg-type]
+        for run in stretches(snapshot, table.grain, batch["hour"])
         for sids in ([only] if only else _device_groups(snapshot, table, run, max_rows))
         if (rows := COMPUTE[table.name](snapshot, table, run, sids)).height
     ]
