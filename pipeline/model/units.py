@@ -14,33 +14,64 @@ COMMON = frozenset(
 )
 
 # Loggers' spellings that pint doesn't know, or knows as something else (C is its coulomb).
+_DEGREES = r"(deg(rees?)?|grade?n?|[°º˚*ø])[ _.]*"
 _SPELLINGS = {
-    r"(deg(rees?)?[ _.]*|[°º*])?c(elsius)?|℃|cel": "degC",
-    r"(deg(rees?)?[ _.]*|[°º*])?f(ahrenheit)?|℉": "degF",
-    r"deg(rees?)?[ _]*k|kelvin": "K",
-    r"%( ?rh| ?sat)?|rh ?%|pct|percent": "percent",
-    r"deg(rees?)?([ _]?(t|true|north))?|[°ºø]": "degree",
-    r"mb|millibars?": "mbar",
-    r"hpa": "hPa",
-    r"volts?": "V",
-    r"cfs": "ft^3/s",
-    r"kts?|knots?": "knot",
+    rf"({_DEGREES}|o)?c(elsius)?|℃|cel": "degC",
+    rf"({_DEGREES}|o)?f(ahrenheit)?|℉": "degF",
+    rf"{_DEGREES}k(elvin)?|kelvin": "K",
+    r"%( ?rh| ?r\.?f\.?| ?sat(uration)?| ?vol)?|(rh|vol\.?) ?%|pct|percent|prozent": "percent",
+    rf"{_DEGREES}(t|true|n|north|e|east)?": "degree",
+    r"(?-i:mb)|mbars?|millibars?": "mbar",
+    r"hpa|hectopascals?": "hPa",
+    r"kpa": "kPa",
+    r"psi ?[ag]?": "psi",
+    r"in(ch(es)?)?[ _]?(of )?hg": "inHg",
+    r"mm ?hg": "mmHg",
+    r"volts?|vdc|vac": "V",
+    r"millivolts?|(?-i:mv)": "mV",
+    r"amps?|amperes?": "A",
+    r"met(er|re)s?": "m",
+    r"kilomet(er|re)s?": "km",
+    r"centimet(er|re)s?": "cm",
+    r"millimet(er|re)s?": "mm",
+    r"f(ee|oo)t": "ft",
+    r"inch(es)?": "inch",
+    r"sec(onds?|s)?": "s",
+    r"(m|met(er|re)s?) ?(/| per ) ?(s|sec|second)|m[ .]?s\^?-1|mps": "m/s",
+    r"(?-i:W)(atts?)? ?(/ ?m(eter)?(\^?2|²)|[ .]?m\^?-2)": "W/m^2",
+    r"cfs|cubic f(ee|oo)t per second": "ft^3/s",
+    r"cumecs?|cubic met(er|re)s? per second": "m^3/s",
+    r"gpm": "gallon/minute",
+    r"(?-i:kts?)|knots?": "knot",
     r"mph": "mile/hour",
-    r"kph|km/hr": "km/h",
+    r"kph|kmh|km/hr": "km/h",
+    r"mg/l|milligrams per lit(er|re)": "mg/L",
+    r"([uµμ]s|microsiemens|[uµμ]mhos?) ?(/| per ) ?c(m|entimeter)": "uS/cm",
+    r"ms/cm": "mS/cm",
+    r"(u|µ|μ|micro)mol(e?s)?(/m\^?2/s|/s/m\^?2| m\^?-2 s\^?-1)": "umol/m^2/s",
+    r"ohm[- ]cm": "ohm*cm",
+    r"ntus?": "NTU",
+    r"psu|pss(-?78)?": "psu",
+    r"ph( units)?": "pH",
     r"unitless|none|dimensionless|fraction": "1",
     r"counts?": "count",
 }
-_OWN_DIMENSIONS = ("NTU", "FNU", "psu", "pH", "RFU")
+# `ppt` is parts per thousand on a sonde and per trillion on a gas analyser, so it converts to nothing.
+_OWN_DIMENSIONS = ("NTU", "FNU", "psu", "pH", "RFU", "ppt")
+_ALIASES = ("ppb = 1e-9", "micromols = micromole", "kWhr = kilowatt_hour", "Whr = watt_hour")
 
 
+@cache
 def spelled(unit: str) -> str:
     """The unit as pint would have it written."""
     text = unit.strip()
+    if text[:1] + text[-1:] == "[]":
+        text = text[1:-1].strip()
     for pattern, name in _SPELLINGS.items():
         if re.fullmatch(pattern, text, re.IGNORECASE):
             return name
-    text = text.replace("µ", "u").replace("μ", "u").replace("²", "^2").replace("³", "^3")
-    return re.sub(r"(?<=[A-Za-z])(-?\d)\b", r"^\1", text)
+    text = text.translate({ord("µ"): "u", ord("μ"): "u", ord("²"): "^2", ord("³"): "^3", ord("·"): " "})
+    return re.sub(r"(?<=[A-Za-z])(-?\d)\b", r"^\1", text.replace("⁻¹", "^-1").replace("⁻^", "^-"))
 
 
 def is_label(unit: str) -> bool:
@@ -91,6 +122,6 @@ def _registry() -> "pint.UnitRegistry[Any]":
     registry: pint.UnitRegistry[Any] = pint.UnitRegistry(on_redefinition="ignore")
     for name in _OWN_DIMENSIONS:
         registry.define(f"{name} = [{name.lower()}]")
-    registry.define("ppb = 1e-9")
-    registry.define("micromols = micromole")
+    for definition in _ALIASES:
+        registry.define(definition)
     return registry

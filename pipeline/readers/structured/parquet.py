@@ -33,7 +33,8 @@ def decode(data: bytes) -> Table:
         else:
             raise too_deep()
         table.validate(full=True)
-        frame = pl.DataFrame([_plain(column) for column in pl.DataFrame(table)])
+        # Asking for the names refuses those that aren't UTF-8, at which polars would panic.
+        frame = pl.DataFrame([_plain(column) for column in pl.DataFrame(table.rename_columns(table.column_names))])
         units = _stated(table.schema, b"unit", b"units") | _own_units(file.schema_arrow.metadata or {})
     except (pa.ArrowException, OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise UnreadableError(

@@ -32,6 +32,7 @@ def decode(text: str) -> Table:
         # The software writes the decimal sign of the computer that it runs on.
         columns[name], units[name] = [cell.replace(",", ".") for cell in cells], _text(channel, "Unit")
     about = {"serial": _text(root, "Instrument_info/Serial_number")}
+    about["station"] = _text(root, "Instrument_info_data_header/Location")
     return Table(
         apart(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))),
         {name: unit for name, unit in units.items() if unit},

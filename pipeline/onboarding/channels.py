@@ -1,0 +1,135 @@
+"""A dataset's channels, from the columns of its files."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..readers import Column
+from ..readers.headers import matching
+from ..settings.dataset import _RESERVED
+from ..settings.quantities import QUANTITIES, contradiction
+from ..settings.signal import MONOTONIC_CLOCK
+from .quantities import Values, checks_for, implied_unit, kind_of, words_of, written
+from .survey import Sample, payload_of
+
+# A logger with more empty columns than this exports every channel that it could have, connected or not.
+_MOST_EMPTY = 24
+_LONGEST_DESCRIPTION = 80
+
+
+@dataclass
+class _Merged:
+    """One column, over all the files that have it."""
+
+    column: Column
+    values: Values
+    headers: list[str]
+    unit: str | None
+
+
+def channels_of(samples: Sequence[Sample]) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """The settings of each channel, and the headers of the columns that were left out."""
+    merged, left_out = _merged(samples)
+    empty = [key for key, each in merged.items() if not each.values.count]
+    if _MOST_EMPTY < len(empty) < len(merged):
+        left_out += [merged.pop(key).column.header for key in empty]
+    is_flux = any(header.startswith("TIMESTAMP_") and header.isupper() for header in samples[0].description.time)
+    leaves = Counter(_leaf(each.column).casefold() for each in merged.values())
+    channels: dict[str, dict[str, Any]] = {}
+    for each in merged.values():
+        name = _name_of(each.column, is_leaf_unique=leaves[_leaf(each.column).casefold()] == 1)
+        name = unused(f"{name}_value" if name in _RESERVED else name, channels)
+        channels[name] = _channel(name, each, is_flux)
+    return channels, [header for header in dict.fromkeys(left_out) if header.casefold() not in merged]
+
+
+def readings_of(sample: Sample) -> list[tuple[Column, Values]]:
+    """The columns that deserve a channel: no counts of rows, further times, flags of the file's own, or labels."""
+    payload = {column.header for column in payload_of([column for column, _ in sample.columns])}
+    return [
+        (column, values)
+        for column, values in sample.columns
+        if column.header in payload
+        and not (column.is_index or column.type == "time" or values.is_clock or " since " in (column.unit or ""))
+        and not column.header.lower().startswith("qc_")
+        and column.header not in sample.options.get("columns", ())
+        and (values.count or not re.fullmatch(r"column[ _]\d+", column.header))
+        and (column.type == "number" or values.varies or not values.count)
+        and column.header not in ({"measurement", "series"} if "tags" in sample.description.meta else ())
+    ]
+
+
+def _merged(samples: Sequence[Sample]) -> tuple[dict[str, _Merged], list[str]]:
+    merged, left_out = dict[str, _Merged](), []
+    for sample in samples:
+        readings = readings_of(sample) or [pair for pair in sample.columns if pair[0].type != "time"]
+        taken = {column.header for column, _ in readings}
+        left_out += [column.header for column, _ in sample.columns if column.header not in taken]
+        for column, values in readings:
+            each = merged.setdefault(column.name.casefold(), _Merged(column, Values(), [], None))
+            each.column = each.column if each.values.count else column
+            each.values |= values
+            each.unit = each.unit or column.unit
+            if (header := shortest(column.header, column.name, sample)) not in each.headers:
+                each.headers.append(header)
+    return merged, left_out
+
+
+def shortest(header: str, shorter: str, sample: Sample) -> str:
+    """The shorter name, if it means this header and no other. Without a unit, serial or zone, more files match."""
+    headers = (*sample.description.time, *(column.header for column in sample.description.columns))
+    return shorter if matching(shorter, headers) == [header] else header
+
+
+def _channel(name: str, each: _Merged, is_flux: bool) -> dict[str, Any]:
+    column, values = each.column, each.values
+    is_own_name = all(re.sub("[ -]", "_", header.casefold()) == name for header in each.headers)
+    channel: dict[str, Any] = {} if is_own_name else {"from": each.headers}
+    if column.type == "text" and values.count:
+        return channel | {"kind": "text"}
+    if name == MONOTONIC_CLOCK:
+        return channel | {"unit": written(each.unit or "s")}
+    words = words_of(_leaf(column) if _leaf(column)[0].isalpha() else name)
+    unit = written(each.unit) if each.unit else implied_unit(_leaf(column), values, is_flux=is_flux)
+    kind = kind_of(words, unit, column.processing, values)
+    channel |= {"unit": unit, "kind": kind if kind != "scalar" else None}
+    if contradiction(name, unit):
+        channel["quantity"] = next(quantity for quantity, usual in QUANTITIES.items() if unit in usual)
+    if column.description and slug(column.description) != name:
+        channel["desc"] = " ".join(column.description.split())[:_LONGEST_DESCRIPTION]
+    channel["checks"] = checks_for(words, unit, kind, values)
+    return {key: value for key, value in channel.items() if value}
+
+
+def _leaf(column: Column) -> str:
+    """The last key of a dotted path. `pm2.5` is no path, and `value` says too little."""
+    path, _, last = column.name.rpartition(".")
+    if path and last == "value":
+        return path.rpartition(".")[2] or last
+    return last if path and re.fullmatch(r"[A-Za-z]\w*", last) and " " not in path else column.name or "column"
+
+
+def _name_of(column: Column, *, is_leaf_unique: bool) -> str:
+    name = _leaf(column) if is_leaf_unique else column.name
+    if column.description and name[:1].isdigit():
+        name = re.split(r",(?! water| air)|\(", column.description)[0]
+    if name[:1].islower() and not re.search(r"[\W_]", name):
+        name = words_of(name)
+    name = slug(name.replace("%", "_pct"), keeps_letters=True).replace("_qc", "qc") or "value"
+    return name if name[0].isalpha() else f"ch_{name}"
+
+
+def slug(text: str, *, keeps_letters: bool = False) -> str:
+    """Lower-case ASCII words joined by underscores. `keeps_letters` spares the scripts that ASCII can't spell."""
+    text = text.lower().replace("ß", "ss").replace("µ", "u")
+    plain = "".join(sign for sign in unicodedata.normalize("NFKD", text) if not unicodedata.combining(sign))
+    words = re.findall(r"[^\W_]+" if keeps_letters else "[a-z0-9]+", unicodedata.normalize("NFC", plain).lower())
+    return "_".join(words)[:80].rstrip("_")
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    options: Iterable[str] = (name if n == 1 else f"{name}_{n}" for n in range(1, len(taken) + 2))
+    return next(option for option in options if option not in taken)

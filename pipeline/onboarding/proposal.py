@@ -1,0 +1,248 @@
+"""From files to the settings that read them."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ..model.errors import UnreadableError, UsageError
+from ..model.time import EPOCH, TICK, hour_after, hour_of, iso, parse_zone, spell_duration, time_of
+from ..settings import FILE_NAME
+from ..settings.encoding import layout_for
+from ..views.finding import some
+from .cadence import steps_of, usual_step
+from .channels import channels_of, shortest, slug, unused
+from .families import Family, families_of
+from .places import escaped, globs_for, key_of, shared_start, sid_in, sid_rule
+from .quantities import UNKNOWN
+from .spelling import Inline, Remarked, comment, lines_of
+from .survey import Sample, files_in, look_at
+
+_FINISHED_AFTER = timedelta(days=60)
+_HEADING = "Written by `sensorlake init`. Change what you like: the next `sensorlake run` takes it up."
+_REMARKS = {
+    "table": "other tables in these files are passed over",
+    "columns": "there is no header, so these are a guess: check them, and name the others",
+    "timezone": "the files state none",
+    "counter": "a frame that arrives again counts once",
+}
+_STAMPS = {"end": "a time closes the interval before it", "start": "a time opens the interval after it"}
+
+
+@dataclass(frozen=True)
+class Outline:
+    """One dataset, in short."""
+
+    name: str
+    n_files: int
+    cadence: timedelta
+    first: datetime
+    last: datetime
+    channels: list[str]
+    without_unit: list[str]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Settings that are not written yet. `skipped` says, for each file that they don't read, why not."""
+
+    path: Path
+    text: str
+    datasets: list[Outline]
+    skipped: list[str]
+
+    def write(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(self.path, "x", encoding="utf-8") as file:
+                file.write(self.text)
+        except FileExistsError:
+            raise UsageError(
+                f"{self.path} exists already, and is left as it is. Name another folder, "
+                "or add --dry-run to see the settings for these files and copy what you need."
+            ) from None
+
+
+def propose(
+    directory: Path,
+    given: Sequence[str | Path],
+    now: datetime,
+    *,
+    timezone: str | None = None,
+    name: str | None = None,
+    date_order: str | None = None,
+) -> Proposal:
+    """Reads the files and changes nothing. `name` goes to the dataset with the most files."""
+    _vet(directory, timezone, name, date_order)
+    files, folders = files_in(given)
+    samples, skipped = _samples(files, timezone, date_order)
+    home = Path(os.path.abspath(directory))
+    datasets, outlines = dict[str, Any](), list[Outline]()
+    for family in families_of(samples):
+        own = _name_of(family)
+        title = unused(f"{name}_{own}" if name and datasets else name or own, datasets)[-100:].lstrip("_")
+        sources, rows = _sources(family, home, folders, samples)
+        datasets[title], outline = _dataset(title, family, sources, rows, timezone, now)
+        outlines.append(outline)
+    project = re.sub(r"[^A-Za-z0-9_-]+", "_", home.name).strip("_-")[:100] or "project"
+    settings = {"project": project, "lake": Remarked("lake", "a folder, or s3://bucket/prefix"), "datasets": datasets}
+    text = "\n".join([comment(_HEADING), *lines_of(settings), ""])
+    return Proposal(directory / FILE_NAME, text, outlines, skipped)
+
+
+def _vet(directory: Path, timezone: str | None, name: str | None, date_order: str | None) -> None:
+    if directory.exists() and not directory.is_dir():
+        raise UsageError(f"{directory} is a file. Name the project's folder first: sensorlake init DIR --from FILE...")
+    if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
+        raise UsageError(f"--name: `{name}` can't be a name. Use letters, digits, _ and -, such as `{slug(name)}`.")
+    if date_order not in (None, "dmy", "mdy"):
+        raise UsageError(f"--date-order: `{date_order}` is no order. Write dmy or mdy.")
+    try:
+        parse_zone(timezone or "UTC")
+    except ValueError as error:
+        raise UsageError(f"--timezone: {error}") from None
+
+
+def _samples(files: list[Path], timezone: str | None, date_order: str | None) -> tuple[list[Sample], list[str]]:
+    """A file that holds no time series is skipped. One that an option would settle stops everything."""
+    samples, skipped, undated = list[Sample](), list[str](), dict[Path, str]()
+    for path in files:
+        try:
+            samples += look_at(path, {"timezone": timezone, "date_order": date_order})
+        except UnreadableError as error:
+            if "`date_order" in str(error) and date_order is None:
+                undated[path] = str(error)
+            else:
+                skipped.append(str(error))
+    for path, problem in undated.items():
+        samples += _ordered_like_others(path, problem, timezone, samples)
+    if not samples:
+        raise UsageError(
+            "\n".join([*skipped[:10], "There are no readings to start from. Name other files with --from."])
+        )
+    if zoneless := [sample.path.name for sample in samples if sample.description.timezone is None]:
+        raise UsageError(
+            f"{some(list(dict.fromkeys(zoneless)), 3)}: the times state no zone. Say which the logger's clock keeps: "
+            "add --timezone UTC, an offset such as --timezone=-05:00, or a name such as --timezone Europe/Brussels."
+        )
+    return samples, skipped
+
+
+def _ordered_like_others(path: Path, problem: str, timezone: str | None, others: list[Sample]) -> list[Sample]:
+    """Files with the same columns may settle whether the day or the month comes first."""
+
+    def headers(sample: Sample) -> list[str]:
+        return [*sample.description.time, *(column.name for column in sample.description.columns)]
+
+    fitting = []
+    for order in {sample.description.date_order for sample in others} - {None}:
+        found = look_at(path, {"timezone": timezone, "date_order": order})
+        if any(other.description.date_order == order and headers(other) == headers(found[0]) for other in others):
+            fitting.append(found)
+    if len(fitting) != 1:
+        cause = re.split(r"\s+Set `date_order", problem)[0]
+        raise UsageError(f"{cause} Add --date-order dmy or --date-order mdy, which sets `date_order`.")
+    return fitting[0]
+
+
+def _name_of(family: Family) -> str:
+    """The logger's table, or the words with which the files' names start, or their folder."""
+    stems = [sample.path.name.partition(".")[0] for sample in family.samples]
+    start = shared_start(stems)
+    start = start if len(set(stems)) == 1 else re.sub(r"[A-Za-z]*$" if len(start) < 4 else "$^", "", start)
+    words = [word for word in slug(start).split("_") if sum(map(str.isalpha, word)) > max(1, len(word) / 2)]
+    tables = {sample.table or "" for sample in family.samples}
+    table = re.sub(r"^sheet_?\d*$", "", slug(tables.pop())) if len(tables) == 1 else ""
+    return table or "_".join(words[:3]) or slug(family.samples[0].path.parent.name) or "readings"
+
+
+def _sources(
+    family: Family, home: Path, folders: list[Path], everything: list[Sample]
+) -> tuple[list[dict[str, Any]], pl.DataFrame]:
+    """A source for each way of reading, and some rows of each file with the sids that they will have."""
+    nameless = [sample for sample in family.samples if not sample.has_sid]
+    rule = sid_rule(nameless, home) if nameless and len({sample.table for sample in nameless}) == 1 else None
+    has_tables = len({sample.table for sample in everything} - {None}) > 1
+    counter = next((s.options["counter"] for s in family.samples if "counter" in s.options), None)
+    kinds, rows = defaultdict(list), []
+    for sample in family.samples:
+        options = {"table": sample.table if has_tables else None, **sample.options}
+        options["time"] = [shortest(name, name.partition(",")[0], sample) for name in options.get("time", ())] or None
+        if any(column.header == counter for column, _ in sample.columns):
+            options["counter"] = counter
+        sid = sample.description.meta.get("station") or sample.description.meta.get("serial")
+        if not sample.has_sid:
+            options["sid"] = rule or {"value": sample.table or sample.path.stem}
+            sid = options["sid"].get("value") or sid_in(key_of(sample.path, home), options["sid"]["path"])
+        kinds[repr(sorted(options.items()))].append((sample, options, sid))
+        rows.append(sample.rows.with_columns(pl.col("sid").fill_null(str(sid))))
+    sources = []
+    for members in kinds.values():
+        options = members[0][1]
+        harmless = [sample.path for sample in everything if options["table"] and sample.table != options["table"]]
+        harmless = list(set(harmless) - {s.path for s in everything if s.table in (None, options["table"])})
+        alone = {escaped(key_of(sample.path, home)): sid for sample, _, sid in members}
+        for place in globs_for(list(dict.fromkeys(sample.path for sample, *_ in members)), home, folders, harmless):
+            sources.append(_source(place | options, alone.get(str(place["path"]))))
+            if "sid" not in options:
+                named = list(dict.fromkeys(str(sid) for *_, sid in members))
+                sources[-1][f"# The files name their device: {some(named, 3)}. `sid` would override that."] = None
+    return sources, pl.concat(rows)
+
+
+def _source(options: dict[str, Any], only_sid: str | None) -> dict[str, Any]:
+    source = {key: Remarked(value, _REMARKS[key]) if key in _REMARKS else value for key, value in options.items()}
+    if rule := options.get("sid"):
+        rule = {"value": only_sid} if only_sid and "path" in rule else rule
+        remarks = {"value": "the device's name in the lake", "path": "the part of the path that names the device"}
+        source["sid"] = Remarked(Inline(rule), remarks.get(next(iter(rule)), ""))
+    if "*" not in options["path"]:
+        source["path"] = Remarked(options["path"], "a glob, such as *.csv, reads later files too")
+    return source
+
+
+def _dataset(
+    name: str, family: Family, sources: list[dict[str, Any]], rows: pl.DataFrame, timezone: str | None, now: datetime
+) -> tuple[dict[str, Any], Outline]:
+    step = usual_step(steps_of(rows))
+    cadence = step[0] if step else timedelta(hours=1)
+    first = EPOCH + min(sample.first for sample in family.samples) // 1000 * TICK
+    last = EPOCH + max(sample.last for sample in family.samples) // 1000 * TICK
+    start, end = (first - cadence, last) if family.stamp == "end" else (first, last + cadence)
+    channels, left_out = channels_of(family.samples)
+    without_unit = [channel for channel, options in channels.items() if options.get("unit") == UNKNOWN]
+    has_totals = any(options.get("kind") == "total" for options in channels.values())
+    doubt = "a guess: one reading can't tell" if not step else "" if step[1] > 0.5 else "the most common step of many"
+    dataset = {
+        "start": Remarked(iso(time_of(hour_of(start))), "earlier readings are rejected"),
+        "end": Remarked(iso(time_of(hour_after(end))), "the files stop here; remove this if more will come")
+        if now - last > _FINISHED_AFTER
+        else None,
+        "cadence": Remarked(spell_duration(cadence), doubt),
+        "stamp": Remarked(family.stamp, _STAMPS[family.stamp])
+        if family.stamp in _STAMPS
+        else Remarked("end" if has_totals else None, "if a total covers the interval before its time", is_off=True),
+        "day_timezone": Remarked(_day_zone(family, timezone), "where the days of daily aggregates begin"),
+        "layout": Remarked("per_device", "suits fast sensors") if layout_for(cadence) == "per_device" else None,
+        "sources": sources,
+        "channels": Remarked(
+            {channel: Inline(options) for channel, options in channels.items()}
+            | ({f"# Left out, and read if you add them: {some(left_out, 6)}": None} if left_out else {}),
+            f"the files state no unit where it says '{UNKNOWN}'" if without_unit else "",
+        ),
+    }
+    n_files = len({sample.path for sample in family.samples})
+    return dataset, Outline(name, n_files, cadence, first, last, list(channels), without_unit)
+
+
+def _day_zone(family: Family, timezone: str | None) -> str:
+    """UTC says least about where a day begins, so any other zone is preferred."""
+    stated = [s.description.meta.get("local_zone") or s.description.timezone for s in family.samples]
+    zones = [zone.partition(",")[0] for zone in (timezone, *stated) if zone]
+    return next((zone for zone in zones if parse_zone(zone).utcoffset(None) != timedelta(0)), "UTC")
