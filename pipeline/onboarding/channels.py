@@ -9,7 +9,7 @@ from typing import Any
 
 from ..readers import Column
 from ..readers.headers import matching
-from ..settings.dataset import _RESERVED
+from ..settings.dataset import RESERVED
 from ..settings.quantities import QUANTITIES, contradiction
 from ..settings.signal import MONOTONIC_CLOCK
 from .quantities import Values, checks_for, implied_unit, kind_of, words_of, written
@@ -41,7 +41,7 @@ def channels_of(samples: Sequence[Sample]) -> tuple[dict[str, dict[str, Any]], l
     channels: dict[str, dict[str, Any]] = {}
     for each in merged.values():
         name = _name_of(each.column, is_leaf_unique=leaves[_leaf(each.column).casefold()] == 1)
-        name = unused(f"{name}_value" if name in _RESERVED else name, channels)
+        name = unused(f"{name}_value" if name in RESERVED else name, channels)
         channels[name] = _channel(name, each, is_flux)
     return channels, [header for header in dict.fromkeys(left_out) if header.casefold() not in merged]
 

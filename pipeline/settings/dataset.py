@@ -17,7 +17,7 @@ from .signal import SignalOptions
 from .source import Source
 from .upkeep import UpkeepOptions
 
-_RESERVED = {"sid", "ts", "ts_device", "state_id", "delivery_id", "line", "received_ts", "date", "hour", "held"}
+RESERVED = {"sid", "ts", "ts_device", "state_id", "delivery_id", "line", "received_ts", "date", "hour", "held"}
 
 
 def _channel_name(name: str) -> str:
@@ -26,7 +26,7 @@ def _channel_name(name: str) -> str:
             f"`{name}` can't name a channel. Use letters, digits and single underscores, without `_qc`, "
             "and give the file's header as `from`."
         )
-    if name in _RESERVED:
+    if name in RESERVED:
         raise ValueError(f"`{name}` is a column of sensorlake's own. Rename the channel, and add `from: {name}`.")
     return name
 
