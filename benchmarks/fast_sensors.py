@@ -20,7 +20,6 @@ lake: lake
 datasets:
   vibration:
     start: 2026-03-01T00:00:00Z
-    end: 2026-03-01T01:00:00Z
     cadence: 1ms
     layout: per_device
     sources: [{path: inbox/**/*.parquet}]

@@ -1,8 +1,10 @@
 """For the program beside a fast sensor: samples go in, and verifiable chunks appear in the lake's inbox.
 
-with edge.Writer("inbox", "bridge-1", units={"z": "m/s^2"}) as writer:
-    for block in sensor:
-        writer.write({"ts": block.times, "z": block.values})
+For example:
+
+    with edge.Writer("inbox", "bridge-1", units={"z": "m/s^2"}) as writer:
+        for block in sensor:
+            writer.write({"ts": block.times, "z": block.values})
 """
 
 import os
@@ -63,7 +65,7 @@ class Writer:
     manifest, and may be set anew between writes. `key` signs it; the default is in SENSORLAKE_HMAC_KEY.
 
     Sizes and the codec are the dataset's, and a chunk waits up to `timeout` seconds while staging is full, if the
-    inbox lies in a project's folder or `project` names that. Away from it, give the dataset's manifest as `dataset`,
+    inbox lies in a project's folder or `project` names that. Away from it, give the `dataset_manifest`,
     and as `backpressure` a function that says how full staging is, from 0 to 1.
     """
 
@@ -82,7 +84,7 @@ class Writer:
         delta_form: str | None = None,
         key: str | bytes | None = None,
         project: str | Path | None = None,
-        dataset: Document | None = None,
+        dataset_manifest: Document | None = None,
         backpressure: Callable[[], float] | None = None,
         timeout: float = 300,
         retries: int = 6,
@@ -91,11 +93,12 @@ class Writer:
             raise UsageError("A writer needs a sid that isn't empty, a `rate` above 0, and `retries` from 0.")
         self.ref_cond, self.delta_form = ref_cond, delta_form
         self._units, self._key = dict(units or {}), key or os.environ.get(KEY_VARIABLE)
-        self._folder = quote(sid, safe="").replace(".", "%2E", 1) if sid.startswith(".") else quote(sid, safe="")
+        # Staging passes over a name that starts with a dot.
+        self._stem = quote(sid, safe="").lstrip(".")[:100]
         self._fmt, self._suffix = _format(fmt, compress)
         store = open_store(str(inbox), Path())
-        options, fullness = _destination(store.uri(f"{self._folder}/{self._folder}_0{self._suffix}"), project)
-        stated = loaded(dataset) if dataset else {}
+        options, fullness = _destination(store.uri(f"{self._stem}_0{self._suffix}"), project)
+        stated = loaded(dataset_manifest) if dataset_manifest else {}
         self._schema = {name: stated[name] for name in ("schema_id", "schema_version") if name in stated}
         given = {"chunk_size": chunk_size} if chunk_size else {}
         self._options = options_of(**options | stated.get("encoding", {}) | given)
@@ -132,8 +135,8 @@ class Writer:
         sent = []
         while (rows := self._cutter.next(is_last=is_last)) is not None:
             data, manifest = self._packed(rows)
-            name = f"{self._folder}_{rows['ts'][0]:%Y%m%dT%H%M%S}Z_{manifest['hash_sha256'][:16]}{self._suffix}"
-            self._outbox.put(key := f"{self._folder}/{name}", data, manifest)
+            key = f"{self._stem}_{rows['ts'][0]:%Y%m%dT%H%M%S}Z_{manifest['hash_sha256'][:16]}{self._suffix}"
+            self._outbox.put(key, data, manifest)
             self._cutter.done(rows)
             sent.append(Chunk(self._outbox.store.uri(key), manifest))
         return sent

@@ -87,7 +87,7 @@ def test_a_changed_chunk_is_quarantined_and_goes_in_when_it_is_sent_again(site, 
         (ROWS.cast({"x": pl.String}), {}, "has text in `x`"),
         (ROWS, {"units": {"x": "mV"}, "fmt": "csv"}, "unit `mV`"),
         (ROWS, {"units": {"x": "kg"}}, "kg"),
-        (ROWS, {"dataset": {"schema_id": "another", "schema_version": "1.0.0"}}, "schema id is another"),
+        (ROWS, {"dataset_manifest": {"schema_id": "another", "schema_version": "1.0.0"}}, "schema id is another"),
     ],
 )
 def test_a_chunk_of_another_schema_is_quarantined(site, rows, options, words):
@@ -100,13 +100,13 @@ def test_a_chunk_of_another_schema_is_quarantined(site, rows, options, words):
 def test_the_manifest_of_the_dataset_gives_a_distant_edge_its_schema_and_sizes(site, tmp_path_factory):
     site.configure(codec="lz4", chunk_size="5KiB").run()
     path = next(site.folder.glob("lake/**/dataset.json"))
-    with edge.Writer(tmp_path_factory.mktemp("far"), "a", dataset=path) as writer:
+    with edge.Writer(tmp_path_factory.mktemp("far"), "a", dataset_manifest=path) as writer:
         (chunk,) = writer.write(ROWS)
     assert (chunk.manifest["encoding"]["codec"], chunk.manifest["n_records"]) == ("lz4", 64)
 
     stated = json.loads(path.read_text())
-    send(site, ROWS[:50], dataset=stated)
-    send(site, ROWS[50:], dataset=stated | {"schema_version": "2.0.0"})
+    send(site, ROWS[:50], dataset_manifest=stated)
+    send(site, ROWS[50:], dataset_manifest=stated | {"schema_version": "2.0.0"})
     (error,) = refusals(site)
     assert "schema version is 2.0.0" in error
     assert site.query("raw").height == 50
@@ -159,7 +159,7 @@ def test_a_failing_inbox_is_tried_again_and_never_shows_a_chunk_without_its_mani
     (chunk,) = writer.flush()
 
     name = Path(chunk.uri).name
-    assert sorted(path.name for path in (site.inbox / "a").iterdir()) == [name, f"{name}.manifest.json"]
+    assert sorted(path.name for path in site.inbox.iterdir()) == [name, f"{name}.manifest.json"]
 
 
 def test_the_edge_holds_its_samples_while_staging_is_full(site):

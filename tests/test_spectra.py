@@ -1,5 +1,7 @@
 """Spectra, band levels, corrections and clocks."""
 
+from typing import get_args
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,8 @@ from scipy import signal
 
 from sensorlake import SensorlakeError, SettingsError
 from sensorlake.edge import export_manifest, import_manifest
+from sensorlake.features.welch import Signal, Stretch
+from sensorlake.settings.signal import Psd, Window
 from sensorlake.stages.derive import derive
 from sensors import fast_site, manifests, send, times, tone
 from sites import SHARED, SIGNED_FLAGS, needs_samples
@@ -68,6 +72,14 @@ def test_the_options_mean_what_they_mean_to_scipy(tmp_path, psd, arguments):
     frequency, density = signal.welch(NOISE[:5000], 1000, nperseg=psd["segment"], **arguments)
     order = frequency.argsort()
     np.testing.assert_allclose(spectrum(site), [frequency[order], density[order]], rtol=1e-10)
+
+
+@pytest.mark.parametrize("window", get_args(Window))
+def test_every_window_is_scipys(window):
+    whole = [Stretch(np.ones(999, bool))]
+    for size in (64, 75):
+        found = Signal(NOISE[:1000], whole, 1000, Psd(segment=size, window=window)).spectrum()
+        np.testing.assert_allclose(found, signal.welch(NOISE[:1000], 1000, window, size), rtol=1e-9, atol=1e-25)
 
 
 @pytest.mark.parametrize("gap", ["absent", "missing", "failed", "swapped"])

@@ -51,7 +51,7 @@ def clock_statistics(wall: Floats, monotonic: Floats, joined: Mask) -> dict[str,
 
     def centred(values: Floats) -> Floats:
         values = values - np.repeat(values[firsts], lengths)
-        return values - np.repeat(np.add.reduceat(values, firsts) / lengths, lengths)
+        return np.asarray(values - np.repeat(np.add.reduceat(values, firsts) / lengths, lengths))
 
     elapsed = centred(monotonic[inside])
     lead = centred(wall[inside]) - elapsed

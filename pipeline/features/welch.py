@@ -1,7 +1,7 @@
 """Welch's estimate over runs of samples, and the level of each band.
 
 `scipy.signal.welch` takes one unbroken series and holds all its segments at once. This gives its result from SciPy's
-windows and transforms, a block of segments at a time, for any number of runs.
+transforms, a block of segments at a time, for any number of runs.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,6 +19,15 @@ from .groups import Floats
 from .sampling import Mask, Ticks, runs
 
 _BLOCK = 2**17
+_COSINES = {
+    "boxcar": (1.0,),
+    "hann": (0.5, 0.5),
+    "hamming": (0.54, 0.46),
+    "blackman": (0.42, 0.5, 0.08),
+    "blackmanharris": (0.35875, 0.48829, 0.14128, 0.01168),
+    "nuttall": (0.3635819, 0.4891775, 0.1365995, 0.0106411),
+    "flattop": (0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368),
+}
 
 
 @dataclass(frozen=True)
@@ -138,4 +147,8 @@ class Signal:
 
 @cache
 def _window(name: str, size: int) -> Floats:
-    return np.asarray(require("scipy.signal", "signal").get_window(name, size))
+    """The periodic form, as `scipy.signal.get_window` has it. That module takes a second to import."""
+    angles = np.linspace(-np.pi, np.pi, size + 1)[:-1]
+    if name == "bartlett":
+        return np.asarray(1 - np.abs(angles) / np.pi)
+    return np.asarray(sum(weight * np.cos(k * angles) for k, weight in enumerate(_COSINES[name])))

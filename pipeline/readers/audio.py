@@ -22,8 +22,8 @@ _TIME = re.compile(
     r"(?<!\d)(\d{4})[-_/]?(\d\d)[-_/]?(\d\d)[-T_ /]?(\d\d)[-_:h.]?(\d\d)[-_:m.]?(\d\d)(?:\.(\d{1,9}))?"
     r"(Z|_?UTC|\+\d\d:?\d\d|-\d\d:\d\d)?(?!\d)"
 )
-# The most samples that one file may unpack to. Silence compresses a thousandfold.
-_MAX_SAMPLES = 2**28
+# A file is read whole, and takes some 200 bytes a sample then.
+_MAX_SAMPLES = 2**25
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,9 @@ def export_manifest(
             size_bytes=len(serialized.data),
             compression_ratio=facts["raw_bytes"] / max(1, len(serialized.data)),
             hash_sha256=serialized.hash_sha256,
-            idemp_keys=[manifests.idemp_key(facts["sids"], _to_microseconds(facts["ts_range"]), serialized.hash_sha256)],
+            idemp_keys=[
+                manifests.idemp_key(facts["sids"], _to_microseconds(facts["ts_range"]), serialized.hash_sha256)
+            ],
             ref_cond={each: dict(ref_cond) for each in facts["sids"] or [""]} if ref_cond else {},
             delta_form=delta_form,
             schema_id=schema_id or manifests.schema_id_of(columns),

@@ -62,11 +62,14 @@ def _timing(times: pl.Series, rate: int | None) -> tuple[dict[str, Any], int]:
         raise _refusal("`ts` unless each is a time with a zone")
     tick, ticks = 1 if times.dtype.time_unit == "ns" else 1000, times.to_physical().to_numpy()
     elapsed, exact = ticks - ticks[0], np.arange(len(ticks)) * (10**9 // tick)
-    rate = _whole(rate or (round(exact[-1] / elapsed[-1]) if elapsed[-1] > 0 else 1))
-    phase = int((elapsed * rate - exact).max())
-    if not np.array_equal((exact + phase) // rate, elapsed):
-        raise _refusal(f"these times exactly: they are off the even beat of {rate} Hz")
-    return {"start": int(ticks[0]) * tick, "tick": tick, "phase": phase}, rate
+    # Coarse times fit several rates, of which the roundest is meant.
+    measured = min(exact[-1] / elapsed[-1], 1e9) if elapsed[-1] > 0 else 1.0
+    rates = [_whole(rate)] if rate else [round(float(f"{measured:.{n}g}")) for n in range(1, 7)]
+    for each in dict.fromkeys(rates):
+        phase = int((elapsed * each - exact).max())
+        if each > 0 and np.array_equal((exact + phase) // each, elapsed):
+            return {"start": int(ticks[0]) * tick, "tick": tick, "phase": phase}, _whole(each)
+    raise _refusal(f"these times exactly: they are off the even beat of {_whole(rates[-1])} Hz")
 
 
 def _whole(rate: float | None) -> int:

@@ -33,7 +33,7 @@ def as_frame(data: Any) -> pl.DataFrame:
 def offsets(first: int, stop: int, rate: float) -> NDArray[np.int64]:
     """The nearest nanosecond to each of these samples, counted from sample 0, so that no rounding adds up."""
     if rate != int(rate):
-        return np.rint(np.arange(first, stop) * (1e9 / rate)).astype(np.int64)
+        return np.asarray(np.rint(np.arange(first, stop) * (1e9 / rate)), np.int64)
     seconds, rest = np.divmod(np.arange(first, stop, dtype=np.int64), int(rate))
     return np.asarray(seconds * 10**9 + (rest * 10**9 + int(rate) // 2) // int(rate))
 

@@ -28,7 +28,7 @@ _TYPES: dict[str, pl.DataType] = {
 
 
 def write(rows: pl.DataFrame) -> bytes:
-    features, records = [feature for column in rows for feature in _features(column)], []
+    features, records = [feature for column in rows for feature in _features(column)], list[bytes]()
     for at in range(rows.height):
         example = _example_class()()
         cells = example.features.feature
@@ -94,7 +94,7 @@ def _column(name: str, dtype: pl.DataType, rows: list[dict[str, Any]]) -> pl.Ser
 
 
 def _records(data: bytes) -> list[bytes]:
-    checked, stated, at = [], [], 0
+    checked, stated, at = list[bytes](), list[bytes](), 0
     while at < len(data):
         end = at + 12 + int.from_bytes(data[at : at + 8], "little")
         if end + 4 > len(data):
