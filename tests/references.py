@@ -118,7 +118,7 @@ class Shelf:
     def contents(self, resolved):
         return {each["name"]: self.store.read(self.key(each["uri"])) for each in resolved["objects"]}
 
-    def keys(self):
+    def stored(self):
         return [entry.key for entry in self.store.entries("reference")]
 
 

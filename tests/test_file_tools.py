@@ -100,6 +100,7 @@ def test_ingest_converts_every_row_format_and_copies_the_rest():
         ("wide.tsv", "a\tb\n1\té\n".encode("utf-16"), {"a": [1], "b": ["é"]}),
         ("marked.csv", "a,^b$\n1,2\n".encode("utf-8-sig"), {"a": [1], "^b$": [2]}),
         ("bare.tsv", 'a\tb\n"Hi" you\t5"\n', {"a": ['"Hi" you'], "b": ['5"']}),
+        ("comma.csv", "a;b;c\n1,5;1.200;x,y\n \n", {"a": [1.5], "b": ["1.200"], "c": ["x,y"]}),
         ("header.csv", "a,b", {"a": [], "b": []}),
         ("empty.csv", "", {}),
         ("spaced.txt", "a  b\n1 2\n", {"a": [1], "b": [2]}),
@@ -328,3 +329,18 @@ def test_after_a_crash_at_any_step_a_rerun_leaves_one_copy_of_a_gold_version(pla
         if not crashing.has_failed:
             break
     assert step > 6
+
+
+def test_of_two_publishers_of_one_gold_version_the_first_to_switch_stands(place):
+    put("ours/a.parquet", {"x": [1]})
+    put("theirs/a.parquet", {"x": [2, 3]})
+
+    class Overtaken(FailingStore):
+        def create(self, key, data):
+            if "_pointer" in key:
+                files.gold("theirs", place, version="v1")
+            super().create(key, data)
+
+    with pytest.raises(UsageError, match="made from other files"):
+        gold(Path("ours"), Overtaken(open_store(place, Path())), "gold", "v1", system_clock, 2**30)
+    assert files.gold("theirs", place, version="v1")["rows"] == 2

@@ -32,7 +32,7 @@ def is_switch(verb, key):
 @pytest.mark.parametrize("change", ["same size", "longer", "cut short", "gone"])
 def test_upstream_bytes_that_differ_leave_the_earlier_generation_and_the_lock(any_shelf, upstream, change):
     any_shelf.json("publish")
-    before = any_shelf.json("resolve"), any_shelf.keys(), (any_shelf.folder / "registry.yaml").read_bytes()
+    before = any_shelf.json("resolve"), any_shelf.stored(), (any_shelf.folder / "registry.yaml").read_bytes()
     if change == "cut short":
         upstream.cut = 100
     elif change == "gone":
@@ -44,20 +44,20 @@ def test_upstream_bytes_that_differ_leave_the_earlier_generation_and_the_lock(an
 
     assert failed.status == 1
     assert {"cut short": "cut short", "gone": "404"}.get(change, "has drifted from its lock") in failed.err
-    assert (any_shelf.json("resolve"), any_shelf.keys(), (any_shelf.folder / "registry.yaml").read_bytes()) == before
+    assert (any_shelf.json("resolve"), any_shelf.stored(), (any_shelf.folder / "registry.yaml").read_bytes()) == before
 
 
 def test_a_member_that_differs_from_its_lock_fails_though_the_archive_is_right(shelf):
     shelf.entry["artifacts"]["films"]["objects"][1]["sha256"] = "a" * 64
 
     assert "member films.csv, has drifted" in shelf.save().cli("publish").err
-    assert shelf.keys() == []
+    assert shelf.stored() == []
 
 
 @pytest.mark.parametrize("part", ["ratings.csv", "_manifest.json", "00000001.json"])
 def test_damage_fails_closed_until_a_refresh(any_shelf, upstream, part):
     any_shelf.json("publish")
-    (key,) = (key for key in any_shelf.keys() if key.endswith(part))
+    (key,) = (key for key in any_shelf.stored() if key.endswith(part))
     whole, store = any_shelf.store.read(key), any_shelf.store
 
     for damaged in (whole.replace(b"1", b"2", 1), whole[:-1], whole + b"\n", b"", None):
@@ -183,14 +183,14 @@ def test_a_store_that_garbles_what_is_written_is_caught_before_the_switch(shelf)
 
     with pytest.raises(SensorlakeError, match=r"films\.csv is damaged"):
         shelf.on(Garbling(shelf.store)).publish("films")
-    assert shelf.keys() == []
+    assert shelf.stored() == []
 
 
 def test_a_crash_at_any_step_leaves_one_whole_generation_and_a_rerun_finishes(any_shelf, monkeypatch):
     monkeypatch.setattr(lease, "_has_died", lambda holder: True)
     seen = set()
     for step in count():
-        for key in any_shelf.keys():
+        for key in any_shelf.stored():
             any_shelf.store.delete(key)
         earlier = any_shelf.lock("films.zip", zipped(OLD)).on(any_shelf.store).publish("films")["manifest"]
         writes, crashing = count(), FailingStore(any_shelf.store, None, "crash")
@@ -218,7 +218,7 @@ def test_a_killed_publisher_leaves_the_earlier_generation_and_no_lease_to_wait_f
         child.kill()
     is_over.set()
 
-    assert "reference/films/small/_lease.json" in any_shelf.keys()
+    assert "reference/films/small/_lease.json" in any_shelf.stored()
     assert any_shelf.json("resolve")["manifest"] == earlier["manifest"]
     again = any_shelf.cli("publish", "--refresh")
     assert (again.status, again.err) == (0, "")

@@ -4,8 +4,11 @@ import gzip
 import http.client
 import io
 import json
+import ssl
+import subprocess
 import sys
 import tarfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -13,9 +16,9 @@ import pytest
 import xlsxwriter
 import yaml
 
-from references import FILMS, RATINGS, Shelf, any_shelf, place, serving, sha256, shelf, upstream, zipped  # noqa: F401
+from references import FILMS, RATINGS, Shelf, Upstream, any_shelf, place, serving, sha256, shelf, upstream, zipped  # noqa: F401
 from sensorlake import Registry, SensorlakeError
-from servers import FailingStore
+from servers import FailingStore, require_program
 from sites import cli, lines, minutes
 
 # ruff: noqa: F811
@@ -66,6 +69,30 @@ def test_a_redirect_is_followed_but_not_to_a_local_file(shelf, upstream, tmp_pat
     (tmp_path / "local.zip").write_bytes(upstream.files["/films.zip"])
     upstream.redirects["/films.zip"] = (tmp_path / "local.zip").as_uri()
     assert shelf.cli("publish", "--refresh").status == 1
+
+
+def test_https_needs_a_certificate_that_is_trusted(tmp_path, monkeypatch):
+    key, certificate, secure = tmp_path / "key.pem", tmp_path / "certificate.pem", Upstream()
+    request = (
+        "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    )
+    command = [require_program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    url = secure.offer("films.csv", FILMS).replace("http:", "https:")
+
+    with contextmanager(serving)(secure):
+        assert "certificate verify failed" in cli("registry", "audit", url, "--name", "films").err
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert sha256(FILMS) in cli("registry", "audit", url, "--name", "films").out
+
+
+def test_each_scale_is_fetched_for_itself(shelf, upstream):
+    shelf.json("publish", "--scale", "tiny")
+    upstream.offer("films.zip", b"changed")
+
+    assert "has drifted" in shelf.cli("publish", "--scale", "small").err
 
 
 def test_a_rerun_reads_every_object_and_neither_fetches_nor_writes(any_shelf, upstream):
@@ -167,7 +194,7 @@ def test_a_contract_holds_names_types_and_missing_values(shelf, name):
     assert "`film` is missing" in publish("minimum", "film int64").err
     assert "`rating` is float64, not int64" in publish("minimum", "rating int64 ?").err
     assert "`rating` has missing values" in publish("minimum", "rating float64").err
-    assert shelf.keys() == []
+    assert shelf.stored() == []
     assert publish("minimum", "user int64").status == 0
 
 
@@ -233,9 +260,10 @@ def ask(resolver, body, method="POST", path="/v1/resolve", **headers):
 
 def test_the_server_resolves_as_the_command_does_and_gives_no_partial_answer(shelf, resolver):
     question = {"dataset": "films", "expected_scale": "small"}
-    assert (resolver.server_address[0], ask(resolver, question)[0], shelf.keys()) == ("127.0.0.1", 404, [])
+    assert (resolver.server_address[0], ask(resolver, question)[0], shelf.stored()) == ("127.0.0.1", 404, [])
     shelf.json("publish")
-    assert ask(resolver, question) == (200, resolved := shelf.json("resolve"))
+    resolved = shelf.json("resolve")
+    assert ask(resolver, question) == (200, resolved)
 
     Path(resolved["objects"][1]["uri"]).write_text("changed")
     status, reply = ask(resolver, question)

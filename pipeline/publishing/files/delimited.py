@@ -24,6 +24,8 @@ _PATTERNS: dict[pl.DataType, str] = {
     pl.Float64(): r"^[+-]?(0|[1-9][0-9]{0,14}|[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+\.?[0-9]*[eE][+-]?[0-9]+|(?i)inf)$",
     pl.Boolean(): r"^(?i)(true|false)$",
 }
+# A number whose mark can't be one that groups thousands.
+_DECIMAL = re.compile(r"[+-]?[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,})")
 _SAMPLE_LINES = 100
 _SPACES = " "
 
@@ -37,6 +39,7 @@ class _Dialect:
     names: list[str]
     has_header: bool = True
     is_quoted: bool = False
+    has_decimal_comma: bool = False
 
     @property
     def keys(self) -> list[str]:
@@ -52,18 +55,21 @@ def delimited_table(path: Path, format: str, memory: int, *, typed: bool = True)
     for cells in _cells(path, dialect, memory):
         n_rows += cells.height
         for key in [key for key, dtypes in fitting.items() if dtypes]:
-            if len(values := cells.select(_value(key)).to_series().drop_nulls()):
+            if len(values := cells.select(_value(key, dialect)).to_series().drop_nulls()):
                 fitting[key] = [dtype for dtype in fitting[key] if _fits(values, dtype)]
                 filled.add(key)
     dtypes = {key: each[0] if each and key in filled else pl.String() for key, each in fitting.items()}
     names = dict(zip(dialect.keys, dialect.names, strict=True))
-    parsed = [_parsed(key, dtype).alias(names[key]) for key, dtype in dtypes.items()]
+    parsed = [_parsed(key, dtype, dialect).alias(names[key]) for key, dtype in dtypes.items()]
     schema = pl.Schema({names[key]: dtype for key, dtype in dtypes.items()})
     return Table(schema, n_rows, lambda: (cells.select(parsed) for cells in _cells(path, dialect, memory)))
 
 
-def _value(key: str) -> pl.Expr:
+def _value(key: str, dialect: _Dialect) -> pl.Expr:
     text = pl.col(key).str.strip_chars()
+    if dialect.has_decimal_comma:
+        # The swap also keeps `1.200`, which there means 1200, from passing for a number.
+        text = text.str.replace_many([",", "."], [".", ","])
     return pl.when(~text.is_in(_MISSING)).then(text)
 
 
@@ -73,10 +79,10 @@ def _fits(values: pl.Series, dtype: pl.DataType) -> bool:
     return dtype != pl.Int64 or not values.cast(dtype, strict=False).has_nulls()
 
 
-def _parsed(key: str, dtype: pl.DataType) -> pl.Expr:
+def _parsed(key: str, dtype: pl.DataType, dialect: _Dialect) -> pl.Expr:
     if dtype == pl.Boolean:
-        return _value(key).str.to_lowercase() == "true"
-    return pl.col(key) if dtype == pl.String else _value(key).cast(dtype)
+        return _value(key, dialect).str.to_lowercase() == "true"
+    return pl.col(key) if dtype == pl.String else _value(key, dialect).cast(dtype)
 
 
 def _sniff(path: Path, format: str) -> _Dialect:
@@ -90,8 +96,10 @@ def _sniff(path: Path, format: str) -> _Dialect:
     if (separator := _separator(lines, format)) is None:
         return _unseparated(lines, encoding)
     is_quoted = _is_quoted(path, encoding, separator)
-    header = _split(lines, separator, csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE)
-    return _Dialect(encoding, separator, _distinct(header[0]), is_quoted=is_quoted)
+    header, *rows = _split(lines, separator, csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE)
+    marks = {match[1] for row in rows for cell in row if (match := _DECIMAL.fullmatch(cell.strip()))}
+    has_comma = marks == {","} and separator != ","
+    return _Dialect(encoding, separator, _distinct(header), is_quoted=is_quoted, has_decimal_comma=has_comma)
 
 
 def _separator(lines: list[str], format: str) -> str | None:
@@ -191,7 +199,10 @@ def _separated_cells(path: Path, dialect: _Dialect, block_size: int) -> Iterator
                     use_threads=False, block_size=block_size, column_names=dialect.keys, encoding=encoding
                 ),
                 arrow.ParseOptions(
-                    delimiter=dialect.separator, quote_char=dialect.is_quoted and '"', newlines_in_values=True
+                    delimiter=dialect.separator,
+                    quote_char=dialect.is_quoted and '"',
+                    newlines_in_values=True,
+                    invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
                 ),
                 arrow.ConvertOptions(
                     column_types=dict.fromkeys(dialect.keys, pa.string()), null_values=[""], strings_can_be_null=True

@@ -125,7 +125,7 @@ def _kind(dtype: pl.DataType) -> str:
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return "text"
     kinds = {pl.Boolean: "booleans", pl.Date: "dates", pl.Datetime: "times"}
-    return "numbers" if dtype.is_numeric() else kinds.get(dtype.base_type(), f"values of type {dtype}")  # type: ignore[call-overload,no-any-return]
+    return "numbers" if dtype.is_numeric() else kinds.get(dtype.base_type(), f"values of type {dtype}")
 
 
 def _unquoted(word: str) -> str:

@@ -15,7 +15,8 @@ import polars as pl
 from ...model.errors import SensorlakeError, UnreadableError, UsageError
 from ...stages.dataset import working_memory
 
-_In, _Out = TypeVar("_In"), TypeVar("_Out")
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 _DRAFTS = ".sensorlake-draft-"
 # What a stream of rows needs at the least, to be worth a thread of its own.
 _STREAM_MEMORY = 128 * 2**20

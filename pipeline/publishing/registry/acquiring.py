@@ -36,8 +36,10 @@ class Acquisition:
         artifacts = [self.reference.artifacts[name] for name in tier.artifacts]
         sources: list[tuple[Sequence[LockedObject], Callable[[], _Files]]]
         sources = [(artifact.objects, partial(self._fetched, artifact)) for artifact in artifacts]
-        for objects, obtain in [*sources, (tier.objects, partial(self._generated, tier))]:
-            for locked, path in self._adopted(objects) or (obtain() if objects else ()):
+        if tier.objects:
+            sources.append((tier.objects, partial(self._generated, tier)))
+        for objects, obtain in sources:
+            for locked, path in self._adopted(objects) or obtain():
                 self._hold_to_contract(locked, path)
                 yield locked, path
                 path.unlink()

@@ -2,7 +2,6 @@
 
 import http.client
 import lzma
-import ssl
 import stat
 import tarfile
 import urllib.request as web
@@ -122,7 +121,7 @@ def _open(url: str, base: Path) -> Any:
     for handler in (
         web.ProxyHandler({} if parts.hostname in _LOOPBACK else None),
         web.HTTPHandler(),
-        web.HTTPSHandler(context=ssl.create_default_context()),
+        web.HTTPSHandler(),
         _Redirects(),
         web.HTTPDefaultErrorHandler(),
         web.HTTPErrorProcessor(),

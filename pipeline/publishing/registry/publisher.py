@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...model.errors import ConflictError, DamagedError, SensorlakeError, UsageError
 from ...model.time import Clock
-from ...store import Store
+from ...store import Entry, Store
 from ..checksums import Checksum, Json
 from ..generation import GENERATION_ID, MANIFEST, Draft, Generation, remove
 from ..lease import lease
@@ -120,7 +120,7 @@ class Publisher:
             ) from error
 
     def _write(self, *, adopt: bool) -> tuple[Generation, list[str]]:
-        lying = self.store.entries(f"{ZONE}/{self.name}") if adopt else []
+        lying = self._unpublished() if adopt else []
         with (
             tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch,
             Draft(self.store, self.pointer.folder, self.clock()) as draft,
@@ -129,6 +129,15 @@ class Publisher:
             for locked, path in acquisition.files(self.scale):
                 draft.add(locked.name, path, **self.reference.schema_facts(locked))
             return draft.finish(self._about()), acquisition.adopted
+
+    def _unpublished(self) -> list[Entry]:
+        """Loose files of the dataset, and this scale's orphans. What other locks vouched for is not taken over."""
+        orphans = set(self.inventory()["orphans"])
+        return [
+            entry
+            for entry in self.store.entries(f"{ZONE}/{self.name}")
+            if self.store.uri(entry.key) in orphans or not GENERATION_ID.search(entry.key)
+        ]
 
     def _about(self) -> Json:
         reference, tier = self.reference, self.reference.scales[self.scale]
