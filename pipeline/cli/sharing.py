@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 from ..exports.formats import Format
+from ..exports.schema import settings_schema
 from ..views.query import TABLES
 from . import options
 from .app import lake_of
-from .looking import Unmask, say_masked
+from .looking import say_masked
+from .terminal import say_json
 
 commands = typer.Typer()
 _PANEL = "Share"
@@ -26,7 +28,7 @@ def plot(
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="A .png, .svg or .html; default: in exports/.")
     ] = None,
-    unmask: Unmask = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Draw one channel of a device: raw and refined, with flags, gaps and events."""
     print(lake_of(context).plot(dataset, sid, channel, output, start=start, end=end, as_of=as_of, unmask=unmask))
@@ -42,7 +44,7 @@ def report(
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="The HTML file; default: in exports/.")
     ] = None,
-    unmask: Unmask = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Write the network report of the last 31 days: one HTML file that needs no network."""
     lake = lake_of(context)
@@ -54,7 +56,7 @@ def report(
 def export(
     context: typer.Context,
     dataset: options.Dataset,
-    table: Annotated[str, typer.Argument(metavar="TABLE", help=", ".join(TABLES))],
+    table: Annotated[str, typer.Argument(metavar="TABLE", help=", ".join(TABLES), autocompletion=lambda: list(TABLES))],
     format: Annotated[Format | None, typer.Option("--format", help="Default: by the suffix of -o.")] = None,
     output: Annotated[
         str | None,
@@ -65,7 +67,7 @@ def export(
     start: options.From = None,
     end: options.To = None,
     as_of: options.AsOf = None,
-    unmask: Unmask = False,
+    unmask: options.Unmask = False,
 ) -> None:
     """Write a table with its flags and units, a Delta view of it, or its lineage."""
     lake = lake_of(context)
@@ -76,3 +78,9 @@ def export(
     )
     if format not in ("delta", "openlineage"):
         say_masked(lake, dataset, unmask)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def schema() -> None:
+    """Print the JSON Schema of sensorlake.yaml, for an editor to complete and check the settings with."""
+    say_json(settings_schema())

@@ -19,10 +19,9 @@ _TESTS = {
     "rate_of_change": "rate_of_change",
     "flat_line": "flat_line",
     "climatology": "climatology",
-    "attenuated": "attenuated_signal",
     "attenuated_signal": "attenuated_signal",
-    "buddy": "neighbor",
-    "neighbour": "neighbor",
+    "cross_sensor": "neighbor",
+    "consistency": "multi_variate",
 }
 _METHODS = {"mean": "mean", "min": "minimum", "max": "maximum", "std": "standard_deviation", "sum": "sum"}
 _COUNTS = {
@@ -63,7 +62,7 @@ def described(table: Table) -> tuple[pl.DataFrame, list[Variable]]:
         part = part.select("sid", "ts", pl.col(*statistics, *counts).name.prefix(f"{name}__"))
         wide = wide.join(part, ["sid", "ts"], "left")
         variables += _aggregate(table, name, statistics, counts)
-    return wide.sort("sid", "ts"), variables
+    return wide.sort("sid", "ts").cast({pl.Int64: pl.Int32}), variables
 
 
 def names(columns: list[str], taken: set[str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -92,18 +93,25 @@ class View:
                 for path, size, n_records, t0, t1 in rows.iter_rows()
             ]
 
+        access = _access()
         if not self.exists():
             name = f"{self.snapshot.dataset_id}/{self.table}"
             about = "A view of a sensorlake table. Read it; never write to, optimize or vacuum it."
             create_table_with_add_actions(
-                self.uri, schema, added(live), name=name, description=about, commit_properties=stamp
+                self.uri,
+                schema,
+                added(live),
+                name=name,
+                description=about,
+                storage_options=access,
+                commit_properties=stamp,
             )
             return True
-        view = deltalake.DeltaTable(self.uri)
+        view = deltalake.DeltaTable(self.uri, storage_options=access)
         # Two refreshes may race, and the one with the older snapshot must not win by coming last.
         if (view.transaction_version(_APPLICATION) or 0) >= self.snapshot.number:
             return False
-        listed = set(pl.DataFrame(view.get_add_actions())["path"])
+        listed = set(map(unquote, pl.DataFrame(view.get_add_actions())["path"]))
         if json.loads(view.schema().to_json()) != json.loads(schema.to_json()):
             view.create_write_transaction(added(live), "overwrite", schema, commit_properties=stamp)
             return True
@@ -152,6 +160,14 @@ class View:
                 about = {"comment": channel.desc or name} | ({"unit": channel.unit} if channel.unit else {})
             fields.append({"name": name, "type": _TYPES[dtype.base_type()], "nullable": True, "metadata": about})
         return {"type": "struct", "fields": fields}
+
+
+def _access() -> dict[str, str]:
+    """delta-rs reads the same AWS variables as the store, but must be told that an endpoint without TLS is meant."""
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    return (
+        {"aws_endpoint_url": endpoint, "aws_allow_http": str(endpoint.startswith("http:")).lower()} if endpoint else {}
+    )
 
 
 def views_of(snapshot: Snapshot) -> list[View]:

@@ -110,7 +110,7 @@ class _Job:
         source = DERIVED[self._table].source
         is_judged = is_last and "refined" in (source, self._table)
         quality = {"dataQualityAssertions": _assertions(self._snapshot)} if is_judged else {}
-        return [ol.InputDataset(*_name(then, source), {"schema": _schema(then, source)}, quality)]
+        return [ol.InputDataset(*_name(then, source), facets={"schema": _schema(then, source)}, inputFacets=quality)]
 
     def _output(self, then: Snapshot, run: dict[str, Any], is_last: bool) -> ol.OutputDataset:
         written = facets.output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet(
@@ -120,7 +120,7 @@ class _Job:
         about: dict[str, Any] = {"schema": _schema(then, self._table), "version": version}
         if is_last:
             about["dataQualityMetrics"] = self._metrics()
-        return ol.OutputDataset(*_name(then, self._table), about, {"outputStatistics": written})
+        return ol.OutputDataset(*_name(then, self._table), facets=about, outputFacets={"outputStatistics": written})
 
     def _metrics(self) -> Any:
         """Counts only: they say nothing of values that are masked."""

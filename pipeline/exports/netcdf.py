@@ -106,10 +106,13 @@ def _write_times(file: Any, table: Table, rows: pl.DataFrame, layout: _Layout) -
     about = {"units": f"{step} since {since:%Y-%m-%d %H:%M:%S}", "calendar": "standard"}
     about["units_metadata"] = "leap_seconds: none"
 
-    def counted(times: pl.Series) -> pl.Series:
-        return (times.dt.epoch("ns") - origin * 10**9) // size
+    # Older tools know no 64-bit integers, and a double holds a whole number below 2^53 just as well.
+    dtype, kind = (pl.Float64, "f8") if (ticks.sort()[-1] - origin * 10**9) // size < 2**52 else (pl.Int64, "i8")
 
-    time = file.createVariable("time", "i8", layout.dimensions[-1:], zlib=True)
+    def counted(times: pl.Series) -> pl.Series:
+        return ((times.dt.epoch("ns") - origin * 10**9) // size).cast(dtype)
+
+    time = file.createVariable("time", kind, layout.dimensions[-1:], zlib=True)
     time[:] = counted(layout.times).to_numpy()
     time.setncatts({"standard_name": "time", "long_name": "time", "axis": "T", **about})
     if has_offsets:
@@ -118,7 +121,7 @@ def _write_times(file: Any, table: Table, rows: pl.DataFrame, layout: _Layout) -
         file.createDimension("nv", 2)
         time.bounds = "time_bounds"
         edges = [counted(edge).to_numpy() for edge in (layout.times, _ends(table, layout.times))]
-        file.createVariable("time_bounds", "i8", (layout.dimensions[-1], "nv"))[:] = np.column_stack(edges)
+        file.createVariable("time_bounds", kind, (layout.dimensions[-1], "nv"))[:] = np.column_stack(edges)
 
 
 def _ends(table: Table, starts: pl.Series) -> pl.Series:

@@ -12,6 +12,7 @@ from ..model.time import iso
 from ..model.version import VERSION
 from ..rules.fold import unit_column
 from ..tables import objects
+from ..tables.catalog import DERIVED
 from ..tables.description import descriptions
 from ..tables.devices import clock_offsets
 from ..tables.raw import folded
@@ -36,7 +37,7 @@ class Table:
     def with_units(self) -> pl.DataFrame:
         """The rows with `temp_unit` after each channel's column, or with `unit` where a row is about one channel."""
         rows, channels = self.rows, self.snapshot.settings.channels
-        if not self.units.width and {"channel", "mean"} <= set(rows.columns) and "unit" not in rows.columns:
+        if not self.units.width and self.name in DERIVED and "channel" in rows.columns and "unit" not in rows.columns:
             units = {name: channel.unit for name, channel in channels.items()}
             return rows.with_columns(unit=pl.col("channel").replace_strict(units, default=None, return_dtype=pl.String))
         columns = []

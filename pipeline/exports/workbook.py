@@ -29,8 +29,8 @@ def _write_sheet(book: Any, name: str, rows: pl.DataFrame) -> None:
     sheet, heading = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
     columns, writers = zip(*(_cells(book, sheet, values) for values in rows), strict=True)
     for place, values in enumerate(rows):
-        longest = values.head(500).cast(pl.String).str.len_chars().clip(0, 70).append(pl.Series([10], dtype=pl.UInt32))
-        sheet.set_column(place, place, max(len(values.name) + 3, *longest))
+        longest = values.head(500).cast(pl.String).str.len_chars().drop_nulls().clip(0, 70)
+        sheet.set_column(place, place, max(10, len(values.name) + 3, *longest))
         sheet.write_string(0, place, values.name, heading)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, rows.height, rows.width - 1)

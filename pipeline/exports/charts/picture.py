@@ -121,7 +121,8 @@ def _draw_marks(axes: Any, chart: Chart) -> None:
     for flag, colour in style.FLAG_COLOURS.items():
         for place, check in enumerate(chart.checks):
             if (marks := chart.marks.filter(pl.col("check") == check, pl.col("flag") == flag)).height:
-                symbol, size = style.SYMBOLS[place % len(style.SYMBOLS)][0], 6.5 if marks.height < 50 else 3.5
+                symbol = style.SYMBOLS[place % len(style.SYMBOLS)][0]
+                size = 6.5 if (chart.marks["check"] == check).sum() < 50 else 4
                 look = {"color": colour, "markersize": size, "markeredgewidth": 0}
                 axes.plot(times(marks), marks["y"], symbol, label=f"{check}: {MEANINGS[flag]}", **look)
     if chart.marks.height:

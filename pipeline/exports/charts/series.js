@@ -60,8 +60,9 @@ function markTraces(mark, series) {
   const name = `${plain(mark.check)}: ${FLAG_NAMES[mark.flag]}`;
   const color = LOOK.flags[mark.flag];
   const symbol = LOOK.symbols[series.checks.indexOf(mark.check) % LOOK.symbols.length];
+  const nMarks = series.marks.filter(({ check }) => check === mark.check).reduce((sum, { t }) => sum + t.length, 0);
   const shared = { x: mark.t.map(utc), name, legendgroup: name, mode: "markers" };
-  const onLine = { y: mark.y, marker: { color, symbol, size: mark.y.length < 50 ? 9 : 5 } };
+  const onLine = { y: mark.y, marker: { color, symbol, size: nMarks < 50 ? 9 : 6 } };
   const inLane = { y: mark.t.map(() => laneOf(mark)), yaxis: "y3", showlegend: false };
   return [
     { ...shared, ...onLine, hovertemplate: `%{x}<br>%{y}<br>${name}<extra></extra>` },

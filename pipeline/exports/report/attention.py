@@ -81,7 +81,12 @@ def past_events(snapshot: Snapshot, events: pl.DataFrame) -> Iterator[Item]:
     name, label = snapshot.dataset_name, pl.col("label")
     kinds = (
         ("outage", (pl.col("kind") == "gap") & (label == ENDED), "sent nothing for", "gaps"),
-        ("backlog", (pl.col("kind") == "amended") & label.str.contains("backlog"), "delivered late for", "amendments"),
+        (
+            "backlog",
+            (pl.col("kind") == "amended") & label.str.contains("backlog"),
+            "delivered a backlog of",
+            "amendments",
+        ),
     )
     for kind, is_one, verb, table in kinds:
         spans = events.filter(is_one).group_by("start", "end").agg(pl.col("sid").sort())

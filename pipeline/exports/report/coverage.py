@@ -58,9 +58,11 @@ class Coverage:
 
         n_columns, layers = -(-len(self.hours) // self.step), []
         percent = (100 * pl.col("filled") / pl.col("n_hours")).fill_nan(0).round().cast(pl.UInt8)
-        row = pl.col("sid").replace_strict(sids, range(len(sids)), return_dtype=pl.Int64)
+        rows = pl.DataFrame({"sid": sids}, {"sid": pl.String}).with_row_index("row")
         for channel in (None, *channels):
-            cells = self.cells.filter(pl.col("channel").eq_missing(channel)).with_columns(row=row, percent=percent)
+            cells = (
+                self.cells.filter(pl.col("channel").eq_missing(channel)).join(rows, "sid").with_columns(percent=percent)
+            )
             grid = np.zeros((len(sids), n_columns, 2), np.uint8)
             grid[cells["row"].to_numpy(), cells["column"].to_numpy()] = cells.select("state", "percent").to_numpy()
             layers.append(b64encode(grid.tobytes()).decode())

@@ -4,7 +4,8 @@ const DEVICES = DATA.devices.map((device, row) => ({ ...device, row }));
 const EVENTS = new Map(DATA.events);
 const ROWS_PER_PAGE = 40;
 const worstFirst = (devices) => [...devices].sort((a, b) => b.is_silent - a.is_silent || b.trouble - a.trouble);
-const percent = (share) => (share === null ? "" : `${(100 * share).toFixed(1)}%`);
+// Rounded down, so that 100% means that nothing is missing.
+const percent = (share) => (share === null ? "" : `${(Math.floor(1000 * share + 1e-9) / 10).toFixed(1)}%`);
 const quoted = (word) => (/^[\w.,:@%+=/-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
 // Only what is looked at is unpacked, and only once.
@@ -123,7 +124,7 @@ async function drawPositions() {
   // A degree of longitude shrinks with the cosine of the latitude.
   const scaleratio = 1 / Math.max(0.1, Math.cos((placed[0].lat * Math.PI) / 180));
   const layout = {
-    ...baseLayout(340),
+    ...baseLayout(320),
     xaxis: axis({ ticksuffix: "°E" }),
     yaxis: axis({ ticksuffix: "°N", scaleanchor: "x", scaleratio }),
   };
