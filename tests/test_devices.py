@@ -115,6 +115,8 @@ def test_a_table_of_events_is_recorded_whole_or_not_at_all_and_only_once(site):
         ("007", "0042", 51.2, "temp=0.5,1", "active", "ann"),
         ("007", "0042", 51.2, "temp=0.5,1", "retired", "bob"),
     ]
+    site.lake.device_void("weather", "e0000002", **SIGNED)
+    assert site.lake.device_import("weather", table).n_entries == 0
 
 
 @pytest.mark.parametrize(

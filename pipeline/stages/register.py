@@ -42,7 +42,8 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
     ]
 
     def attempt(snapshot: Snapshot, change: Change) -> Entered:
-        known = standing(snapshot.table("events"))
+        # Voided events count as known, so that importing a table again doesn't bring them back.
+        known = snapshot.table("events")
         new = _not_among(rows, known, "sid", "at", "action", "fields") if only_new else rows
         first = _next_event(snapshot)
         numbered = [row | {"event": n, "recorded_ts": change.now} for n, row in enumerate(new, first)]
