@@ -73,15 +73,15 @@ def _merged(samples: Sequence[Sample]) -> tuple[dict[str, _Merged], list[str]]:
             each.column = each.column if each.values.count else column
             each.values |= values
             each.unit = each.unit or column.unit
-            if (header := shortest(column.header, column.name, sample)) not in each.headers:
+            if (header := _shortest(column, sample)) not in each.headers:
                 each.headers.append(header)
     return merged, left_out
 
 
-def shortest(header: str, shorter: str, sample: Sample) -> str:
-    """The shorter name, if it means this header and no other. Without a unit, serial or zone, more files match."""
-    headers = (*sample.description.time, *(column.header for column in sample.description.columns))
-    return shorter if matching(shorter, headers) == [header] else header
+def _shortest(column: Column, sample: Sample) -> str:
+    """The bare name, if it means this header and no other: without a unit or serial number, more files match."""
+    headers = (*sample.description.time, *(other.header for other in sample.description.columns))
+    return column.name if matching(column.name, headers) == [column.header] else column.header
 
 
 def _channel(name: str, each: _Merged, is_flux: bool) -> dict[str, Any]:

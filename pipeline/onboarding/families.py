@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from ..model import units
-from .cadence import steps_of, usual_step
+from .cadence import usual_step
 from .channels import readings_of
 from .survey import Sample
 
@@ -63,8 +63,7 @@ def _guessed_shape(sample: Sample) -> tuple[str, ...]:
 
 
 def _clear_cadence(sample: Sample) -> timedelta | None:
-    steps = steps_of(sample.rows)
-    found = usual_step(steps) if len(steps) >= _FEWEST_STEPS else None
+    found = usual_step(sample.steps) if len(sample.steps) >= _FEWEST_STEPS else None
     return found[0] if found and found[1] > 0.8 else None
 
 

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import polars as pl
 
+from ..model.time import EPOCH, TICK
 from ..store.inbox import Inbox
-from .cadence import steps_of
 from .survey import Sample
 
 _DATE = r"(?:19|20)\d\d[-_.]?[01]\d"
-_BEFORE_DATE = rf"(?:^|/)(?!{_DATE})([^/]+?)(?:[-_ .Th]*{_DATE}[^/]*|\.[^/]*)$"
+_BEFORE_DATE = r"([^/]+?)[-_ .]+(?:19|20)\d\d-?[01]\d[^/]*$"
+_BEFORE_ANY_DATE = rf"(?:^|/)(?!{_DATE})([^/]+?)(?:(?:[-_ .]*|(?<=\d)h){_DATE}[^/]*|\.[^/]*)$"
+_DATE_ALONE = rf"{_DATE}[-_ .T\d]*Z?"
 _AFTER_DATE = r"(?:^|/)[-_.T\d]{6,}Z?[-_ ]([^/.]+)[^/]*$"
 _STEM = r"([^/.]+)[^/]*$"
 _FOLDER = r"([^/]+)/[^/]+$"
@@ -73,7 +75,8 @@ def _candidates(keys: Sequence[str]) -> list[str]:
     # Digits that the names share are mostly those of a date, and tomorrow's file won't have them.
     start = re.sub(r"[-_.\d]*\d[-_.\d]*$", "", shared_start(names) if len(names) > 1 else Path(names[0]).stem)
     end = re.sub(r"^[-_.\d]*\d", "", shared_start([name[len(start) :][::-1] for name in names])[::-1])
-    patterns = [f"*{suffix}", f"{escaped(start)}*{suffix}", f"{escaped(start)}*{escaped(end)}"]
+    starts = ["", *(start[: sign.end()] for sign in re.finditer(r"[-_ .]", start)), start]
+    patterns = [*(f"{escaped(words)}*{suffix}" for words in starts), f"{escaped(start)}*{escaped(end)}"]
     # Without a suffix, a wildcard beside the settings would take them too.
     return [folder + pattern for pattern in dict.fromkeys(patterns) if pattern != "*" or folder not in ("", "**/")]
 
@@ -96,10 +99,11 @@ def sid_rule(samples: Sequence[Sample], home: Path) -> dict[str, str]:
             or samples[0].path.parent.name
             or "device"
         }
-    is_dated = any(re.search(_DATE, key.rpartition("/")[2]) for key in keys)
-    for pattern in (_BEFORE_DATE, _AFTER_DATE, _FOLDER, _STEM) if is_dated else (_STEM, _FOLDER):
+    dated = (_BEFORE_DATE, _BEFORE_ANY_DATE, _AFTER_DATE, _FOLDER, _STEM)
+    for pattern in dated if any(map(_is_dated, samples)) else (_STEM, _FOLDER):
         sids = [sid_in(key, pattern) for key in keys]
-        if all(sids) and not _clash(samples, sids):
+        is_date = pattern in dated[:3] and any(re.fullmatch(_DATE_ALONE, sid or "") for sid in sids)
+        if all(sids) and not is_date and not clash(samples, sids):
             return {"path": pattern}
     return {"path": r"([^/]+/[^/.]+)[^/]*$" if all("/" in key for key in keys) else "([^/]+)$"}
 
@@ -109,21 +113,27 @@ def sid_in(key: str, pattern: str) -> str | None:
     return match[1] if match and re.search(r"\w", match[1]) else None
 
 
+def _is_dated(sample: Sample) -> bool:
+    """A serial number may look like a date, but hardly like one in the years of the file's readings."""
+    first, last = ((EPOCH + time // 1000 * TICK).year for time in (sample.first, sample.last))
+    return any(first - 1 <= int(date[:4]) <= last + 1 for date in re.findall(f"(?=({_DATE}))", sample.path.name))
+
+
 def _are_numbered_parts(samples: Sequence[Sample]) -> bool:
     """Such as LOG001 and LOG002, where each goes on where the last one stopped; or files named by their date alone."""
     stems = {(sample.path.parent, re.sub(r"\d+", "0", sample.path.name)) for sample in samples}
     if len(stems) > 1:
         return False
-    if re.fullmatch(rf"{_DATE}[-_ .T\d]*Z?", samples[0].path.stem):
-        return not _clash(samples, ["one"] * len(samples))
-    if len(samples) < 2 or re.search(_DATE, samples[0].path.name):
+    if re.fullmatch(_DATE_ALONE, samples[0].path.stem) and _is_dated(samples[0]):
+        return not clash(samples, ["one"] * len(samples))
+    if len(samples) < 2 or _is_dated(samples[0]):
         return False
     ordered = sorted(samples, key=lambda sample: sample.first)
-    step = max((steps.sort()[len(steps) // 2] for s in samples if len(steps := steps_of(s.rows))), default=float("inf"))
+    step = max((s.steps.sort()[len(s.steps) // 2] for s in samples if len(s.steps)), default=float("inf"))
     return all(0 < later.first - earlier.last <= 3 * step for earlier, later in pairwise(ordered))
 
 
-def _clash(samples: Sequence[Sample], sids: Sequence[str | None]) -> bool:
+def clash(samples: Sequence[Sample], sids: Sequence[str | None]) -> bool:
     """Whether files under one sid mostly disagree where they have the same times, as two devices would."""
     rows = pl.concat(
         sample.rows.unique("ts").with_columns(sid=pl.lit(sid)) for sample, sid in zip(samples, sids, strict=True)

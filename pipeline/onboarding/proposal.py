@@ -17,9 +17,9 @@ from ..settings import FILE_NAME
 from ..settings.encoding import layout_for
 from ..views.finding import some
 from .cadence import steps_of, usual_step
-from .channels import channels_of, shortest, slug, unused
+from .channels import channels_of, slug, unused
 from .families import Family, families_of
-from .places import escaped, globs_for, key_of, shared_start, sid_in, sid_rule
+from .places import clash, escaped, globs_for, key_of, shared_start, sid_in, sid_rule
 from .quantities import UNKNOWN
 from .spelling import Inline, Remarked, comment, lines_of
 from .survey import Sample, files_in, look_at
@@ -155,7 +155,7 @@ def _name_of(family: Family) -> str:
     """The logger's table, or the words with which the files' names start, or their folder."""
     stems = [sample.path.name.partition(".")[0] for sample in family.samples]
     start = shared_start(stems)
-    start = start if len(set(stems)) == 1 else re.sub(r"[A-Za-z]*$" if len(start) < 4 else "$^", "", start)
+    start = start if len(set(stems)) == 1 else start.rstrip("0123456789")
     words = [word for word in slug(start).split("_") if sum(map(str.isalpha, word)) > max(1, len(word) / 2)]
     tables = {sample.table or "" for sample in family.samples}
     table = re.sub(r"^sheet_?\d*$", "", slug(tables.pop())) if len(tables) == 1 else ""
@@ -167,13 +167,16 @@ def _sources(
 ) -> tuple[list[dict[str, Any]], pl.DataFrame]:
     """A source for each way of reading, and some rows of each file with the sids that they will have."""
     nameless = [sample for sample in family.samples if not sample.has_sid]
-    rule = sid_rule(nameless, home) if nameless and len({sample.table for sample in nameless}) == 1 else None
+    # Sheets of one workbook are devices if they run side by side, and else months or the like.
+    is_by_sheet = len({s.path for s in nameless}) < len(nameless) and clash(nameless, [str(s.path) for s in nameless])
+    rule = sid_rule(nameless, home) if nameless and not is_by_sheet else None
     has_tables = len({sample.table for sample in everything} - {None}) > 1
     counter = next((s.options["counter"] for s in family.samples if "counter" in s.options), None)
     kinds, rows = defaultdict(list), []
     for sample in family.samples:
         options = {"table": sample.table if has_tables else None, **sample.options}
-        options["time"] = [shortest(name, name.partition(",")[0], sample) for name in options.get("time", ())] or None
+        if re.search(r"(GMT|UTC) ?[-+]\d", " ".join(options.get("time", ()))):
+            del options["time"]  # The header changes with the season, and is found by itself.
         if any(column.header == counter for column, _ in sample.columns):
             options["counter"] = counter
         sid = sample.description.meta.get("station") or sample.description.meta.get("serial")
@@ -210,7 +213,9 @@ def _source(options: dict[str, Any], only_sid: str | None) -> dict[str, Any]:
 def _dataset(
     name: str, family: Family, sources: list[dict[str, Any]], rows: pl.DataFrame, timezone: str | None, now: datetime
 ) -> tuple[dict[str, Any], Outline]:
-    step = usual_step(steps_of(rows))
+    steps = pl.concat(sample.steps for sample in family.samples)
+    # Files of a reading or two each show their cadence only together.
+    step = usual_step(steps if len(steps) > 2 * len(family.samples) else steps_of(rows))
     cadence = step[0] if step else timedelta(hours=1)
     first = EPOCH + min(sample.first for sample in family.samples) // 1000 * TICK
     last = EPOCH + max(sample.last for sample in family.samples) // 1000 * TICK
@@ -218,7 +223,13 @@ def _dataset(
     channels, left_out = channels_of(family.samples)
     without_unit = [channel for channel, options in channels.items() if options.get("unit") == UNKNOWN]
     has_totals = any(options.get("kind") == "total" for options in channels.values())
-    doubt = "a guess: one reading can't tell" if not step else "" if step[1] > 0.5 else "the most common step of many"
+    doubt = (
+        "a guess: one reading can't tell"
+        if not step
+        else ""
+        if step[1] > 0.8
+        else "the most common step; the files have others too"
+    )
     dataset = {
         "start": Remarked(iso(time_of(hour_of(start))), "earlier readings are rejected"),
         "end": Remarked(iso(time_of(hour_after(end))), "the files stop here; remove this if more will come")

@@ -13,6 +13,7 @@ from ..model.errors import UnreadableError, UsageError
 from ..readers import Column, Description, describe, framing
 from ..settings import FILE_NAME, Source
 from ..store.base import LAKE_FOLDERS
+from .cadence import steps_of
 from .headless import guesses
 from .quantities import Values, values_of
 
@@ -34,8 +35,10 @@ class Sample:
     # The first and last time, in nanoseconds since 1970.
     first: int
     last: int
-    # Some consecutive rows of each device: `sid` (null unless a column gives it), `ts`, and a `mark` of the values.
+    # The first rows of each device: `sid` (null unless a column gives it), `ts`, and a `mark` of the values.
     rows: pl.DataFrame
+    # Nanoseconds between readings, from all through the file.
+    steps: pl.Series
     has_sid: bool
 
     @property
@@ -157,6 +160,9 @@ def payload_of(columns: list[Column]) -> list[Column]:
 def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Sample:
     rows = description.rows.drop_nulls("ts")
     sid = description.sid if description.sid and not description.meta.get("station") else None
+    if sid and "tags" in description.meta and rows["series"].n_unique() > rows[sid].n_unique():
+        # In line protocol, further tags may tell apart readings that would overwrite each other.
+        sid = "series" if rows.select(sid, "ts", "measurement").is_duplicated().any() else sid
     headers = {column.name: column.header for column in description.columns}
     if sid:
         needs["sid"] = {"column": headers.get(sid, sid)}
@@ -165,6 +171,7 @@ def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Samp
     numbers = sorted(column.name for column in payload_of(columns) if column.type == "number" and not column.is_index)
     kept = rows.filter(pl.int_range(pl.len()).over("_sid") < max(20, _KEPT_ROWS // rows["_sid"].n_unique()))
     times = rows["ts"].dt.epoch("us")
+    steps = steps_of(rows.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns")))
     return Sample(
         path,
         replace(description, rows=pl.DataFrame(), rejected=pl.DataFrame(), preamble=""),
@@ -173,5 +180,6 @@ def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Samp
         first=1000 * times.sort()[0],
         last=1000 * times.sort()[-1],
         rows=kept.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns"), mark=pl.struct(numbers or "ts").hash()),
+        steps=steps.gather_every(len(steps) // _KEPT_ROWS + 1),
         has_sid=bool(sid or description.meta.get("station") or description.meta.get("serial")),
     )

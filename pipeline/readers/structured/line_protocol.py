@@ -66,6 +66,17 @@ def decode(text: str, first_line: int) -> Table:
     return Table(cells, time=("time",), format=FORMAT, meta={"tags": names})
 
 
+def warn_of_shared_sids(table: Table) -> None:
+    if table.sid in (None, "series") or table.sid not in table.headers:
+        return
+    points = table.cells.drop_nulls("time").unique(["time", "measurement", "series"])
+    if points.select("time", "measurement", table.sid).is_duplicated().any():
+        table.warnings.append(
+            f"several series have the same `{table.sid}` and overwrite each other. "
+            "Set `sid: {column: series}`, or choose one with `where`"
+        )
+
+
 def _pairs(lines: pl.DataFrame, column: str, pattern: str) -> pl.DataFrame:
     pairs = lines.select("row", "measurement", pair=pl.col(column).str.extract_all(pattern)).explode("pair")
     parts = pl.col("pair").str.extract_groups(f"^(?P<name>{_WORD})=(?P<value>.*)$")

@@ -40,6 +40,8 @@ def decode(piece: Piece, source: Source) -> list[Table] | None:
     if format == "line protocol" and source.table:
         table.meta["table"] = source.table
         source = source.model_copy(update={"where": {"measurement": (source.table,), **source.where}})
+    if format == "line protocol" and not source.sid:
+        line_protocol.warn_of_shared_sids(table)
     if memo:
         _keep_named_columns(table, source)
     counts = messages.select(table, source, memo.get("counts", {}), is_whole=format not in _APPENDABLE)
