@@ -89,7 +89,7 @@ class Writer:
         timeout: float = 300,
         retries: int = 6,
     ) -> None:
-        if not sid.strip() or (rate is not None and not 0 < rate <= 1e9) or retries < 0:
+        if not (sid := str(sid)).strip() or (rate is not None and not 0 < rate <= 1e9) or retries < 0:
             raise UsageError("A writer needs a sid that isn't empty, a `rate` above 0, and `retries` from 0.")
         self.ref_cond, self.delta_form = ref_cond, delta_form
         self._units, self._key = dict(units or {}), key or os.environ.get(KEY_VARIABLE)

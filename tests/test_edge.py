@@ -205,3 +205,11 @@ def test_samples_that_would_be_misread_are_refused_at_once(site, samples, words)
     with pytest.raises(UsageError, match=words):
         writer.write(samples)
     assert writer.n_held == 100
+
+
+def test_chunks_go_through_an_inbox_on_s3(site, moto):
+    site.configure(source={"path": f"{moto}/inbox/*.parquet", "manifests": "required"})
+    with edge.Writer(f"{moto}/inbox", "a", project=site.folder) as writer:
+        writer.write(ROWS)
+    assert refusals(site) == []
+    assert site.rows("raw", "x") == ROWS["x"].to_list()

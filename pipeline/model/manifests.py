@@ -131,7 +131,7 @@ def units_agree(one: str, other: str) -> bool:
 
 def faults(error: ValidationError, but: str = "") -> str:
     """What is wrong with a manifest's fields, in a line, `but` for one type of fault."""
-    return "; ".join(
-        f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg'].lower()}" if fault["loc"] else fault["msg"].lower()
-        for fault in [fault for fault in error.errors() if fault["type"] != but][:5]
-    )
+    found = [fault for fault in error.errors() if fault["type"] != but][:5]
+    places = (f"`{'.'.join(map(str, fault['loc']))}`: " if fault["loc"] else "" for fault in found)
+    problems = (fault["msg"].removeprefix("Value error, ").rstrip(".") for fault in found)
+    return "; ".join(place + problem[0].lower() + problem[1:] for place, problem in zip(places, problems, strict=True))

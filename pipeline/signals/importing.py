@@ -107,7 +107,8 @@ def _numbers(version: str) -> list[int]:
 
 def _unit_problems(found: Mapping[str, str], expected: Mapping[str, str]) -> Iterator[tuple[str, bool]]:
     for name, unit in found.items():
-        if not is_known(unit) and expected.get(name) != unit:
+        # A raw object lists each unit that its files stated.
+        if not all(map(is_known, unit.split(" | "))) and expected.get(name) != unit:
             yield f"gives `{name}` the unit `{unit}`, which sensorlake doesn't know", False
     for name, unit in expected.items():
         if name not in found:

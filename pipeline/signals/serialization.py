@@ -79,7 +79,7 @@ def options_of(**given: Any) -> EncodingOptions:
     try:
         return EncodingOptions(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
-        raise UsageError(faults(error)) from None
+        raise UsageError(f"{faults(error)}.") from None
 
 
 def serialize(

@@ -6,6 +6,7 @@ import polars as pl
 
 from ..model.errors import SensorlakeError
 from ..model.time import TIME
+from ..model.units import is_label
 from ..rules.states import State
 from ..settings import DatasetSettings
 from ..settings.signal import MONOTONIC_CLOCK
@@ -15,6 +16,8 @@ _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
 
 
 def density_unit(unit: str) -> str:
+    if is_label(unit):
+        return f"{{({unit[1:-1]})^2/Hz}}"
     return "1/Hz" if unit == "1" else f"{unit if unit.isalpha() else f'({unit})'}^2/Hz"
 
 
