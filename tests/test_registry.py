@@ -232,7 +232,7 @@ def test_a_wrong_registry_is_refused_with_its_line(shelf, old, new, message):
 def test_tpch_is_generated_under_a_locked_version_with_locked_outputs(shelf):
     if not Path(sys.executable).with_name("tpchgen-cli").exists():
         pytest.skip("the tpch extra is not installed")
-    shelf.declared = yaml.safe_load(cli("registry", "audit", "tpch:0.001,0.001,0.002", "--name", "films").out)
+    shelf.declared = yaml.safe_load(cli("registry", "audit", "tpch:0.001,0.001,0.001", "--name", "films").out)
     entry = shelf.declared["datasets"]["films"]
 
     published = shelf.save().json("publish", "--scale", "tiny")

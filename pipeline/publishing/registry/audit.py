@@ -90,11 +90,12 @@ class _Auditor:
 
     def tpch(self, factors: Sequence[str]) -> Json:
         generator = Generator(command=_TPCH_COMMAND, version=version_of(TPCH, self._scratch))
-        scales = {}
-        for scale, factor in zip(SCALES, factors, strict=True):
-            outputs = generate(generator, factor, self._scratch, self._scratch / scale)
-            objects = [self._object(name, path, Checksum.of_file(path)) for name, path in outputs.items()]
-            scales[scale] = {"scale_factor": factor, "objects": objects}
+        locks = {}
+        for factor in dict.fromkeys(factors):
+            outputs = generate(generator, factor, self._scratch, self._scratch / f"factor-{factor}")
+            locks[factor] = [self._object(name, path, Checksum.of_file(path)) for name, path in outputs.items()]
+        tiers = zip(SCALES, factors, strict=True)
+        scales = {scale: {"scale_factor": factor, "objects": locks[factor]} for scale, factor in tiers}
         made_by = generator.model_dump(mode="json")
         return {"provenance": _TPCH_PROVENANCE, "schemas": self._schemas, "generator": made_by, "scales": scales}
 
