@@ -126,6 +126,7 @@ SPECIMENS = {
     "json": lambda: dumped(RECORDS, indent=2),
     "json in an envelope": lambda: dumped({"sid": "m1", "exported_at": "2026-04-01T00:00:00Z", "data": _BARE}),
     "json by columns": lambda: dumped({"sid": "m1", "hourly": {"time": [r[0] for r in _ROWS], "temp": TEMPS}}),
+    "json under a comment": lambda: b"// Exported by hand\n" + dumped(RECORDS, indent=2),
     "json by rows": lambda: dumped([["time", "sid", "temp"], *_ROWS]),
     "json from powershell": lambda: json.dumps(RECORDS, indent=4).replace("\n", "\r\n").encode("utf-16"),
     "json documents in a row": lambda: b"\n".join(dumped(record, indent=1) for record in RECORDS),

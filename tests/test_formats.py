@@ -138,6 +138,20 @@ def test_a_document_with_two_lists_of_records_needs_records():
     assert rows(document, records="site.outside") == READINGS
 
 
+def test_a_zone_and_units_around_the_records_hold_for_them():
+    hours = {"time": ["2026-03-01T10:00"], "temp": [50]}
+    document = dumped({"sid": "m1", "timezone": "Europe/Berlin", "hourly_units": {"temp": "°F"}, "hourly": hours})
+
+    assert rows(document, timezone="UTC") == [("m1", START, 50)]
+    assert read(document).reports[0].units == {"c0": "°F"}
+
+
+def test_a_line_may_wrap_a_batch_of_records():
+    bare = [{"time": record["time"], "temp": record["temp"]} for record in RECORDS]
+
+    assert rows(json_lines([{"sid": "m1", "batch": bare[:2]}, {"sid": "m1", "batch": bare[2:]}])) == READINGS
+
+
 def test_line_protocol_keeps_escapes_and_keeps_measurements_apart():
     lines = (
         b"# a comment\n"

@@ -180,6 +180,10 @@ def test_devices_are_named_by_the_part_of_the_path_that_tells_them_apart(start, 
     assert (raw["sid"].unique().sort().to_list(), raw.height) == (sids, 6 * len(files))
 
 
+def test_a_clock_that_was_reset_does_not_start_the_lake_in_1970(start):
+    assert start.put({"a.csv": table() + "1970-01-01 00:00:05,3\n"}).dataset()["start"] == START
+
+
 def test_a_folder_takes_later_files_and_leaves_out_what_holds_no_readings(start):
     done = start.put({"a.csv": table(), "b.csv": table(), "stations.csv": "name,lat\na,51.2\n"}).init()
     start.put({"c.csv": table()})
@@ -249,7 +253,7 @@ def test_messages_get_channels_for_their_payload_and_a_counter_for_repeats(start
 def test_line_protocol_series_that_share_a_device_are_kept_apart(start):
     start.put({"log": "".join(f"soil,device=a,depth={depth} temp={depth} 1772355600\n" for depth in (5, 20))}).dataset()
 
-    assert start.raw().select("sid", "temp").rows() == [("5-a", 5), ("20-a", 20)][::-1]
+    assert start.raw().select("sid", "temp").rows() == [("20-a", 20), ("5-a", 5)]
 
 
 def test_a_fast_feed_is_laid_out_per_device(start):

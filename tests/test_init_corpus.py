@@ -44,7 +44,7 @@ def readings(home):
 def test_a_folder_of_real_files_is_read_whole_and_passes_its_checks(tmp_path, folder):
     facts = json.loads((CORPUS / "EXPECTED.json").read_text())["files"]
     wanted = {name: each["data_rows"] for name, each in facts.items()} | OTHER_ROWS
-    draft(tmp_path, CORPUS / folder, timezone="UTC", name=None, date_order=None).write()
+    draft(tmp_path, CORPUS / folder, timezone="UTC").write()
     assert sensorlake.open(tmp_path).datasets
 
     found = []

@@ -3,11 +3,14 @@
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..model.time import system_clock
-from ..onboarding.proposal import Proposal, propose
+from ..stages.dataset import Progress
 from . import Lake
+
+if TYPE_CHECKING:
+    from ..onboarding.proposal import Proposal
 
 Files = str | Path | Iterable[str | Path]
 
@@ -32,8 +35,17 @@ def init(
 
 
 def draft(
-    directory: str | Path, files: Files, *, timezone: str | None, name: str | None, date_order: str | None
-) -> Proposal:
+    directory: str | Path,
+    files: Files,
+    *,
+    timezone: str | None = None,
+    name: str | None = None,
+    date_order: str | None = None,
+    progress: Progress | None = None,
+) -> "Proposal":
     """The settings that `init` would write."""
+    from ..onboarding.proposal import propose
+
     given = [files] if isinstance(files, str | Path) else list(files)
-    return propose(Path(directory), given, system_clock(), timezone=timezone, name=name, date_order=date_order)
+    now = system_clock()
+    return propose(Path(directory), given, now, timezone=timezone, name=name, date_order=date_order, progress=progress)

@@ -10,7 +10,7 @@ import typer
 from ..api.starting import draft
 from ..model.time import spell_duration
 from ..views.finding import counted, some
-from .terminal import say, warn
+from .terminal import progress, say, warn
 
 if TYPE_CHECKING:
     from ..onboarding.proposal import Outline
@@ -35,7 +35,9 @@ def init(
 ) -> None:
     """Write commented settings that read your files where they lie."""
     directory = context.obj / directory
-    proposal = draft(directory, [*files, *(more or ())], timezone=timezone, name=name, date_order=date_order)
+    with progress() as report:
+        given = [*files, *(more or ())]
+        proposal = draft(directory, given, timezone=timezone, name=name, date_order=date_order, progress=report)
     for problem in proposal.skipped[:_MOST_SKIPPED]:
         warn(f"Skipped {problem}")
     if len(proposal.skipped) > _MOST_SKIPPED:

@@ -15,6 +15,7 @@ from ..model.errors import UnreadableError, UsageError
 from ..model.time import EPOCH, TICK, hour_after, hour_of, iso, parse_zone, spell_duration, time_of
 from ..settings import FILE_NAME
 from ..settings.encoding import layout_for
+from ..stages.dataset import Progress
 from ..views.finding import some
 from .cadence import steps_of, usual_step
 from .channels import channels_of, slug, unused
@@ -29,6 +30,7 @@ _HEADING = "Written by `sensorlake init`. Change what you like: the next `sensor
 _REMARKS = {
     "table": "other tables in these files are passed over",
     "columns": "there is no header, so these are a guess: check them, and name the others",
+    "records": "the first of several lists in the document",
     "timezone": "the files state none",
     "counter": "a frame that arrives again counts once",
 }
@@ -77,11 +79,12 @@ def propose(
     timezone: str | None = None,
     name: str | None = None,
     date_order: str | None = None,
+    progress: Progress | None = None,
 ) -> Proposal:
     """Reads the files and changes nothing. `name` goes to the dataset with the most files."""
     _vet(directory, timezone, name, date_order)
     files, folders = files_in(given)
-    samples, skipped = _samples(files, timezone, date_order)
+    samples, skipped = _samples(files, timezone, date_order, progress)
     home = Path(os.path.abspath(directory))
     datasets, outlines = dict[str, Any](), list[Outline]()
     for family in families_of(samples):
@@ -109,10 +112,14 @@ def _vet(directory: Path, timezone: str | None, name: str | None, date_order: st
         raise UsageError(f"--timezone: {error}") from None
 
 
-def _samples(files: list[Path], timezone: str | None, date_order: str | None) -> tuple[list[Sample], list[str]]:
+def _samples(
+    files: list[Path], timezone: str | None, date_order: str | None, progress: Progress | None
+) -> tuple[list[Sample], list[str]]:
     """A file that holds no time series is skipped. One that an option would settle stops everything."""
     samples, skipped, undated = list[Sample](), list[str](), dict[Path, str]()
-    for path in files:
+    for done, path in enumerate(files):
+        if progress:
+            progress("Looking at files", done, len(files))
         try:
             samples += look_at(path, {"timezone": timezone, "date_order": date_order})
         except UnreadableError as error:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from ..model.errors import UnreadableError, UsageError
+from ..model.time import HOUR_US
 from ..readers import Column, Description, describe, framing
 from ..settings import FILE_NAME, Source
 from ..store.base import LAKE_FOLDERS
@@ -19,6 +21,7 @@ from .quantities import Values, values_of
 
 _WHOLE_BYTES, _SLICE_BYTES, _N_SLICES = 2**25, 2**21, 8
 _KEPT_ROWS = 2_000
+_LEAP = 5 * 365 * 24 * HOUR_US
 _COUNTERS = {"fcnt", "f_cnt", "fcntup", "frame_counter", "framecounter", "seqnumber", "seq"}
 
 
@@ -48,7 +51,7 @@ class Sample:
 
 def files_in(given: Iterable[str | Path]) -> tuple[list[Path], list[Path]]:
     """The files that these files, folders and globs stand for, and the folders among them."""
-    files, folders = [], []
+    files, folders = list[Path](), list[Path]()
     for name in given:
         text = os.path.expanduser(name)
         if "://" in text:
@@ -90,11 +93,14 @@ def look_at(path: Path, options: dict[str, Any]) -> list[Sample]:
 
 
 def _described(path: Path, data: bytes, options: dict[str, Any]) -> tuple[list[Description], dict[str, Any]]:
-    """The tables, and the settings that were guessed for a file without a header."""
+    """The tables, and the settings that had to be guessed, as for a file without a header."""
     try:
         return describe(str(path), data, Source(path=str(path), **options)), {}
     except UnreadableError as error:
         problem = error
+    if offered := re.search("Set `records: (.+?)`", str(problem)):
+        chosen = {"records": offered[1]}
+        return describe(str(path), data, Source(path=str(path), **options | chosen)), chosen
     for guess in guesses(data) if "`columns" in str(problem) else ():
         try:
             found = describe(str(path), data, Source(path=str(path), **options | guess))
@@ -157,6 +163,12 @@ def payload_of(columns: list[Column]) -> list[Column]:
     return inside or columns
 
 
+def _first_plausible(micros: pl.Series) -> int:
+    """A clock that was reset writes a few rows in 1970 or 2000. They are rejected, and don't start the lake there."""
+    leaps = (micros[: len(micros) // 10 + 1].diff() > _LEAP).arg_true()
+    return int(micros[leaps[-1] if len(leaps) else 0])
+
+
 def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Sample:
     rows = description.rows.drop_nulls("ts")
     sid = description.sid if description.sid and not description.meta.get("station") else None
@@ -177,7 +189,7 @@ def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Samp
         replace(description, rows=pl.DataFrame(), rejected=pl.DataFrame(), preamble=""),
         needs,
         [(column, values_of(rows[column.name], rows["_sid"], times)) for column in columns],
-        first=1000 * times.sort()[0],
+        first=1000 * _first_plausible(times.sort()),
         last=1000 * times.sort()[-1],
         rows=kept.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns"), mark=pl.struct(numbers or "ts").hash()),
         steps=steps.gather_every(len(steps) // _KEPT_ROWS + 1),

@@ -1,6 +1,7 @@
 """Finding the records in a parsed JSON or msgpack document."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from ...model.errors import UnreadableError
@@ -32,7 +33,25 @@ def table_of(document: Any, format: str, path: str | None = None) -> Table:
     records = records_of(document, path)
     if records and all(isinstance(record, list) for record in records) and _is_header(records[0]):
         return agencies.rows_under(records[0], records[1:], format)
-    return table_of_records(list(enumerate(records, 1)), format)
+    table = table_of_records(list(enumerate(records, 1)), format)
+    table.units = _units_beside(table)
+    return table
+
+
+def _units_beside(table: Table) -> dict[str, str]:
+    """Units that the document gives once for all records, as in `"units": {"temp": "degC"}`."""
+    named = {header: header.partition(".") for header in table.headers}
+    return {
+        name: table.cells[header].drop_nulls()[0]
+        for header, (group, _, name) in named.items()
+        if group.endswith("units") and name in named and table.cells[header].drop_nulls().n_unique() == 1
+    }
+
+
+def records_in_message(message: Any, path: str | None) -> list[Any]:
+    """One of many messages is a record, unless it has no time of its own and only wraps a batch of records."""
+    is_record = path is None and isinstance(message, dict) and _has_time(message, 2)
+    return [message] if is_record else records_of(message, path)
 
 
 def table_of_records(records: list[tuple[int, Any]], format: str) -> Table:
@@ -62,6 +81,9 @@ def records_of(document: Any, path: str | None) -> list[Any]:
         return [document]
     ((keys, records),) = found.items()
     around = _surroundings(document, keys)
+    if records and isinstance(records[0], dict) and _has_time(records[0], 2):
+        # A time around records that have their own is that of the export.
+        around = {key: value for key, value in around.items() if not is_time_key(str(key))}
     return [around | record if isinstance(record, dict) else record for record in records]
 
 
@@ -92,8 +114,11 @@ def _has_time(record: Record, depth: int) -> bool:
     )
 
 
+@lru_cache(2**12)
 def is_time_key(key: str) -> bool:
     word = key.lower().strip("_@")
+    if "zone" in word:
+        return False
     return word in _TIME_KEYS or word.endswith(("_at", "time", "_date", "_ts")) or word.startswith(("time", "date"))
 
 
@@ -111,12 +136,8 @@ def _columns(node: Record) -> dict[Any, list[Any]]:
 
 
 def _surroundings(node: Record, keys: tuple[Any, ...]) -> Record:
-    """All but the lists on the way to the records. A time among them is that of the export, and is left out."""
-    around = {
-        key: value
-        for key, value in node.items()
-        if not isinstance(value, list) and key not in keys[:1] and not is_time_key(str(key))
-    }
+    """All but the lists on the way to the records."""
+    around = {key: value for key, value in node.items() if not isinstance(value, list) and key not in keys[:1]}
     return around | _surroundings(node[keys[0]], keys[1:]) if keys and isinstance(node[keys[0]], dict) else around
 
 

@@ -27,8 +27,8 @@ def format_of(data: bytes) -> Format | None:
     if not any(sign in data[:_GLANCE] for sign in (b"{", b"[", b"=", b"<")):
         return None
     start = text_of(data[:_OPENING])
-    if jsontext.is_json(start):
-        return "jsonl" if jsontext.is_json_lines(start) else "json"
+    if jsontext.is_json(bare := jsontext.bare(start)):
+        return "jsonl" if jsontext.is_json_lines(bare) else "json"
     if solinst.is_xle(start):
         return "xle"
     return "line protocol" if line_protocol.is_line_protocol(start) else None
@@ -38,7 +38,7 @@ def table_of(data: bytes, format: Format, *, first_line: int = 1, records: str |
     """The cells of any format but a workbook, which has `grids`. `records` is the dotted path of a list of records."""
     match format:
         case "json":
-            return jsontext.decode_document(text_of(data), records)
+            return jsontext.decode_document(jsontext.bare(text_of(data)), records)
         case "jsonl":
             return jsontext.decode_lines(text_of(data), first_line, records)
         case "line protocol":

@@ -12,16 +12,24 @@ from ..limits import LINE_BYTES, NESTING
 from ..table import Table
 from . import senml
 from .cells import Fault, numbered, stacked
-from .documents import NO_RECORD, is_whole, records_of, table_of, table_of_records
+from .documents import NO_RECORD, is_whole, records_in_message, table_of, table_of_records
 from .limits import DOCUMENT_BYTES, TOO_DEEP, UNFINISHED, check_bytes, too_deep
 from .nesting import flattened, nests_too_deep
 
 # Numbers stay as they are written, so a nanosecond stamp or a long serial number loses no digit.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 _START = re.compile(r'[\s\x1e]*(\{\s*["}]|\[\s*(\{\s*["}]|\[|\]\s*$))')
+_REMARKS = re.compile(r"(?:(?:#|//|```|/\*.*\*/).*\n)+")
 _SPACE = re.compile(r"[\s\x1e]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _BATCH = 20_000
+
+
+def bare(text: str) -> str:
+    """The text without comments above it, or a Markdown fence around it. Its lines keep their numbers."""
+    if not (lead := _REMARKS.match(text)):
+        return text
+    return "\n" * lead[0].count("\n") + re.sub(r"\n```\s*\Z", "\n", text[lead.end() :])
 
 
 def is_json(start: str) -> bool:
@@ -50,7 +58,7 @@ def decode_document(text: str, path: str | None) -> Table:
         return table_of(documents[0][1], "JSON", path)
     if all(senml.is_pack(document) for _, document in documents):
         return senml.decode(documents)
-    records = [(line, record) for line, document in documents for record in records_of(document, path)]
+    records = [(line, record) for line, document in documents for record in records_in_message(document, path)]
     return table_of_records(records, "JSON")
 
 
@@ -88,7 +96,7 @@ def decode_lines(text: str, first_line: int, path: str | None) -> Table:
 def _records_on(line: str, value: Any, path: str | None) -> list[Any]:
     if line.count("{") + line.count("[") > NESTING and nests_too_deep(value):
         raise ValueError(TOO_DEEP)
-    records = [value] if path is None and isinstance(value, dict) else records_of(value, path)
+    records = [value] if path is None and "[" not in line else records_in_message(value, path)
     if not all(isinstance(record, dict) for record in records):
         raise ValueError(NO_RECORD)
     return records

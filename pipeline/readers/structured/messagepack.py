@@ -5,7 +5,7 @@ from typing import Any
 from ...model.errors import UnreadableError
 from ..table import Table
 from . import senml
-from .documents import records_of, table_of, table_of_records
+from .documents import records_in_message, table_of, table_of_records
 from .limits import DOCUMENT_BYTES, UNFINISHED, check_bytes, too_deep
 
 _MAPS = {0xDE: 3, 0xDF: 5} | dict.fromkeys(range(0x81, 0x90), 1)
@@ -34,11 +34,7 @@ def decode(data: bytes, path: str | None) -> Table:
         return table_of(documents[0], "msgpack", path)
     if all(senml.is_pack(document) for document in documents):
         return senml.decode(list(enumerate(documents, 1)))
-    records = [
-        record
-        for document in documents
-        for record in ([document] if path is None and isinstance(document, dict) else records_of(document, path))
-    ]
+    records = [record for document in documents for record in records_in_message(document, path)]
     return table_of_records(list(enumerate(records, 1)), "msgpack")
 
 

@@ -10,10 +10,10 @@ from ...settings import Source
 from ..table import FAULT, Table
 
 # Best first. The time of measuring comes before those of sending and receiving; an EUI outlasts a device's name.
-_TIMES = ("ts", "time", "timestamp", "datetime", "measuredat", "observedat", "recordedat", "phenomenontime", "dt", "t")
-_TIMES += ("reportedat", "receivedat", "createdat", "publishedat", "date")
-_SENDERS = ("sid", "deviceid", "deveui", "devid", "stationid", "station", "sensorid", "device", "devicename")
-_SENDERS += ("sensor", "nodeid", "node", "siteid", "site")
+_TIMES = ["ts", "time", "timestamp", "datetime", "measuredat", "observedat", "recordedat", "phenomenontime", "dt", "t"]
+_TIMES += ["reportedat", "receivedat", "createdat", "publishedat", "date"]
+_SENDERS = ["sid", "deviceid", "deveui", "devid", "stationid", "station", "sensorid", "device", "devicename"]
+_SENDERS += ["sensor", "nodeid", "node", "siteid", "site"]
 _WHOLE_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|\d{9,10}(\.\d+)?|\d{12,13}(\.\d+)?|\d{15,16}|\d{18,19}"
 _SAMPLE = 100
 
