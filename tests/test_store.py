@@ -157,6 +157,15 @@ def test_lake_and_inbox_share_a_bucket_and_a_grown_file_delivers_its_tail(site, 
     assert site.commit == before
 
 
+def test_a_folder_of_the_lake_is_part_of_the_inbox_only_if_the_glob_names_it(moto):
+    inbox = Inbox(Path(), moto)
+    for key in ("in/a.csv", "releases/b.csv", "reports/c.csv"):
+        put(f"{moto}/{key}", "x")
+
+    assert [entry.key for entry in inbox.entries(f"{moto}/**/*.csv")] == [f"{moto}/in/a.csv"]
+    assert [entry.key for entry in inbox.entries(f"{moto}/reports/*")] == [f"{moto}/reports/c.csv"]
+
+
 def test_a_file_replaced_while_it_is_read_is_left_for_the_next_run(minio):
     inbox, url = Inbox(Path()), f"{minio}/a.csv"
     put(url, "old")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, TypeVar
 
 import polars as pl
@@ -72,6 +72,8 @@ class Snapshot:
 
     def log(self, name: str, where: range | Iterable[int] | None = None, *, after: int = 0) -> pl.DataFrame:
         """Every row written after a commit, outdated ones too. Rows of one key come in the order of writing."""
+        if not self.was_written(name, after):
+            return _empty(name).clone()
         by, keep = RECORDS[name].shard, pl.col("commit").is_between(after + 1, self.number)
         shards = {shard for shard, last in self.history.checkpoint.shards.get(name, {}).items() if last > after}
         if isinstance(where, range) and by:
@@ -83,6 +85,11 @@ class Snapshot:
             keep &= pl.col(by[0]).is_in(list(values))
         recent = self.remember(("tail", name), lambda: self.history.rows(name, self.tail))
         return pl.concat([*(self.history.shard(name, shard) for shard in sorted(shards)), recent]).filter(keep)
+
+    def was_written(self, name: str, after: int = 0) -> bool:
+        """False only if no commit after this one added to the table. It reads nothing."""
+        in_tail = any(commit.number > after and name in commit.tables for commit in self.tail)
+        return in_tail or any(last > after for last in self.history.checkpoint.shards.get(name, {}).values())
 
     def remember(self, key: Any, compute: Callable[[], _T]) -> _T:
         """Computes something about this snapshot once."""
@@ -116,6 +123,11 @@ class Snapshot:
         if not change:
             return self
         return self.then(Commit(self.number + 1, {"ts": iso(change.now)}, frames=dict(change.records())))
+
+
+@cache
+def _empty(name: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=RECORDS[name].schema)
 
 
 @lru_cache(maxsize=16)

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..model.errors import MissingError, TakenError
 
 ZONES = ("staging", "lake_raw", "lake_refined", "lake_feature")
-LAKE_FOLDERS = ("_ledger", *ZONES)
+LAKE_FOLDERS = ("_ledger", "_work", *ZONES, "releases", "reference", "delta", "reports")
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,8 +40,9 @@ class Inbox:
 
     def _list(self, glob: str, fixed: str, depth: int, wanted: re.Pattern[str]) -> Iterator[Entry]:
         locate(glob)
-        # The inbox may lie inside the lake's prefix, but the lake's own folders are never part of it.
-        own = tuple(f"{self._lake}/{folder}/" for folder in LAKE_FOLDERS)
+        # The inbox may lie inside the lake's prefix, but a wildcard never leads into the lake's own folders.
+        folders = (f"{self._lake}/{folder}/" for folder in LAKE_FOLDERS)
+        own = tuple(folder for folder in folders if not fixed.startswith(folder))
         for entry in self._remote.entries(fixed, deep=depth > 0):
             if wanted.fullmatch(entry.key) and not entry.key.startswith(own):
                 yield entry
