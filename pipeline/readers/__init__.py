@@ -4,8 +4,9 @@ A piece is decoded to tables of cells (`decoding`); columns are matched to chann
 (`times`, `local_times`); and each row is kept or rejected (`reading`).
 """
 
+from .columns import Column
 from .decoding import framing
-from .description import Column, Description, describe
+from .description import Description, describe
 from .interface import Framing, Piece, Reading, Report, Request
 from .reading import read
 

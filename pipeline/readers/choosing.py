@@ -66,8 +66,9 @@ def _chosen(file: File, found: Sequence[_Found], request: Request) -> list[Part]
         useful = [each for each in useful if each[0].line is None or not each[1].time or each[1].time.has_clock]
     if len(names := list(dict.fromkeys(str(part.meta.get("table")) for part, *_ in useful))) > 1:
         file.refuse(
-            f"it has several tables that channels could read: {', '.join(names[:10])}. Set `table: {names[0]}` for this "
-            "source in sensorlake.yaml, and give each other table a source or a dataset of its own."
+            f"it has several tables that channels could read: {', '.join(names[:10])}. "
+            f"Set `table: {names[0]}` for this source in sensorlake.yaml, and give each other table a source "
+            "or a dataset of its own."
         )
         return []
     report.meta = dict(useful[0][0].meta)

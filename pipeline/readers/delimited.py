@@ -102,8 +102,7 @@ def _decimal(head: Head) -> str | None:
     """The decimal mark that the first row shows."""
     cells = split(head.sample or "", head.layout.separator)
     timed = head.layout.time.headers if head.layout.time else ()
-    shown = decimal_shown(cell for header, cell in zip(head.layout.headers, cells, strict=False) if header not in timed)
-    return shown
+    return decimal_shown(cell for header, cell in zip(head.layout.headers, cells, strict=False) if header not in timed)
 
 
 def _sheet(bodies: Sequence[Body]) -> Sheet:

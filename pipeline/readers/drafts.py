@@ -8,12 +8,14 @@ import polars as pl
 
 from ..model.errors import UnreadableError
 from ..model.units import spelled
+from . import limits
 from .feeds import Long, feeds, long_of, processing_of, stated_unit
 from .files import File, Sheet
+from .headers import is_unnamed
 from .interface import Request
 from .numbers import Markers, markers, read_numbers, read_text
 from .sids import columns_by_device, sid_column, sids_of_parts
-from .table import FAULT
+from .table import FAULT, Table
 from .times import as_text, read_times
 
 # Before a channel's name: the column with the text of its unreadable cells.
@@ -74,8 +76,7 @@ def draft(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
     cells = sheet.table.cells
     own = as_text(cells[plan.sid]) if plan.sid else None
     rows = timed_rows(sheet).with_columns(_series=pl.lit("") if own is None else own.fill_null(""))
-    for file in sheet.files.values():
-        file.report.unmapped += plan.unmapped
+    _report_unmapped(sheet, plan.unmapped)
     if plan.long:
         sids = sids_of_parts(sheet) if own is None else own
         return _long_rows(sheet, plan.long, rows.with_columns(sid=sids), request)
@@ -101,16 +102,31 @@ def timed_rows(sheet: Sheet) -> pl.DataFrame:
 
 
 def _values(sheet: Sheet, found: dict[str, str], request: Request) -> list[pl.Series]:
-    table, source, columns = sheet.table, request.source, []
-    wanted = {h: markers(table, h, source) for name, h in found.items() if request.channels[name].kind != "text"}
-    numbers = read_numbers(table, wanted, sheet.files)
+    table, texts = sheet.table, {name for name in found if request.channels[name].kind == "text"}
+    missing = {name: markers(table, [header], request.source, is_text=name in texts) for name, header in found.items()}
+    return _read(table, found, missing, texts, sheet)
+
+
+def _read(
+    table: Table, found: dict[str, str], missing: dict[str, Markers], texts: Collection[str], sheet: Sheet
+) -> list[pl.Series]:
+    """A column per channel, and another where it has unreadable cells."""
+    numbers = read_numbers(table, {found[name]: missing[name] for name in found if name not in texts}, sheet.files)
+    columns = []
     for name, header in found.items():
-        if request.channels[name].kind == "text":
-            columns.append(read_text(table.cells[header], markers(table, header, source, is_text=True)).alias(name))
-            continue
-        values, unreadable = numbers[header]
+        values, unreadable = (read_text(table.cells[header], missing[name]), None) if name in texts else numbers[header]
         columns += [values.alias(name)] + ([] if unreadable is None else [unreadable.alias(UNREADABLE_IN + name)])
     return columns
+
+
+def _report_unmapped(sheet: Sheet, headers: Sequence[str]) -> None:
+    """A separator at the end of each line makes no column."""
+    cells = sheet.table.cells
+    filled = {
+        h: set(cells["_piece"].filter(as_text(cells[h]).is_not_null()).unique()) for h in headers if is_unnamed(h)
+    }
+    for number, file in sheet.files.items():
+        file.report.unmapped += [header for header in headers if number in filled.get(header, (number,))]
 
 
 def _report(sheet: Sheet, found: dict[str, str], request: Request) -> None:
@@ -146,39 +162,29 @@ def _note(file: File, units: dict[str, str | None], request: Request) -> None:
 
 def _long_rows(sheet: Sheet, long: Long, rows: pl.DataFrame, request: Request) -> pl.DataFrame:
     """Each line stays a row of its own, with one channel filled. The fold puts the rows of one time together."""
-    table, source = sheet.table, request.source
-    variables = as_text(table.cells[long.variable])
-    rows = rows.with_columns(_series=pl.col("_series") + "\x1f" + variables.fill_null(""), _variable=variables)
-    stated = as_text(table.cells[long.unit]) if long.unit else pl.lit(None, pl.String)
-    seen = (
-        rows.select("_piece", "_variable", FAULT, unit=stated).filter(pl.col(FAULT).is_null()).drop_nulls("_variable")
+    cells = sheet.table.cells
+    said = rows.select(
+        "_piece", FAULT, variable=as_text(cells[long.variable]), unit=as_text(cells[long.unit]) if long.unit else None
     )
-    fed: dict[str, list[str]] = {}
-    for (piece,), said in seen.unique(maintain_order=True).group_by("_piece", maintain_order=True):
-        for name, variable in _long_feeds(
-            sheet.files[piece], said.select("_variable", "unit").rows(), sheet, request
-        ).items():
-            fed.setdefault(name, []).append(f"{piece} {variable}")
-    key, columns = rows.select(pl.format("{} {}", "_piece", "_variable")).to_series(), []
-    for name, keys in fed.items():
-        channel = request.channels[name]
-        cells = table.cells.with_columns(pl.when(key.is_in(keys)).then(table.cells[long.value]).alias(long.value))
-        own = replace(table, cells=cells)
-        missing = markers(table, long.value, source, is_text=channel.kind == "text")
-        for variable in {key.partition(" ")[2] for key in keys}:
-            more = markers(table, variable, source, is_text=channel.kind == "text")
-            missing = Markers(missing.words | more.words, missing.numbers | more.numbers)
-        if channel.kind == "text":
-            columns.append(read_text(cells[long.value], missing).alias(name))
-            continue
-        values, unreadable = read_numbers(own, {long.value: missing}, sheet.files)[long.value]
-        columns += [values.alias(name)] + ([] if unreadable is None else [unreadable.alias(UNREADABLE_IN + name)])
-    return rows.drop("_variable").with_columns(columns)
+    seen = said.filter(pl.col(FAULT).is_null()).drop_nulls("variable").unique(maintain_order=True)
+    fed: dict[str, dict[int, str]] = {}
+    for (piece,), own in seen.group_by("_piece", maintain_order=True):
+        for name, variable in _long_feeds(sheet, sheet.files[piece], own, request).items():
+            fed.setdefault(name, {})[piece] = variable
+    found, missing, columns = {}, {}, []
+    texts = {name for name in fed if request.channels[name].kind == "text"}
+    for name, variables in fed.items():
+        is_own = pl.col("variable") == pl.col("_piece").replace_strict(variables, default=None)
+        found[name] = f"{long.value} of {name}"
+        columns.append(said.select(pl.when(is_own).then(cells[long.value]).alias(found[name])).to_series())
+        missing[name] = markers(sheet.table, [long.value, *variables.values()], request.source, is_text=name in texts)
+    values = _read(replace(sheet.table, cells=cells.with_columns(columns)), found, missing, texts, sheet)
+    return rows.with_columns(*values, _series=pl.col("_series") + "\x1f" + said["variable"].fill_null(""))
 
 
-def _long_feeds(file: File, said: Sequence[tuple[str, str | None]], sheet: Sheet, request: Request) -> dict[str, str]:
-    """The variable of each channel in one piece, from its pairs of variable and unit."""
-    variables = list(dict.fromkeys(variable for variable, _ in said))
+def _long_feeds(sheet: Sheet, file: File, said: pl.DataFrame, request: Request) -> dict[str, str]:
+    """The variable of each channel in one piece, from its pairs of `variable` and `unit`."""
+    variables = said["variable"].unique(maintain_order=True).to_list()
     try:
         found = feeds(request.channels, variables)
     except UnreadableError as error:
@@ -186,11 +192,8 @@ def _long_feeds(file: File, said: Sequence[tuple[str, str | None]], sheet: Sheet
         return {}
     for name, variable in found.items():
         channel = request.channels[name]
-        for unit in (unit for other, unit in said if other == variable):
-            _note(
-                file,
-                {name: None if channel.kind == "text" else unit or stated_unit(sheet.table, variable, channel)},
-                request,
-            )
-    file.report.unmapped += [variable for variable in variables if variable not in found.values()][:1000]
+        for unit in said.filter(variable=variable)["unit"]:
+            unit = unit or stated_unit(sheet.table, variable, channel)
+            _note(file, {name: None if channel.kind == "text" else unit}, request)
+    file.report.unmapped += [variable for variable in variables if variable not in found.values()][: limits.COLUMNS]
     return found

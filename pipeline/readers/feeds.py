@@ -9,18 +9,8 @@ from ..settings import Channel, Source
 from .headers import either, first_named, header_for, label, matching
 from .table import Table
 
-_VARIABLES = ("variable", "variablename", "parameter", "parametername", "param", "metric", "quantity", "measurement")
-_VARIABLES += (
-    "field",
-    "channel",
-    "var",
-    "characteristicname",
-    "observedproperty",
-    "sensortype",
-    "name",
-    "sensor",
-    "type",
-)
+_VARIABLES = ["variable", "variablename", "parameter", "parametername", "param", "metric", "quantity", "field"]
+_VARIABLES += ["measurement", "channel", "var", "characteristicname", "observedproperty", "name", "sensor", "type"]
 _VALUES = ("value", "val", "result", "reading", "datavalue", "resultvalue", "resultmeasurevalue", "wert", "valeur")
 
 

@@ -11,7 +11,7 @@ DELIMITERS = ("\t", ";", "|", ",")
 SEPARATORS = (*DELIMITERS, SPACE, SPACE_BUT_TIME, SPACES)
 
 _QUOTED = '"(?:[^"]|"")*"'
-_WORD = r"\S+(?: [(\[][^\d)\]][^)\]]*[)\]])?"
+_WORD = r"\S+(?: [(\[][^\d)\]][^)\]]{0,40}[)\]])?"
 _SPACED = {
     SPACE: f"{_QUOTED}|{_WORD}",
     SPACE_BUT_TIME: rf"{_QUOTED}|\d+[-/.]\w+[-/.]\d+ +\d+:\S+(?: [AaPp][Mm]\b)?|{_WORD}",

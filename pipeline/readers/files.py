@@ -14,6 +14,8 @@ from .interface import Piece, Report
 from .table import TEXT, Table
 from .time_columns import TimeColumns
 
+PARSER_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
 
 @dataclass
 class File:
@@ -37,6 +39,10 @@ class File:
         """The first problem stands."""
         joint = ", " if re.match(r"line \d", str(problem)) else ": "
         self.report.error = self.report.error or f"{self.piece.path}{joint}{problem}"
+
+    def give_up(self, error: BaseException) -> None:
+        cause = str(error).partition("\n")[0][:200]
+        self.refuse(f"the parser failed on it ({cause}). Export it as plain CSV, or `exclude` it in the source.")
 
 
 @dataclass

@@ -15,7 +15,7 @@ _UNIT = re.compile(
     r"""(?ix) [°º*]\ ?[cfk]? | (?:deg(?:rees?)?|grad)[ _.]*(?:[cfkt]|celsius|true|north|east)? | celsius | fahrenheit
     | kelvin | %\ ?\w{0,4} | percent | [hkm]?pa | m?bar | mb | psi(?:\ ?[ag])? | (?:mm|in)hg | [mck]?m | ft | feet
     | met(?:er|re)s? | inch(?:es)? | nmi | mph | kph | kts? | knots | cfs | m?v | (?:milli)?volts? | ma | k?wh? | hz
-    | pp[mbt] | psu | [nf][tn]u | rfu | dbm? | lux | sec(?:onds)? | unitless | counts? | ohms?
+    | pp[mbt] | psu | [nf][tn]u | rfu | dbm? | lux | sec(?:onds)? | unitless | counts? | ohms?(?:-c?m)?
     | (?:[µμumkc]?(?:g|s|mol|m|l|w|j)|ft|km|mi|met(?:er|re)s|kwhr?|mj)\^?[23²³]?
       (?:/|\ (?=\w+-\d))(?:[cmk]?[lmg]|s|sec|second|h|hr|d|day|min)\^?-?[123²³]?(?:[/ ]s(?:-1)?)?"""
 )
@@ -24,6 +24,7 @@ _SUFFIXES = {"degc": "degC", "degf": "degF", "hpa": "hPa", "kpa": "kPa", "pa": "
 _SUFFIXES |= {unit: unit for unit in ("mm", "cm", "ft", "mbar", "psi", "mph", "ppm", "ppb", "cfs")}
 _QUALIFIERS = re.compile(r"(?i)min|max|avg|mean|std|sum|raw|in|out|[abdxyz]|[-+]?[\d.,]+ ?[a-z]{0,4}|\d[\d,]*")
 _SERIAL = re.compile(r"(?i)[ ,]*[(\[]?\b(?:LGR )?(?:S/N|SN#|SN:|serial(?: no\.?| number)?:)[ :#]*([\w-]+)[^)\]]*[)\]]?")
+_WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
 _LONGEST = 300
 
 
@@ -51,10 +52,10 @@ def bare_unit(cell: str) -> str | None:
 
 @lru_cache(2**15)
 def label(header: str) -> Label:
-    text, serial = re.sub(r" #\d+$", "", header[:_LONGEST]).strip(), None
+    text, serial = re.sub(r" #\d+$", "", header[:_LONGEST].translate(_WIDE_BRACKETS)).strip(), None
     if match := _SERIAL.search(text) or re.search(r" \((\d{5,})\)$", text):
         text, serial = (text[: match.start()] + text[match.end() :]).strip() or text, match[1]
-    if (match := re.fullmatch(r"(.+?)[ _]*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", text)) and (
+    if (match := re.fullmatch(r"(.+?)[ _,]*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", text)) and (
         match[2] is not None or _is_unit_in_brackets(match[3].strip())
     ):
         return Label(match[1], text, bare_unit((match[2] or match[3] or "").strip()), serial)
@@ -73,9 +74,9 @@ def _is_unit_in_brackets(text: str) -> bool:
 
 
 def _last_word(text: str) -> tuple[str, str | None]:
-    for match in re.finditer(r"(?<=[^\d ]) +|(?<=[A-Za-z]\d) +|(?<=\w)(?=[%°])", text):
-        if _UNIT.fullmatch(unit := text[match.end() :]) and unit not in {"M", "v", "W", "w", "Count", "count"}:
-            return text[: match.start()], unit
+    for gap in re.finditer(r"(?<=[^\d ]) +|(?<=[A-Za-z]\d) +|(?<=\w)(?=[%°])", text):
+        if _UNIT.fullmatch(unit := text[gap.end() :]) and unit not in {"M", "v", "W", "w", "Count", "count"}:
+            return text[: gap.start()], unit
     if match := re.fullmatch(r"(.*[^\d_]|.*[A-Za-z]\d+)[_ ]([A-Za-z]+)", text):
         name, word = match.groups()
         if word.upper() in {"C", "F"} and re.search(r"(?i)temp|dew|^t$|airt", name):
@@ -96,6 +97,10 @@ def distinct(cells: Sequence[str]) -> tuple[str, ...]:
                 names[at] = f"{name} #{seen[name]}"
             taken.add(names[at])
     return tuple(names)
+
+
+def is_unnamed(header: str) -> bool:
+    return re.fullmatch(r"column \d+", header) is not None
 
 
 def slug(text: str) -> str:

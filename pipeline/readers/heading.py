@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..settings import Source
 from . import limits
 from .fields import DELIMITERS, SEPARATORS, split
-from .layout import role_of_row
+from .layout import is_toa5, role_of_row
 from .numbers import is_number
 from .time_columns import shape_of, speaks_of_time
 
@@ -17,11 +17,6 @@ class Names:
     at: int
     cells: list[str]
     is_timed: bool
-
-
-def is_toa5(line: str) -> bool:
-    """Whether this is the first of the four lines that head a Campbell logger's table."""
-    return line.startswith(('"TOA5"', "TOA5"))
 
 
 def separators_of(lines: Sequence[str], source: Source) -> tuple[str, ...]:
@@ -36,7 +31,7 @@ def separators_of(lines: Sequence[str], source: Source) -> tuple[str, ...]:
 def names_at(lines: Sequence[str], at: int, separator: str) -> Names | None:
     """The line as a row of names, if it can be one. A quoted name may run over several lines."""
     line = lines[at]
-    if any(is_toa5(other) for other in (line, *lines[max(0, at - 3) : max(0, at - 1)])):
+    if is_toa5(line):
         return None
     for before in range(at - 1, max(at - 40, -1), -1) if line.count('"') % 2 else ():
         line = f"{lines[before]} {line}"
@@ -66,7 +61,7 @@ def rows_below(
     time_at: Sequence[int],
 ) -> tuple[dict[str, list[str]], int]:
     """The rows of units and the like by their role, and where they end."""
-    if start > 1 and is_toa5(lines[start - 2]) and stop >= start + 2:
+    if start > 1 and is_toa5(lines[start - 2]) and stop == start + 2:
         return {"units": split(lines[start], separator), "processing": split(lines[start + 1], separator)}, start + 2
     rows: dict[str, list[str]] = {}
     for at in range(start, stop):

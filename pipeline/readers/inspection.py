@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from ..model.errors import UnreadableError, UsageError
 from ..settings import Source
-from .description import Column, Description, describe
+from .columns import Column
+from .description import Description, describe
 
 
 def inspect(file: str | Path, *, timezone: str | None = None, **settings: Any) -> Description:

@@ -11,22 +11,22 @@ from ..settings import Channel, Source
 
 REJECTED = pl.Schema(
     {
-        "_piece": pl.Int64,
-        "_line": pl.Int64,
-        "code": pl.Int64,
-        "reason": pl.String,
-        "text": pl.String,
+        "_piece": pl.Int64(),
+        "_line": pl.Int64(),
+        "code": pl.Int64(),
+        "reason": pl.String(),
+        "text": pl.String(),
         "ts": pl.Datetime("us", "UTC"),
     }
 )
 UNREADABLE = pl.Schema(
     {
-        "_piece": pl.Int64,
-        "_line": pl.Int64,
-        "sid": pl.String,
+        "_piece": pl.Int64(),
+        "_line": pl.Int64(),
+        "sid": pl.String(),
         "ts": pl.Datetime("us", "UTC"),
-        "channel": pl.String,
-        "text": pl.String,
+        "channel": pl.String(),
+        "text": pl.String(),
     }
 )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .fields import trimmed
+from .fields import split, trimmed
 from .headers import bare_unit, distinct, is_unit, label
 from .numbers import is_number
 from .time_columns import TimeColumns, speaks_of_time
@@ -22,7 +22,8 @@ _KEYS = {
 }
 _HOBO_EVENT = re.compile(r"(?i)coupler|host conn|stopped|started|end of file|button|batt\w* (good|bad)|(good|bad) batt")
 # NDBC fills a field with nines. A wind from 99 degrees and a pressure of 999 hPa are true.
-_NDBC = dict.fromkeys(("WDIR", "WD", "MWD", "GDR"), ("999",)) | dict.fromkeys(("PRES", "BAR", "GTIME"), ("9999",))
+_NDBC: dict[str, tuple[str, ...]] = dict.fromkeys(("WDIR", "WD", "MWD", "GDR"), ("999",))
+_NDBC |= dict.fromkeys(("PRES", "BAR", "GTIME"), ("9999",))
 _NDBC |= dict.fromkeys(("WSPD", "GST", "WVHT", "DPD", "APD", "VIS", "TIDE", "PTDY", "SAL", "PH"), ("99",))
 _NDBC |= dict.fromkeys(("ATMP", "WTMP", "DEWP", "OTMP"), ("99", "999"))
 
@@ -43,6 +44,11 @@ class Layout:
     processing: Pairs = ()
     descriptions: Pairs = ()
     missing: Pairs = ()
+
+    @property
+    def time_at(self) -> int:
+        """The index of the first time column."""
+        return self.headers.index(self.time.headers[0]) if self.time else 0
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,14 @@ class Head:
         return replace(self, layout=layout, meta=first.meta | self.meta)
 
 
+def is_toa5(line: str) -> bool:
+    """Whether this is the first of the four lines that head a Campbell logger's table."""
+    return line.startswith(('"TOA5"', "TOA5"))
+
+
 def is_unit_row(cells: Sequence[str]) -> bool:
+    if list(cells[:2]) == ["TS", "RN"]:
+        return True
     said = [cell for cell in cells if cell and cell != "1" and not _is_about_time(cell)]
     n_units = sum(map(is_unit, said))
     return 2 * n_units >= len(said) and n_units > 0 and sum(map(is_number, said)) <= len(said) // 10
@@ -86,6 +99,8 @@ def role_of_row(cells: Sequence[str], time_at: Sequence[int]) -> str | None:
     in_time = [cells[at] for at in time_at if at < len(cells) and cells[at]]
     if any(cell[0].isdigit() and not _FIELD_FORMAT.fullmatch(cell) for cell in in_time) and "Unit" not in cells[:2]:
         return None
+    if list(cells[:2]) == ["TS", "RN"]:
+        return "units"
     if said and all(map(_FIELD_FORMAT.fullmatch, said)):
         return "formats"
     if said and 2 * sum(cell.lower() in _PROCESSING for cell in said) > len(said):
@@ -128,12 +143,12 @@ def laid_out(
     )
 
 
-def with_preamble(layout: Layout, preamble: Sequence[str], above: Sequence[str]) -> tuple[Layout, dict[str, Any]]:
-    """Adds what the lines above the names say, and the conventions of a known maker. `above` is the last, in cells."""
-    if above[:1] == ["TOA5"]:
+def with_preamble(layout: Layout, preamble: Sequence[str]) -> tuple[Layout, dict[str, Any]]:
+    """Adds what the lines above the names say, and the conventions of a known maker."""
+    if about := next((line for line in reversed(preamble) if is_toa5(line)), None):
         keys = ("station", "model", "serial", "os", "program", "signature", "table")
         units = tuple(pair for pair in layout.units if pair[1] not in {"TS", "RN"})
-        meta = {key: value for key, value in zip(keys, above[1:], strict=False) if value}
+        meta = {key: value for key, value in zip(keys, split(about, layout.separator)[1:], strict=False) if value}
         return replace(layout, format="TOA5", units=units), meta
     text = "\n".join(line[:500] for line in preamble)
     meta = {key: value for key, pattern in _KEYS.items() if (value := _value_of(pattern, text))}

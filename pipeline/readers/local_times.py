@@ -12,6 +12,8 @@ from .files import File
 from .time_texts import DAY, NANOS
 from .zones import offset_seconds
 
+# Where more than this share of a file's times state a zone, the others were cut short.
+ZONED_SHARE = 0.9
 _HOUR = 3600 * NANOS
 # Rows no further apart than this follow on from each other, whatever the cadence.
 _NEAR = _HOUR // 2
@@ -33,6 +35,7 @@ def to_utc(rows: pl.DataFrame, files: Mapping[int, File]) -> pl.DataFrame:
     """Adds `ts` in nanoseconds, and `_code` for local times that are none. A `_series` is one device's rows."""
     shifts = {zone: offset_seconds(zone) for zone in rows["_zone"].drop_nulls().unique()}
     fixed = {zone: seconds * NANOS for zone, seconds in shifts.items() if seconds is not None}
+    shift: pl.Expr
     if len(shifts) == len(fixed) == 1:
         shift = pl.when(pl.col("_zone").is_not_null()).then(pl.lit(next(iter(fixed.values())), pl.Int64))
     else:
@@ -54,7 +57,7 @@ def _in_zone(rows: pl.DataFrame, zone: str, files: Mapping[int, File]) -> pl.Dat
     is_repeated = (is_here & (times["early"] != times["late"])).fill_null(False)
     instants = times["early"].set(is_repeated, None)
     if is_repeated.any():
-        sound = rows.with_row_index().filter(is_here & rows["_fault"].is_null())
+        sound = rows.select(*_SERIES, "_wall").with_row_index().filter(is_here & rows["_fault"].is_null())
         for name, indexes in zip(("early", "late"), _passes(sound, zone, files), strict=True):
             instants = instants.scatter(indexes, times[name].gather(indexes)) if indexes else instants
     code = pl.when(is_repeated).then(Audit.AMBIGUOUS_TIME.value).otherwise(Audit.NONEXISTENT_TIME.value)
@@ -83,11 +86,10 @@ def _follows_own_series() -> pl.Expr:
 
 def _passes(rows: pl.DataFrame, zone: str, files: Mapping[int, File]) -> tuple[list[int], list[int]]:
     """The indexes of the rows in the first pass through a repeated hour, and of those in the second."""
-    rows = _with_past(rows.select(*_SERIES, "_wall", "index"), files)
+    rows = _with_past(rows, files)
     rows = rows.with_columns(width=(_instant(zone, "latest") - _instant(zone, "earliest")).fill_null(0))
     is_near = pl.any_horizontal(pl.col("width").shift(n, fill_value=0) > 0 for n in range(-3, 4))
     rows = rows.with_columns(is_backward=pl.col("step").sign().sum().over(_SERIES) < 0).filter(is_near)
-    # Two rows that step back might be newest first, or the clocks going back.
     passes: tuple[list[int], list[int]] = ([], [])
     for (piece, _), series in rows.group_by(_SERIES):
         found = [_Row(*row) for row in series.select("_wall", "step", "width", "index").iter_rows()]
@@ -97,13 +99,13 @@ def _passes(rows: pl.DataFrame, zone: str, files: Mapping[int, File]) -> tuple[l
         for row, number in _resolved(found):
             if row.index is not None:
                 passes[number].append(row.index)
-        _await_more(files[piece], found, series["is_backward"][0])
+        _await_more(files[piece], found)
     return passes
 
 
-def _await_more(file: File, rows: Sequence[_Row], is_backward: bool) -> None:
+def _await_more(file: File, rows: Sequence[_Row]) -> None:
     """A file that begins in the repeated hour, and is still in it, is read whole again when it has grown."""
-    if not file.is_tail and not is_backward and all(row.width for row in rows) and len(file.piece.data) < 2**16:
+    if not file.is_tail and all(row.width for row in rows) and len(file.piece.data) < 2**16:
         file.report.head = None
 
 
@@ -147,9 +149,9 @@ def remember(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
     rows = _with_past(rows.filter(is_recent & is_night).drop("_fault"), files).filter(is_recent)
     is_break = ~pl.col("step").is_between(0, _NEAR).fill_null(False)
     is_last = ~_follows_own_series().shift(-1, fill_value=False)
-    rows = rows.filter(is_break | is_last | is_last.shift(-1, fill_value=False))
+    rows = rows.filter(is_break | is_break.shift(-1, fill_value=False) | is_last | is_last.shift(-1, fill_value=False))
     found: dict[int, dict[str, list[tuple[int, int | None]]]] = {}
-    for piece, series, time, step in rows.group_by(_SERIES, maintain_order=True).tail(5).iter_rows():
+    for piece, series, time, step in rows.group_by(_SERIES, maintain_order=True).tail(6).iter_rows():
         found.setdefault(piece, {}).setdefault(series, []).append((time, step))
     for number in ends & files.keys():
         files[number].facts.pop("clock_before", None)

@@ -1,7 +1,7 @@
 """Reading cells as numbers or as text: markers of a missing value, decimal commas and thousands separators."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -54,9 +54,12 @@ class Markers:
     numbers: frozenset[float]
 
 
-def markers(table: Table, header: str, source: Source, *, is_text: bool = False) -> Markers:
-    own = [words for name, words in source.missing_in.items() if header in matching(name, [*table.headers, header])]
-    given = {word.strip().lower() for words in (source.missing, table.missing.get(header, ()), *own) for word in words}
+def markers(table: Table, names: Sequence[str], source: Source, *, is_text: bool = False) -> Markers:
+    """The markers of a column that goes by these names: its header, or a long table's variable."""
+    among = list(dict.fromkeys([*table.headers, *names])) if source.missing_in else []
+    own = [words for name, words in source.missing_in.items() if set(names) & set(matching(name, among))]
+    own += [table.missing.get(name, ()) for name in names]
+    given = {word.strip().lower() for words in (source.missing, *own) for word in words}
     usual = frozenset() if is_text or table.format in _WAVEFORMS else _MARKERS
     kept = {word.strip().lower() for word in source.not_missing}
     return Markers((_WORDS | given) - kept, (usual | _floats(given)) - _floats(kept))

@@ -1,7 +1,7 @@
 """Reading pieces: decode them, make rows of the cells, and tell the good rows from those to reject."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import polars as pl
@@ -12,9 +12,9 @@ from ..model.time import micros
 from .choosing import choose
 from .decoding import decode
 from .drafts import UNREADABLE_IN, draft, numeric_headers
-from .files import File, Sheet
+from .files import PARSER_ERRORS, File, Sheet
 from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request
-from .local_times import remember, to_utc
+from .local_times import ZONED_SHARE, remember, to_utc
 from .sids import looked_up
 from .sniffing import Sniffer
 from .splitting import WRONG_LENGTH
@@ -22,17 +22,13 @@ from .table import FAULT
 
 # So many bytes are parsed at a time: enough to keep the parser busy, few enough to leave little behind.
 _BATCH_BYTES = 12 * 2**20
-_LEFT_OUT = 256
+_PACKED = (b"\x1f\x8b", b"PK", b"\x28\xb5\x2f\xfd")
 
 _Frames = tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]
 
 
 def read(pieces: Sequence[Piece], request: Request) -> Reading:
     """Never raises for bad input: that comes back as a report's error, or as rejected rows."""
-    files = [
-        File(number, piece, request.source, Report(missing=list(request.channels)))
-        for number, piece in enumerate(pieces)
-    ]
     schema = {
         "_piece": pl.Int64(),
         "_line": pl.Int64(),
@@ -41,30 +37,49 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
     }
     schema |= {name: channel.dtype for name, channel in request.channels.items()}
     parts = [(pl.DataFrame(schema=schema), pl.DataFrame(schema=REJECTED), pl.DataFrame(schema=UNREADABLE))]
-    sniffer = Sniffer(request.source)
-    for batch in _batches(files):
-        if frames := _read_batch(batch, sniffer, request):
-            parts.append(frames)
-    for file in files:
-        report = file.report
-        report.unmapped, report.warnings = list(dict.fromkeys(report.unmapped)), list(dict.fromkeys(report.warnings))
-        report.memo = json.dumps(file.facts, separators=(",", ":")) if file.facts and report.head is not None else None
-    return Reading([file.report for file in files], *(pl.concat(frames) for frames in zip(*parts, strict=True)))
+    sniffer, reports = Sniffer(request.source), list[Report]()
+    for batch in _batches(pieces):
+        for files, frames in _read_apart_if_need_be(batch, sniffer, request):
+            reports += map(_finished, files)
+            parts += [frames] if frames else []
+    return Reading(reports, *(pl.concat(frames) for frames in zip(*parts, strict=True)))
 
 
-def _batches(files: Sequence[File]) -> Iterator[dict[int, File]]:
-    batch, size = dict[int, File](), 0
-    for file in files:
-        batch[file.number] = file
+def _batches(pieces: Sequence[Piece]) -> Iterator[dict[int, Piece]]:
+    batch, size = dict[int, Piece](), 0
+    for number, piece in enumerate(pieces):
+        batch[number] = piece
         # What is packed may grow a thousandfold.
-        size += _BATCH_BYTES // 8 if file.piece.data.startswith(_PACKED) else 0
-        if (size := size + len(file.piece.data)) >= _BATCH_BYTES:
+        size += len(piece.data) * (1000 if piece.data.startswith(_PACKED) else 1)
+        if size >= _BATCH_BYTES * (16 if piece.data.startswith(_PACKED) else 1):
             yield batch
             batch, size = {}, 0
     yield batch
 
 
-_PACKED = (b"\x1f\x8b", b"PK", b"\x28\xb5\x2f\xfd")
+def _read_apart_if_need_be(
+    pieces: Mapping[int, Piece], sniffer: Sniffer, request: Request
+) -> Iterator[tuple[Iterable[File], _Frames | None]]:
+    """One file that trips the parser must not hold up the others."""
+    files = {n: File(n, piece, request.source, Report(missing=list(request.channels))) for n, piece in pieces.items()}
+    try:
+        frames = _read_batch(files, sniffer, request)
+    except PARSER_ERRORS as error:
+        if len(pieces) > 1:
+            for number, piece in pieces.items():
+                yield from _read_apart_if_need_be({number: piece}, sniffer, request)
+            return
+        frames = None
+        for file in files.values():
+            file.give_up(error)
+    yield files.values(), frames
+
+
+def _finished(file: File) -> Report:
+    report = file.report
+    report.unmapped, report.warnings = list(dict.fromkeys(report.unmapped)), list(dict.fromkeys(report.warnings))
+    report.memo = json.dumps(file.facts, separators=(",", ":")) if file.facts and report.head is not None else None
+    return report
 
 
 def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -> _Frames | None:
@@ -98,8 +113,11 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
 def _refuse_without_zone(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
     if rows["_zone"].has_nulls():
         bare = rows.filter(pl.col("_zone").is_null(), pl.col("_wall").is_not_null(), pl.col(FAULT).is_null())
-        # Among times with a zone, one without was cut short.
-        zoned = rows.group_by("_piece").agg(share=pl.col("_zone").is_not_null().mean()).filter(pl.col("share") > 0.9)
+        zoned = (
+            rows.group_by("_piece")
+            .agg(share=pl.col("_zone").is_not_null().mean())
+            .filter(pl.col("share") > ZONED_SHARE)
+        )
         for piece in set(bare["_piece"].unique()) - set(zoned["_piece"]):
             files[piece].refuse(
                 "its times state no zone. Set `timezone` for this source in sensorlake.yaml, then run again."
@@ -139,7 +157,7 @@ def _audit(rows: pl.DataFrame, request: Request) -> pl.Expr:
     if rows["sid"].has_nulls():
         faults[Audit.NO_SID] = pl.col("sid").is_null()
     if rows[FAULT].count():
-        faults[Audit.FIELD_COUNT], faults[_LEFT_OUT] = pl.col(FAULT) == WRONG_LENGTH, pl.col(FAULT) != WRONG_LENGTH
+        faults[Audit.FIELD_COUNT], faults[Audit.LEFT_OUT] = pl.col(FAULT) == WRONG_LENGTH, pl.col(FAULT) != WRONG_LENGTH
     return pl.sum_horizontal("_code", *(fault.cast(pl.Int16) * int(bit) for bit, fault in faults.items()))
 
 
@@ -174,12 +192,9 @@ def _rejected(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> pl.DataFrame:
     rows = rows.unique(["_piece", "_sheet", "_row"], keep="first", maintain_order=True)
     texts = [some.with_columns(text=sheets[at].texts(some["_row"])) for (at,), some in rows.group_by("_sheet")]
     code = pl.col("_code")
-    reasons = [
-        pl.when(code & bit.value > 0).then(pl.lit(text)) for bit, text in AUDIT_REASONS.items() if bit != _LEFT_OUT
-    ]
-    reason = (
-        pl.when(code & _LEFT_OUT > 0).then(FAULT).otherwise(pl.concat_str(reasons, separator="; ", ignore_nulls=True))
-    )
+    reasons = [pl.when(code & bit.value > 0).then(pl.lit(text)) for bit, text in AUDIT_REASONS.items()]
+    listed = pl.concat_str(reasons, separator="; ", ignore_nulls=True)
+    reason = pl.when(code & Audit.LEFT_OUT.value > 0).then(FAULT).otherwise(listed)
     return (
         pl.concat(texts)
         .sort("_piece", "_line")

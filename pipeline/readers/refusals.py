@@ -9,94 +9,86 @@ from ..settings import Source
 from . import limits
 from .fields import DELIMITERS, SPACE_BUT_TIME, split, trimmed
 from .headers import distinct, header_for
-from .heading import is_toa5, names_at, rows_below, separators_of
-from .layout import Head, laid_out
+from .heading import Names, names_at, rows_below, separators_of
+from .layout import Head, is_toa5, laid_out
 from .numbers import is_number
 from .time_columns import speaks_of_time
 
 _SETTLE = "for this source in sensorlake.yaml, then run again"
+_EXPORT = "Export the readings as CSV, or `exclude` the file."
+_LINES_SEARCHED = 200
 
 
 def head_without_rows(lines: Sequence[str], source: Source) -> Head | None:
-    """No line has a time and values. That is no error in a head that is still being written."""
-    said = [(at, line) for at, line in enumerate(lines) if at >= source.skip and line.strip(' \t,;"`')]
-    if said and re.match(r"\s*<[!?a-zA-Z]", said[0][1]):
-        raise UnreadableError("this is HTML or XML, and no table. Export the readings as CSV, or `exclude` the file.")
-    if said and is_toa5(said[0][1]) and len(said) <= 4:
+    """For a text in which no line has a time and values. That is no error in a head that is still being written."""
+    said = [at for at, line in enumerate(lines) if at >= source.skip and line.strip(' \t,;"`')]
+    if not said or (is_toa5(lines[said[0]]) and len(said) <= 4):
         return None
+    if re.match(r"\s*<[!?a-zA-Z]", lines[said[0]]):
+        raise UnreadableError(f"this is HTML or XML, and no table. {_EXPORT}")
     separators = [separator for separator in separators_of(lines, source) if separator != SPACE_BUT_TIME]
-    names = [
-        n
-        for s in separators
-        for at, line in said[:200]
-        if s[0] in line
-        and (n := names_at(lines, at, s))
-        and n.is_timed
-        and (s in DELIMITERS or not re.search("[,;:]", line))
-    ]
-    for found in names[:1] if not source.columns else ():
-        separator = next(s for s in separators if names_at(lines, found.at, s) == found)
-        time_at = [n for n, cell in enumerate(found.cells) if speaks_of_time(cell)]
-        _, end = rows_below(lines, found.at + 1, len(lines), separator, time_at)
-        rows = [(at, cells) for at, line in said if at >= end and any(map(is_number, cells := split(line, separator)))]
-        if whole := [(at, cells) for at, cells in rows if len(cells) >= len(trimmed(found.cells))]:
-            raise _no_time(found.cells, *whole[0], source)
-        if said[-1][0] == end and said[-1][1].lstrip('"')[:1].isdigit():
-            return Head(laid_out(separator, found.cells, 0, None, {}), tuple(lines[:end]), None, {}, found.at)
-    for at, line in said:
-        cells = max((split(line, separator) for separator in separators), key=lambda cells: sum(map(is_number, cells)))
-        if not line.startswith("#") and _is_row(cells):
-            upper = next(
-                (n for s in separators if at and (n := names_at(lines, at - 1, s)) and len(n.cells) == len(cells)), None
-            )
-            if upper:
-                raise _no_time(upper.cells, at, cells, source)
-            if at == said[-1][0] or not names:
-                raise _no_header(at, source)
-    if len(lines) >= limits.PREAMBLE_LINES or (
-        len(said) > 1 and not any(re.search(r'[#:;=\t"]|,\S', l) for _, l in said)
-    ):
-        raise UnreadableError(
-            f"there is no table of readings in its first {min(len(lines), limits.PREAMBLE_LINES):,} lines. "
-            "Export the readings as CSV, or `exclude` the file."
-        )
+    timed = (
+        (separator, names)
+        for at in said[:_LINES_SEARCHED]
+        for separator in separators
+        if (separator in DELIMITERS or not re.search("[,;:]", lines[at]))
+        and (names := names_at(lines, at, separator))
+        and names.is_timed
+    )
+    found = None if source.columns else next(timed, None)
+    if found and (head := _under_names(lines, said, *found, source)):
+        return head
+    for at in said[:_LINES_SEARCHED]:
+        _refuse_a_row(lines, at, separators, source)
+    is_prose = len(said) > 1 and not any(re.search(r'[#:;=|\t"]|,\S', lines[at]) for at in said)
+    if (is_prose and not (found and found[1].at >= said[-2])) or len(lines) >= limits.PREAMBLE_LINES:
+        raise UnreadableError(f"there is no table of readings in its first {len(lines):,} lines. {_EXPORT}")
     return None
 
 
-def _is_row(cells: Sequence[str]) -> bool:
-    return (
-        len(cells) > 1
-        and (is_number(cells[-1]) or is_number(cells[0]) or 2 * sum(map(is_number, cells)) >= len(cells))
-        and not cells[0].endswith(":")
-        and (any(c[:1].isdigit() for c in cells[:-1]))
+def _under_names(
+    lines: Sequence[str], said: Sequence[int], separator: str, names: Names, source: Source
+) -> Head | None:
+    """Refuses whole rows whose time can't be read. One row that is cut short is a line to reject."""
+    time_at = [n for n, cell in enumerate(names.cells) if speaks_of_time(cell)]
+    _, end = rows_below(lines, names.at + 1, len(lines), separator, time_at)
+    for at in (at for at in said if at >= end and not lines[at].startswith("#")):
+        cells = split(lines[at], separator)
+        if len(trimmed(cells)) >= len(trimmed(names.cells)) and any(map(is_number, cells)):
+            raise no_time(dict(zip(distinct(names.cells), cells, strict=False)), source, f"line {at + 1}: ")
+    if said[-1] == end and re.search(r"\d", lines[end]) and not lines[end].startswith("#"):
+        return Head(laid_out(separator, names.cells, 0, None, {}), tuple(lines[:end]), None, {}, names.at)
+    return None
+
+
+def _refuse_a_row(lines: Sequence[str], at: int, separators: Sequence[str], source: Source) -> None:
+    """Refuses the text if this line is a row of numbers, and no `key, value` of a preamble."""
+    separator = max(separators, key=lambda each: sum(map(is_number, split(lines[at], each))))
+    cells = split(lines[at], separator)
+    n_numbers = sum(map(is_number, cells))
+    is_row = n_numbers and (2 * n_numbers > len(cells) > 1 or any(cell[:1].isdigit() for cell in cells[:-1]))
+    if not is_row or lines[at].startswith("#") or (separator not in DELIMITERS and 2 * n_numbers <= len(cells)):
+        return
+    place = f"line {at + 1}: "
+    if source.columns:
+        raise UnreadableError(f"{place}no row has a time and all the `columns`. Mend `columns` and `time` {_SETTLE}.")
+    if at and (names := names_at(lines, at - 1, separator)) and len(names.cells) == len(cells):
+        raise no_time(dict(zip(distinct(names.cells), cells, strict=True)), source, place)
+    raise UnreadableError(
+        f"{place}there is no header above the data. Name the `columns`, and the `time` among them, {_SETTLE}."
     )
-
-
-def _no_time(names: Sequence[str], at: int, cells: Sequence[str], source: Source) -> UnreadableError:
-    row = dict(zip(distinct(names), cells, strict=False))
-    return no_time(row, source, f"line {at + 1}: ")
 
 
 def no_time(row: dict[str, str], source: Source, place: str = "") -> UnreadableError:
     """Says why a row of cells by header has no time."""
-    timed = [header_for("time", name, tuple(row)) for name in source.time] or list(filter(speaks_of_time, row))
+    timed = [header_for("time", name, tuple(row)) for name in source.time] or list(filter(speaks_of_time, row))[:6]
     if not timed:
-        shown = ", ".join(islice(row, 12))
         return UnreadableError(
-            f"{place}no column holds a time (there are: {shown}). Set `time` {_SETTLE}; or `exclude` the file."
+            f"{place}no column holds a time (there are: {', '.join(islice(row, 12))}). "
+            f"`exclude` the file, or set `time` {_SETTLE}."
         )
-    example = " ".join(row[header] for header in timed[:6])[:80]
+    example = " ".join(row[header] for header in timed)[:80]
     return UnreadableError(
-        f'{place}"{example}" in {", ".join(f"`{header}`" for header in timed[:6])} is no date and time that can be read. '
+        f'{place}"{example}" in {", ".join(f"`{header}`" for header in timed)} is no date and time that can be read. '
         f"Set `time` and `time_format`, or `year` if that is lacking, {_SETTLE}."
-    )
-
-
-def _no_header(at: int, source: Source) -> UnreadableError:
-    if source.columns:
-        return UnreadableError(
-            f"line {at + 1}: no row has a time and all the `columns`. Mend `columns` and `time` {_SETTLE}."
-        )
-    return UnreadableError(
-        f"line {at + 1}: there is no header above the data. Name the `columns`, and the `time` among them, {_SETTLE}."
     )

@@ -8,12 +8,12 @@ import polars as pl
 
 from .fields import split
 from .files import Part
-from .heading import is_toa5, names_at
-from .layout import Head
+from .heading import names_at
+from .layout import Head, is_toa5
 from .numbers import is_number
 from .sniffing import find_head
-from .splitting import Body, lines_in
-from .time_columns import TIME_WORD, shape_of
+from .splitting import STARTS_TIME, Body, lines_in
+from .time_columns import TIME_WORD
 
 _HEAD_LINES = 200
 _LINES_TO_FIRST_ROW = 30
@@ -61,17 +61,15 @@ def _section(body: Body, head: Head, lines: Sequence[str], start: int, stop: int
 def _is_data(line: str, head: Head) -> bool:
     """Whether a line is a row under this head, be it damaged or cut short."""
     layout = head.layout
-    cells = split(line, layout.separator)
-    if line in head.lines or line.startswith("#"):
+    if line in head.lines or is_toa5(line) or line.startswith("# ") or not (cells := split(line, layout.separator)):
         return False
-    if re.match(r'[\s"]*\d+[-/.:]', line) or any(shape_of(cell) in {"stamp", "date"} for cell in cells[:1]):
+    if any(re.match(rf'"?{re.escape(cells[0] or "$")}\b', other) for other in head.lines[: head.names_at]):
+        return cells[0][:1].isdigit() and len(cells) >= layout.least
+    timed = cells[layout.time_at] if layout.time_at < len(cells) else ""
+    if re.match(STARTS_TIME, timed) and (len(cells) > 1 or re.match(r"\d+[-/.:]", timed)):
         return True
-    return (
-        len(cells) >= min(layout.least, 3)
-        and any(map(is_number, cells))
-        and cells[0] != "TOA5"
-        and not cells[0].endswith(":")
-    )
+    is_cut_short = re.match(r'"\d+[-/.:]', timed) is not None
+    return is_cut_short or (len(cells) >= layout.least and any(map(is_number, cells)) and not cells[0].endswith(":"))
 
 
 def _top(lines: Sequence[str], at: int, start: int, head: Head) -> int:

@@ -76,7 +76,7 @@ def _sid_of(part: Part) -> str | None:
 def looked_up(
     serials: Sequence[tuple[str, datetime, datetime, str]], rows: pl.DataFrame, position: pl.Expr
 ) -> pl.Series:
-    """The sid at which each row's serial number, now in `sid`, stood at its position in microseconds, if at just one."""
+    """The one sid that had each row's serial number, now in `sid`, at its position in microseconds."""
     states = pl.DataFrame(
         [(str(serial), micros(start), micros(end) if end else 2**62, sid) for serial, start, end, sid in serials],
         {"sid": pl.String, "start": pl.Int64, "end": pl.Int64, "place": pl.String},

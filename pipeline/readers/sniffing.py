@@ -12,7 +12,7 @@ from . import limits
 from .fields import DELIMITERS, SPACE, split, trimmed
 from .headers import distinct, matching
 from .heading import Names, names_at, rows_below, separators_of
-from .layout import Head, is_unit_row, laid_out, role_of_row, with_preamble
+from .layout import Head, is_toa5, is_unit_row, laid_out, with_preamble
 from .numbers import is_number, is_value
 from .refusals import head_without_rows
 from .time_columns import TimeColumns, find_time, speaks_of_time
@@ -96,7 +96,7 @@ def find_head(lines: Sequence[str], source: Source) -> Head | None:
                 break
             if len(of_text) > _N_ROWS_OF_TEXT:
                 break
-        for separator in rows:
+        for separator in separators if '"' in line else rows:
             if names := names_at(lines, at, separator):
                 above[separator] = [names, *above[separator][: _N_CANDIDATES - 1]]
     return next((head for head in of_text if head.layout.time and head.layout.time.is_named), None)
@@ -116,34 +116,33 @@ def _heads(
 ) -> Iterator[tuple[Head, bool]]:
     """The ways to read a line as the first row, best first, and whether it then has values."""
     ways = [
-        (
-            rank,
-            is_unit_row(names.cells) or 2 * names.cells.count("") > len(trimmed(names.cells)),
-            order,
-            -names.at,
-            separator,
-            names,
-        )
+        ((rank, order, *_likeness(names, lines)), separator, names)
         for order, (separator, cells) in enumerate(rows.items())
         for names in above[separator]
         if (rank := _rank(names, cells, separator, source)) is not None
     ]
-    for *_, separator, names in sorted(ways, key=lambda way: way[:4]):
+    for _, separator, names in sorted(ways, key=lambda way: way[0]):
         cells = rows[separator]
         if len(cells) == len(names.cells) + 1 and cells[0] == "1" and cells[-1]:
+            # R numbers its rows, and gives that column no name.
             names = replace(names, cells=["", *names.cells])
         row = dict(zip(distinct(names.cells), cells, strict=False))
-        if (time := find_time(row, source)) is None or not (
-            time.is_named or _goes_on(lines, at, separator, row, source)
-        ):
-            continue
-        values = [
-            cell
-            for (h, cell), name in zip(row.items(), names.cells, strict=False)
-            if h not in time.headers and (name or cell)
-        ]
-        if values:
-            yield _head(lines, at, separator, names, time, above[separator]), any(map(is_value, values))
+        time = find_time(row, source)
+        if time and (time.is_named or _goes_on(lines[at + 1 : at + 4], separator, row, source)):
+            named = zip(row.items(), names.cells, strict=False)
+            values = [cell for (header, cell), name in named if header not in time.headers and (name or cell)]
+            if values:
+                yield _head(lines, at, separator, names, time), any(map(is_value, values))
+
+
+def _likeness(names: Names, lines: Sequence[str]) -> tuple[int, int]:
+    """Least for the nearest row that looks like names. Of rows that all look like units, the top one is the names."""
+    cells = names.cells
+    if names.at and is_toa5(lines[names.at - 1]):
+        return 0, 0
+    if 2 * trimmed(cells).count("") > len(cells) or len(trimmed(cells)) < 2:
+        return 3, -names.at
+    return (2, names.at) if is_unit_row(cells) else (1, -names.at)
 
 
 def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int | None:
@@ -154,39 +153,40 @@ def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int
     return 2 if is_timed and (separator in DELIMITERS or separator == SPACE) else None
 
 
-def _goes_on(lines: Sequence[str], at: int, separator: str, row: dict[str, str], source: Source) -> bool:
+def _goes_on(after: Sequence[str], separator: str, row: dict[str, str], source: Source) -> bool:
     """Without a header that speaks of time, a date is a row's only if the next line has one in the same place."""
-    following = next((line for line in lines[at + 1 : at + 4] if line.strip()), None)
-    return following is None or find_time(
-        dict(zip(row, split(following, separator), strict=False)), source
-    ) == find_time(row, source)
+    following = [dict(zip(row, split(line, separator), strict=False)) for line in after if line.strip()]
+    return not following or find_time(following[0], source) == find_time(row, source)
 
 
-def _head(
-    lines: Sequence[str], at: int, separator: str, names: Names, time: TimeColumns, candidates: Sequence[Names]
-) -> Head:
-    headers, cells = distinct(names.cells), names.cells
-    time_at = [headers.index(header) for header in time.headers]
+def _head(lines: Sequence[str], at: int, separator: str, names: Names, time: TimeColumns) -> Head:
+    time_at = list(map(distinct(names.cells).index, time.headers))
     rows, end = rows_below(lines, names.at + 1, at, separator, time_at)
-    top = names.at
-    if "units" not in rows and top and role_of_row(upper := split(lines[top - 1], separator), time_at) == "units":
-        first = next((other for other in candidates if other.at == top - 2 and len(other.cells) == len(cells)), None)
-        if len(upper) == len(cells) and first:
-            # Names for programs, then units, then names for people: only these last ones name the time.
-            rows |= {"units": ["" if n in time_at else unit for n, unit in enumerate(upper)], "descriptions": cells}
-            cells, top = [cells[n] if n in time_at else name for n, name in enumerate(first.cells)], first.at
-    elif "descriptions" in rows and not all(trimmed(cells)[1:] or [""]):
-        # Group names over some columns, with each column's own name beneath.
-        lower = rows.pop("descriptions") + [""] * len(cells)
-        cells = [lower[n] or name for n, name in enumerate(cells)]
-    time = replace(
-        time, roles=tuple((role, distinct(cells)[n]) for (role, _), n in zip(time.roles, time_at, strict=True))
-    )
-    row = split(lines[at], separator)
+    top, cells = _true_names(lines, separator, names, time_at, rows)
+    headers, row = distinct(cells), split(lines[at], separator)
+    time = replace(time, roles=tuple((role, headers[n]) for (role, _), n in zip(time.roles, time_at, strict=True)))
     layout = laid_out(separator, cells, len(row) if len(trimmed(row)) <= len(cells) else 0, time, rows)
-    layout, meta = with_preamble(layout, lines[:top], split(lines[top - 1], separator) if top else [])
+    layout, meta = with_preamble(layout, lines[:top])
     is_evident = end == at and time.is_named and layout.least <= len(row) <= layout.most
     return Head(layout, tuple(lines[:end]), lines[at], meta, names.at, is_evident)
+
+
+def _true_names(
+    lines: Sequence[str], separator: str, names: Names, time_at: Sequence[int], rows: dict[str, list[str]]
+) -> tuple[int, list[str]]:
+    """The row that names the time may not be the one that best names the rest. Gives its line, and amends `rows`."""
+    cells = names.cells
+    if "units" not in rows and names.at >= 2:
+        first, units = (split(lines[names.at - n], separator) for n in (2, 1))
+        if len(first) == len(units) == len(cells) and all(first) and is_unit_row(units[max(time_at) + 1 :]):
+            # Names for programs, then units, then names for people.
+            rows |= {"units": ["" if n in time_at else unit for n, unit in enumerate(units)], "descriptions": cells}
+            return names.at - 2, [cells[n] if n in time_at else name for n, name in enumerate(first)]
+    if "descriptions" in rows and not all(cells[1 : len(trimmed(rows["descriptions"]))]):
+        # Group names over some columns, with each column's own name beneath.
+        lower = rows.pop("descriptions") + [""] * len(cells)
+        return names.at, [lower[n] or name for n, name in enumerate(cells)]
+    return names.at, cells
 
 
 def _described(lines: Sequence[str], separators: Sequence[str], source: Source) -> Head | None:
@@ -211,5 +211,5 @@ def _described(lines: Sequence[str], separators: Sequence[str], source: Source) 
     ):
         end -= 1
     names = [*source.columns, *(f"column_{n}" for n in range(len(source.columns) + 1, n_fields + 1))]
-    layout, meta = with_preamble(laid_out(separator, names, n_fields, time, {}), lines[:end], [])
+    layout, meta = with_preamble(laid_out(separator, names, n_fields, time, {}), lines[:end])
     return Head(layout, tuple(lines[:end]), lines[at], meta)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -13,11 +14,12 @@ from .table import FAULT, TEXT
 
 WRONG_LENGTH = AUDIT_REASONS[Audit.FIELD_COUNT]
 # How a cell of a time starts: with a digit, or with the name of a month or a weekday.
-STARTS_TIME = r"^\s*(?:\d|\p{L}{3,10}\.?,? +(?:\p{L}{3} +)?\d)"
+STARTS_TIME = r"^\s*(?:\d|[^\W\d]{3,10}\.?,? +(?:[^\W\d]{3} +)?\d)"
 _COMMENT = r"^[\s\"]*(?:#|//|\\|```|[-=*_~]{3})"
 _FOOTER = (
     r"(?i)^\W*(?:end\b|eof\b|ende\b|(?:grand |sub)?totals?\b|sum(?:me|mary)?\b|mean\b|average|avg\b|median|std|count\b"
-    r"|min(?:imum)?\b|max(?:imum)?\b|generated|exported|downloaded|created|notes?\b|source\b|copyright|(?:\d+ )?(?:rec|row))"
+    r"|min(?:imum)?\b|max(?:imum)?\b|generated|exported|downloaded|created|notes?\b|source\b|copyright"
+    r"|(?:\d+ )?(?:records|rows)\b)"
 )
 _LINES_IN_A_CELL = 20
 
@@ -120,7 +122,7 @@ def split_carefully(bodies: Sequence[Body], layout: Layout) -> pl.DataFrame:
         lines = _with_cells_of_many_lines(lines, layout)
     fields, text = pl.col("fields"), pl.col(TEXT)
     lines = lines.with_columns(fields=split_all(lines[TEXT], layout.separator))
-    time_at = layout.headers.index(layout.time.headers[0]) if layout.time else 0
+    time_at = layout.time_at
     is_timed = fields.list.get(time_at, null_on_oob=True).str.contains(STARTS_TIME).fill_null(False)
     heads = pl.DataFrame(
         [(at, line.strip()) for at, body in enumerate(bodies) for line in set(body.head.lines)],
@@ -150,7 +152,7 @@ def _with_cells_of_many_lines(lines: pl.DataFrame, layout: Layout) -> pl.DataFra
     """Joins the lines of a quoted cell that has line ends in it, where that makes exactly one whole row."""
     odd = (lines[TEXT].str.count_matches('"', literal=True) % 2 == 1).arg_true().to_list()
     rows, absorbed = dict[int, str](), list[int]()
-    for first, last in zip(odd, odd[1:], strict=False):
+    for first, last in pairwise(odd):
         if last - first > _LINES_IN_A_CELL or first in absorbed[-1:] or lines["_part"][first] != lines["_part"][last]:
             continue
         texts = lines[TEXT][first : last + 1].to_list()
@@ -164,5 +166,5 @@ def _with_cells_of_many_lines(lines: pl.DataFrame, layout: Layout) -> pl.DataFra
             absorbed += range(first + 1, last + 1)
     if not rows:
         return lines
-    texts = lines[TEXT].clone().scatter(list(rows), list(rows.values()))
-    return lines.with_columns(texts).filter(~pl.int_range(pl.len()).is_in(absorbed))
+    whole = lines[TEXT].clone().scatter(list(rows), list(rows.values()))
+    return lines.with_columns(whole).filter(~pl.int_range(pl.len()).is_in(absorbed))

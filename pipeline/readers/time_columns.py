@@ -9,12 +9,12 @@ from ..settings import Source
 from .headers import matching
 from .zones import zone_in_header
 
-_DATE_WORDS = "date|datum|fecha|data|dato|pvm|日期"
 _TIME_WORDS = "time|zeit|tijd|hora|heure|ora|tid|czas|aika|时间"
-# For a first sifting of lines: no header with a time column is without one of these.
-TIME_WORD = rf"(?i){_DATE_WORDS}|{_TIME_WORDS}|stamp|epoch|unix|year|jahr|\b(?:ts|dt|t|yy|yyyy|yr|utc|toa5)\b"
+# For a first sifting of lines: hardly any header with a time column is without one of these.
+TIME_WORD = r"(?i)dat[eua]|time|zeit|tijd|fecha|hora|heure|stamp|epoch|unix|year|jahr|_at\b|\b(?:ts|dt|t|y+r?|toa5)\b"
 _TIME_NAME = re.compile(
-    rf"date|datum|time|zeit|tijd|stamp|epoch|unix|\b(?:{_DATE_WORDS}|{_TIME_WORDS}|valid|when)\b|^(?:ts|dt|t|tmstamp)\b"
+    r"date|datum|time|zeit|tijd|stamp|epoch|unix|\b(?:fecha|hora|heure|czas|aika)\b|日期|时间"
+    r"|^(?:ts|dt|t|data|dato|ora|tid|pvm|valid|when)(?: (?:e )?(?:ora|utc|local|[mun]?s|sec))?$"
     r"|\b(?:created|observed|measured|recorded|received|sampled) at\b|^(?:day|dia|jour|hhmm|hrmin|yyyymmdd)\w*$"
 )
 _SIDE_TIME = re.compile(r"receiv|upload|updat|modif|export|insert|ingest|calib|\bend|stop|elapsed|uptime|tm[xn]\b")
@@ -41,7 +41,8 @@ _CLOCK = r"\d\d?(?::\d\d|h\d\d|\.\d\d\.\d\d| ?[AaPp][Mm])"
 _SHAPES = {
     "date": re.compile(_DATE),
     "stamp": re.compile(
-        rf"(?:{_DATE}|\d{{8}})(?:[T_:-]|,? +)\d.*|{_CLOCK}.* {_DATE}|{_MONTH} {_MONTH} +\d\d? {_CLOCK}.* \d{{4}}"
+        rf"(?:{_DATE}|\d{{8}}|\d{{10}})(?:[T_:-]|,? +)\d.*|{_CLOCK}.* {_DATE}"
+        rf"|{_MONTH} {_MONTH} +\d\d? {_CLOCK}.* \d{{4}}"
     ),
     "clock": re.compile(rf"{_CLOCK}[\d:.,]* ?[A-Za-z. ]*(?:[-+][\d:]+)?|1899-12-3[01][ T]{_CLOCK}.*"),
     "day number": re.compile(r"\d{8}"),
@@ -132,6 +133,8 @@ def _formatted(row: Mapping[str, str], time_format: str) -> TimeColumns | None:
 
 def _search(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> TimeColumns | None:
     named = [header for header in row if is_chosen or speaks_of_time(header)]
+    if not is_chosen and any(_words(header) == "max" for header in row):
+        named = [header for header in named if _words(header) != "min"]
     roles, is_named = _roles({header: row[header] for header in named}, source, is_chosen=is_chosen), True
     if not roles or not TimeColumns(tuple(roles.items())).has_clock:
         shaped = {h: cell for h, cell in row.items() if h in named or shape_of(cell) in {"date", "stamp", "clock"}}
@@ -183,8 +186,9 @@ def _parts(row: Mapping[str, str], shapes: Mapping[str, str | None]) -> dict[str
     for header in row:
         part = part_of(header)
         if part == "mm":
-            part = "minute" if "hour" in parts else "month"
-        if part in {"year", "month", "day", "doy"} and re.search(r"[.,]\d*[1-9]", row[header]):
+            # After `hour`, it is more likely rain.
+            part = "month" if "hour" not in parts else "minute" if len(_words(parts["hour"])) == 2 else None
+        if part in {"year", "month", "day", "doy", "minute", "ms"} and re.search(r"[.,]\d*[1-9]", row[header]):
             continue
         if part and (shapes[header] in {"number", "long number"} or (part == "month" and row[header].isalpha())):
             parts.setdefault(part, header)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from ..model.errors import UnreadableError
 from .files import File
 from .table import FAULT, Table
 from .time_columns import TimeColumns
@@ -27,7 +28,14 @@ def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) ->
     cells, roles = table.cells, dict(columns.roles)
     source = next(iter(files.values())).source
     if source.time_format and "text" in roles and not cells[roles["text"]].dtype.is_temporal():
-        times = _formatted(cells, columns, source.time_format)
+        try:
+            times = _formatted(cells, columns, source.time_format)
+        except pl.exceptions.PolarsError:
+            raise UnreadableError(
+                f'`time_format: "{source.time_format}"` is no pattern of a whole date and time. '
+                'Write one like "%d/%m/%Y %H:%M" for this source in sensorlake.yaml, then run again.'
+            ) from None
+        _refuse_if_none_fits(times["_wall"], cells, columns, files)
     elif cells[columns.headers[0]].dtype == pl.Datetime and ("stamp" in roles or "text" in roles):
         times = _typed(cells[columns.headers[0]])
     else:
@@ -118,6 +126,19 @@ def _formatted(cells: pl.DataFrame, columns: TimeColumns, time_format: str) -> p
     return times.with_columns(_zone=pl.lit("UTC")) if re.search("%s|(?<!%)Z$|UTC", pattern) else times
 
 
+def _refuse_if_none_fits(
+    times: pl.Series, cells: pl.DataFrame, columns: TimeColumns, files: Mapping[int, File]
+) -> None:
+    """A pattern that fits no row of a file is wrong, and the file can be taken once it is mended."""
+    rows = cells.with_columns(_time=times).filter(_is_sound(cells), pl.col("_time").count().over("_piece") == 0)
+    for row in rows.unique("_piece", keep="first").iter_rows(named=True):
+        if not (file := files[row["_piece"]]).is_tail:
+            file.refuse(
+                f'line {row["_line"]}: "{" ".join(str(row[header]) for header in columns.headers)[:80]}" doesn\'t fit '
+                f'`time_format: "{file.source.time_format}"`. Mend that in sensorlake.yaml, then run again.'
+            )
+
+
 def _in_zones(instants: pl.DataFrame, zones: pl.Series) -> pl.DataFrame:
     """Turns instants back into what the clock showed, so that another zone can override the stated one."""
     shifts = {zone: (offset_seconds(zone) or 0) * NANOS for zone in _values(zones)}
@@ -157,7 +178,7 @@ def _from_texts(rows: pl.DataFrame, said: str, files: Mapping[int, File]) -> pl.
     if parsed.select((pl.col("epoch").is_not_null() & pl.col("wall").is_not_null()).any()).item():
         # Ten digits may be the hour 2026030109, or seconds since 1970, of which hardly any also read as an hour.
         share = wall.is_not_null().filter(pl.col("epoch").is_not_null()).mean().over("_piece")
-        is_epoch |= pl.col("epoch").is_not_null() & ((share <= 0.5) | bool(re.search("(?i)epoch|unix", said)))
+        is_epoch |= pl.col("epoch").is_not_null() & ((share <= 0.75) | bool(re.search("(?i)epoch|unix", said)))
     return rows.select(
         _wall=pl.when(is_epoch).then("epoch").otherwise(wall),
         _zone=pl.when(is_epoch).then(pl.lit("UTC")).otherwise("zone"),

@@ -48,6 +48,8 @@ def zone_in_header(header: str) -> str | None:
     """As in `Time (UTC)`, `time_utc`, `Date Time, GMT-04:00` or plain `MST`."""
     if match := re.search(rf"{_IANA}|(?i:UTC|GMT) ?[-+−] ?\d[\d:.]*|(?<=[(\[ ])[-+]\d\d:?\d\d\b", header):
         return zone_named(match[0])
+    if re.search(r"(?i)(?:UTC|GMT) ?\d", header):
+        return None
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header)
     return next((zone for word in words if len(word) > 2 and (zone := zone_named(word))), None)
 

@@ -1,0 +1,326 @@
+"""Text as loggers and people write it."""
+
+import gzip
+import io
+import zipfile
+
+import pytest
+
+from sensorlake.readers import Piece, limits, read, sniffing
+from texts import error_of, line_ends, read_text, request_of, rows_in_parts, rows_of, utc
+
+NINE, TEN = utc("2026-03-13 09:00"), utc("2026-03-13 10:00")
+A, B = "2026-03-13 09:00:00", "2026-03-13 10:00:00"
+PLAIN = f"time,temp\n{A},1.5\n{B},2.5\n"
+TOA5 = (
+    '"TOA5","mast","CR1000","4711","os","CPU:p.CR1","1","Met"\n"TIMESTAMP","RECORD","AirT_Avg"\n"TS","RN","Deg F"\n'
+    f'"","","Avg"\n"{A}",0,50\n"{B}",1,"NAN"\n'
+)
+SAME_TABLE = {
+    "utf-16": PLAIN.encode("utf-16"),
+    "utf-16 without a mark": PLAIN.encode("utf-16-be"),
+    "a byte-order mark": "\ufeff" + PLAIN,
+    "returns alone": PLAIN.replace("\n", "\r"),
+    "doubled returns": PLAIN.replace("\n", "\r\r\n"),
+    "windows-1252": f"Mast – north\ntime;temp [°C]\n{A};1,5\n{B};2,5\n".encode("cp1252"),
+    "a sep line": f"sep=|\ntime|temp\n{A}|1.5\n{B}|2.5\n",
+    "a preamble with dates": f"Station,North\nExported,2026-04-01 12:00\nRows,2\n\n{PLAIN}",
+    "a long preamble": "".join(f"setting {n}: {n}\n" for n in range(300)) + PLAIN,
+    "a table of notes above": f"Date and Time,Note\n2026-03-01 08:00,Reset\n2026-03-02 08:00,Reset\n\n{PLAIN}",
+    "a table of numbers above": f"time,battery\n2026-03-01 08:00,12.1\n2026-03-02 08:00,12.2\n\n{PLAIN}",
+    "a summary of days above": f"date,temp\n2026-03-12,9\n2026-03-13,2\n\n{PLAIN}",
+    "a commented header": f"# logger 7\n# time,temp\n{A},1.5\n{B},2.5\n",
+    "a unit row": f"time,temp\nUTC,degC\n{A},1.5\n{B},2.5\n",
+    "a blank row and a title of separators": f"Mast,,\n,,\ntime,temp,rh\n{A},1.5,3\n{B},2.5,4\n",
+    "names that look like units": f"time,A,V,temp\nUTC,mA,V,C\n{A},1,1,1.5\n{B},1,1,2.5\n",
+    "a Campbell table without record numbers": f"TOA5,s,m,1,o,p,1,T\nTIMESTAMP,temp\nTS,\n,Smp\n{A},1.5\n{B},2.5\n",
+    "group names above": f",Air,\ntime,temp,rh\n{A},1.5,3\n{B},2.5,4\n",
+    "a name on two lines": f'time,"temp\n(°C)"\n{A},1.5\n{B},2.5\n',
+    "remarks": f"time,temp\n{A},1.5\n\n,\n# wiped, time 10:00\n   \ntime,temp\n{B},2.5\nTotal,4\nEnd of file\n",
+    "padding": f' Time , "TEMP" \n {A} ,  1.5\n"{B}", "2.5" \n',
+    "a trailing separator": f"time,temp\n{A},1.5,\n{B},2.5,\n",
+    "row names without a header": f'"time","temp"\n"1","{A}",1.5\n"2","{B}",2.5\n',
+    "separators and line ends in quotes": f'time,note,temp\n{A},"wet, ""very""",1.5\n{B},"two\nlines",2.5\n',
+    "aligned": f"time                 temp\n{A}   1.5\n{B}   2.5\n",
+    "aligned, with spaces in names": f"Date Time            Temp (C)  Wind speed\n{A}  1.5  3\n{B}  2.5  4\n",
+    "aligned, date and time apart": f"date time temp\n{A} 1.5\n{B} 2.5\n",
+    "a time column of another name": f"moment,temp\n{A},1.5\n{B},2.5\n",
+    "zero bytes after a power cut": f"time,temp\n{A},1.5\n{chr(0) * 600}{B},2.5\n\x1a",
+    "gzip": gzip.compress(PLAIN.encode()),
+}
+
+
+@pytest.mark.parametrize("dialect", SAME_TABLE)
+def test_a_table_is_the_same_in_any_dialect(dialect):
+    assert rows_of(SAME_TABLE[dialect], "ts", "temp") == [(NINE, 1.5), (TEN, 2.5)]
+
+
+def cells(*texts, separator=";"):
+    return f"time{separator}temp\n" + "".join(f"2026-03-13 09:{n:02}{separator}{t}\n" for n, t in enumerate(texts))
+
+
+@pytest.mark.parametrize(
+    ("texts", "numbers"),
+    [
+        (["1.234,5", "1.234", "0,5", "7,25"], [1234.5, 1234, 0.5, 7.25]),
+        (["1,234.5", "1,234", "1,234,567"], [1234.5, 1234, 1234567]),
+        (["9,182", "9,183"], [9.182, 9.183]),
+        (["1\xa0234,5", "1'234.5"], [1234.5, 1234.5]),
+        (["−1.5", "(2.5)", "3.5-", "+4", "1E3", "１２"], [-1.5, -2.5, -3.5, 4, 1000, 12]),
+        (["1.234", "2.345", "3.456", "0.123"], [1.234, 2.345, 3.456, 0.123]),
+        (["1", "NAN", "MM", "---", "#N/A", "1.#QNAN", "-999", "-9999.0", "-9.999e3", "", "null"], [1] + [None] * 10),
+    ],
+)
+def test_numbers_are_read_in_their_spellings(texts, numbers):
+    assert rows_of(cells(*texts), "temp") == numbers
+    assert read_text(cells(*texts)).unreadable.is_empty()
+
+
+def test_a_comma_that_could_be_either_is_refused_until_the_setting_settles_it():
+    text = cells("1,234", "2,345", separator="\t")
+
+    assert 'line 2: "1,234"' in error_of(text) and "`decimal" in error_of(text)
+    assert rows_of(text, "temp", decimal=",") == [1.234, 2.345]
+    assert rows_of(text, "temp", decimal=".") == [1234, 2345]
+
+
+def test_a_stray_comma_does_not_turn_decimals_into_thousands():
+    assert "`decimal" in error_of(cells("1.234", "2.345", "12,5", "3.456"))
+
+
+def test_an_unreadable_cell_is_missing_and_on_record():
+    reading = read_text(cells("1", "about 3", "INF", "#DIV/0!", "1.2.3", "-0.0"))
+
+    assert str(reading.rows["temp"].to_list()) == "[1.0, None, None, None, None, 0.0]"
+    assert reading.unreadable.select("_line", "text").rows() == [
+        (3, "about 3"),
+        (4, "INF"),
+        (5, "#DIV/0!"),
+        (6, "1.2.3"),
+    ]
+
+
+def test_markers_may_differ_by_column_and_be_switched_off():
+    text, channels = f"time,temp,dir\n{A},99.0,99\n{B},-999,777\n", {"temp": {}, "dir": {}}
+
+    found = rows_of(text, "temp", "dir", channels=channels, missing=[777], missing_in={"temp": 99}, not_missing=[-999])
+
+    assert found == [(None, 99), (-999, None)]
+
+
+def test_every_data_line_is_a_row_or_is_rejected_with_its_text():
+    text = f'time,sid,temp\nnever,a,1\n{A},a,1\n{A},a\n{A},a,1,5\n{A},,1\n"2026-03-1\ngarbage\n{B},a,2\n'
+
+    reading = read_text(text, sid=None)
+
+    assert reading.rows["_line"].to_list() == [3, 9]
+    assert reading.rejected.select("_line", "code").rows() == [(2, 1), (4, 4), (5, 4), (6, 2), (7, 7), (8, 7)]
+    assert reading.rejected["text"].to_list() == [text.split("\n")[n] for n in (1, 3, 4, 5, 6, 7)]
+
+
+def test_a_short_and_a_long_line_do_not_make_up_for_each_other():
+    reading = read_text(f"time,temp,rh\n{A},1,2\n{A},1\n{B},1,2,3\n")
+
+    assert (reading.rows.height, reading.rejected["_line"].to_list()) == (1, [3, 4])
+
+
+def test_rows_out_of_bounds_are_rejected_with_their_text():
+    reading = read_text(PLAIN, options={"start": NINE, "end": TEN, "stamp_end": True})
+
+    assert reading.rows["ts"].to_list() == [TEN]
+    assert reading.rejected.select("code", "text", "ts").rows() == [(8, f"{A},1.5", NINE)]
+
+
+def test_an_event_row_may_lack_values_and_a_reading_its_event_fields():
+    names = '"#","Date Time, GMT+01:00","Temp, °C (LGR S/N: 77, SEN S/N: 77)","Stopped (LGR S/N: 77)"'
+    text = f'"Plot Title: Pond"\n{names}\n1,03/13/26 10:00:00 AM,1.5\n2,03/13/26 11:00:00 AM,,Logged\n'
+
+    assert rows_of(text, "sid", "ts", "temp", sid=None) == [("77", NINE, 1.5), ("77", TEN, None)]
+
+
+@pytest.mark.parametrize("head", [TOA5[: TOA5.index(f'"{A}')], "# Site: x\ntime,temp\nUTC,degC\n"])
+def test_a_head_cut_anywhere_gives_no_rows_and_no_error(head):
+    reading = read([Piece("f", head[:n].encode()) for n in range(len(head) + 1)], request_of())
+
+    assert {report.error for report in reading.reports} == {None}
+    assert reading.rows.is_empty() and reading.rejected.is_empty()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (bytes(range(256)), "neither text"),
+        ("<html><body>502</body></html>\n", "HTML"),
+        ("Dear all\nthe mast is down\n", "no table"),
+        ("station,lat,lon\na,51.0,3.7\n", "no column holds a time"),
+        ("time,temp\nnoon,1\n", "`time_format`"),
+        (f"{A},1.5\n{B},2.5\n", "`columns`"),
+        (f"time,Temp,Temp\n{A},1,2\n", "`Temp #1` or `Temp #2`"),
+        (f"time,temp (C),temp (F)\n{A},1,2\n", "`from`"),
+        (f"time,rh\n{A},1\n", "no column feeds a channel (there are: time, rh)"),
+        (PLAIN + "x" * (limits.LINE_BYTES + 1) + "\n", "line 4: it is longer than the limit"),
+        ("time" + ",x" * limits.COLUMNS + f"\n{A},1\n", "limit of 10,000 columns"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(text, words):
+    assert error_of(text).startswith("inbox/f.csv") and words in error_of(text)
+
+
+@pytest.mark.parametrize(
+    ("header", "wanted", "unit"),
+    [
+        ("AIR TEMP", "air_temp", None),
+        ("Temp (°F)", "temp", "°F"),
+        ("Temp [deg C]", "temp", "deg C"),
+        ("Temp °C", "temp", "°C"),
+        ("temp_f", "temp", "degF"),
+        ("probe_F", "probe_F", None),
+        ("temp_V", "temp_V", None),
+        ("Temp (max)", "Temp (max)", None),
+        ("Temp, °F (LGR S/N: 2)", "Temp, °C (LGR S/N: 1)", "°F"),
+    ],
+)
+def test_a_header_matches_without_case_unit_or_serial_and_states_its_unit(header, wanted, unit):
+    reading = read_text(f'time,"{header}",Temp (min)\n{A},1,2\n', {"temp": {"from": wanted}})
+
+    assert reading.rows["temp"].to_list() == [1]
+    assert (reading.reports[0].units.get("temp"), reading.reports[0].unmapped) == (unit, ["Temp (min)"])
+
+
+def test_a_campbell_table_tells_of_itself_and_of_its_averages():
+    channels = {"temp": {"from": "AirT_Avg"}, "rh": {}}
+
+    reading = read_text(TOA5, channels, sid=None)
+
+    (report,) = reading.reports
+    assert reading.rows.select("sid", "temp").rows() == [("mast", 50), ("mast", None)]
+    assert [report.meta[key] for key in ("table", "serial", "station")] == ["Met", "4711", "mast"]
+    assert (report.units, report.missing, report.unmapped) == ({"temp": "Deg F"}, ["rh"], ["RECORD"])
+    assert "`stamp: instant`" in report.warnings[0]
+    assert read_text(TOA5, channels, {"stamp_end": True}).reports[0].warnings == []
+    assert read_text(TOA5, channels, table="Daily").reports[0].foreign
+
+
+def test_two_tables_in_one_file_are_never_mixed():
+    both, channels = TOA5 + TOA5.replace("Met", "Daily").replace(",50", ",60"), {"temp": {"from": "AirT_Avg"}}
+
+    assert "`table: Met`" in error_of(both, channels=channels)
+    assert rows_of(both, "temp", channels=channels, table="Daily") == [60, None]
+
+
+def test_a_sid_comes_from_a_column_the_path_or_the_lines_above():
+    text = f"# Mast: north\ntime,Where,temp\n{A},../007,1\n"
+
+    assert rows_of(text, "sid", sid={"column": "where"}) == ["../007"]
+    assert rows_of(text, "sid", sid={"path": r"inbox/(\w+)"}) == ["f"]
+    assert rows_of(text, "sid", sid={"header": r"Mast: (\w+)$"}) == ["north"]
+    assert "Set `sid`" in error_of(text, sid=None)
+    assert "Did you mean `Where`?" in error_of(text, sid={"column": "were"})
+
+
+def test_one_file_holds_two_loggers_by_its_headers():
+    text = f'time,"Temp, °C (LGR S/N: 11)","Temp, °C (LGR S/N: 22)"\n{A},1,2\n'
+    serials = [("11", NINE, TEN, "pond"), ("22", NINE, TEN, "air")]
+
+    assert rows_of(text, "sid", "temp", sid={"header": r"S/N: (\d+)"}) == [("11", 1), ("22", 2)]
+    assert rows_of(text, "sid", sid={"serial": True}, options={"serials": serials}) == ["pond", "air"]
+    assert rows_of(f"time,temp_a,temp_b\n{A},1,2\n", "sid", "temp", sid={"header": "_(.)$"}) == [("a", 1), ("b", 2)]
+
+
+def test_a_serial_number_is_looked_up_by_date():
+    serials = [("4711", NINE, TEN, "north"), ("4711", TEN, utc("2030-01-01"), "south")]
+    settings = {"channels": {"temp": {"from": "AirT_Avg"}}, "sid": {"serial": True}}
+
+    assert rows_of(TOA5, "sid", options={"serials": serials}, **settings) == ["north", "south"]
+    assert "--serial 4711" in error_of(TOA5, **settings)
+
+
+def test_a_long_table_fills_a_channel_per_line():
+    text = f"time,variable,value,unit\n{A},Temp,50,degF\n{A},rh,x,%\n{A},wind,3,m/s\n"
+
+    reading = read_text(text, {"temp": {}, "rh": {"unit": "percent"}})
+
+    assert reading.rows.select("temp", "rh").rows() == [(50, None), (None, None), (None, None)]
+    assert reading.unreadable.select("channel", "text").rows() == [("rh", "x")]
+    assert (reading.reports[0].units, reading.reports[0].unmapped) == ({"temp": "degF", "rh": "%"}, ["wind"])
+    assert rows_of(f"time,k,v\n{A},temp,1\n", "temp", long={"variable": "k", "value": "v"}) == [1]
+
+
+def test_a_file_without_a_header_is_described_in_settings_and_can_grow():
+    text = "9 2026 1\n72 900 1.5\n72 1000 2.5\n73 5 3.5\n"
+    request = request_of(columns=["doy", "hhmm", "temp"], year=2026, skip=1)
+
+    rows = rows_in_parts(text, line_ends(text), request, "ts", "temp")
+
+    assert rows == [(NINE, 1.5), (TEN, 2.5), (utc("2026-03-14 00:05"), 3.5)]
+
+
+JOINED = (
+    f"# Station: a\ntime,temp,rh\n{A},1,91\n# Station: b\ntime,temp,rh\n{A},2,92\n"
+    f"# Station: b\nrh,time,temp\n93,{B},3\n# Station: a\ntime,temp,rh\n{B},4,94\n"
+)
+
+
+@pytest.mark.parametrize("cuts", [[], line_ends(JOINED), line_ends(JOINED)[2::3]])
+def test_a_new_head_amid_the_rows_holds_for_the_rows_after_it(cuts):
+    rows = rows_in_parts(JOINED, cuts, request_of(sid=None), "_line", "sid", "temp")
+
+    assert rows == [(3, "a", 1), (6, "b", 2), (9, "b", 3), (12, "a", 4)]
+
+
+def test_a_row_without_numbers_above_a_repeated_header_is_still_a_row():
+    assert rows_of(f"temp,time\n1,{A}\nNAN,{B}\ntemp,time\n", "temp") == [1, None]
+
+
+def test_rows_under_a_later_head_that_no_channel_reads_are_rejected():
+    reading = read_text(f"{PLAIN}time,volts\n{B},12\n")
+
+    assert reading.rows["temp"].to_list() == [1.5, 2.5]
+    assert reading.rejected.select("_line", "text").rows() == [(5, f"{B},12")]
+
+
+def test_a_later_part_keeps_the_date_order_and_decimal_mark_that_earlier_rows_showed():
+    text = "time\ttemp\n31/03/2026 23:00\t7\n31/03/2026 23:30\t1,5\n01/04/2026 00:00\t1,234\n01/04/2026 01:00\t1.234\n"
+
+    rows = rows_in_parts(text, line_ends(text), request_of(), "ts", "temp")
+
+    assert rows[2:] == [(utc("2026-04-01 00:00"), 1.234), (utc("2026-04-01 01:00"), 1234)]
+
+
+def test_an_archive_gives_the_rows_of_every_member_that_has_some():
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("1.csv", PLAIN)
+        members.writestr("stations.csv", "station,lat\na,51.0\n")
+        members.writestr("2.csv.gz", gzip.compress(PLAIN.replace(".5", "").encode()))
+
+    assert rows_of(archive.getvalue(), "_line", "temp") == [(2, 1.5), (3, 2.5), (5, 1), (6, 2)]
+
+
+def test_a_file_is_read_the_same_whatever_else_is_in_its_batch():
+    texts = [*SAME_TABLE.values(), cells("1,234", "0,5"), cells("1,234", "0.5"), cells("x"), PLAIN + "1,2,3\n"]
+    texts += [f"time,temp\n{day}/2026 09:00,1\n02/01/2026 09:00,2\n" for day in ("13/01", "01/13", "01/02")]
+    pieces = [Piece("f", text if isinstance(text, bytes) else text.encode()) for text in texts]
+
+    together = read(pieces, request_of())
+
+    for number, piece in enumerate(pieces):
+        alone = read([piece], request_of())
+        assert together.reports[number] == alone.reports[0]
+        for name in ("rows", "rejected", "unreadable"):
+            assert (
+                getattr(together, name).filter(_piece=number).drop("_piece").equals(getattr(alone, name).drop("_piece"))
+            )
+
+
+def test_plain_files_of_one_kind_are_sniffed_once_and_parsed_together(monkeypatch):
+    sniffed, find_head = [], sniffing.find_head
+    monkeypatch.setattr(sniffing, "find_head", lambda *given: sniffed.append(given) or find_head(*given))
+    monkeypatch.delattr("sensorlake.readers.delimited.split_carefully")
+
+    reading = read(
+        [Piece(f"{n}.csv", PLAIN.replace("1.5", f"{n * 37 - 99}").encode()) for n in range(50)], request_of()
+    )
+
+    assert (len(sniffed), reading.rows.height) == (1, 100)
