@@ -168,3 +168,25 @@ def test_a_second_table_of_one_logger_is_quarantined_until_the_source_names_its_
     site.configure(source={"table": "Fast"}).run()
     assert site.rows("raw", "sid", "temp") == [("mast", 1)]
     assert "quarantined" not in site.rows("deliveries", "status")
+
+
+def test_a_file_that_cannot_be_opened_is_quarantined_once_and_taken_when_it_can(site):
+    site.deliver("a", minutes("09:00", 2), name="a.csv").run(at="09:30")
+    site.append("a.csv", lines("a", minutes("09:02", 1)))
+
+    with mock.patch.object(Inbox, "open", side_effect=PermissionError(13, "Permission denied")):
+        refused = site.run()
+        assert "Permission denied" in refused.quarantined["d0000002"]
+        assert site.run().commit == refused.commit
+    site.run()
+    assert site.rows("deliveries", "status", "n_rows") == [("ingested", 2), ("ingested", 1)]
+
+
+def test_a_logger_that_never_ends_its_last_line_costs_only_its_open_hour(site):
+    site.write("a.csv", HEADER + lines("a", minutes("08:00", 60))).run(at="09:01")
+    site.append("a.csv", lines("a", minutes("09:00", 2)).rstrip()).run(at="09:03")
+    earlier = site.query("objects", end=at("09:00")).filter(zone="lake_raw")
+    site.append("a.csv", "\n" + lines("a", minutes("09:02", 1)).rstrip()).run(at="09:04")
+
+    assert site.query("raw").height == 63
+    assert site.query("objects", end=at("09:00")).filter(zone="lake_raw").equals(earlier)

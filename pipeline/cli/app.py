@@ -53,14 +53,19 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="sensorlake")
 
 
+def told(error: SensorlakeError) -> int:
+    """Prints the error, and gives its exit status."""
+    warn(str(error), "red")
+    return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+
+
 @contextmanager
 def exit_statuses() -> Iterator[None]:
     """Turns an error into its message and an exit status, with no traceback."""
     try:
         yield
     except SensorlakeError as error:
-        warn(str(error), "red")
-        sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)
+        sys.exit(told(error))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

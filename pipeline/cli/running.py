@@ -2,13 +2,15 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..model.errors import SensorlakeError
 from . import options
-from .app import QUARANTINED, lake_of
+from .app import QUARANTINED, lake_of, told
 from .summaries import say_run
 from .terminal import progress
 
@@ -30,23 +32,20 @@ def run(
     reason: Annotated[str | None, typer.Option(metavar="WHY", help="Goes on record with --by.")] = None,
 ) -> None:
     """Ingest what is waiting, close windows, and recompute all that is stale."""
-    is_clean = True
-    for name in [dataset] if dataset else lake_of(context).datasets:
-        with progress() as report:
-            lake = lake_of(context, report)
-            results = lake.run(
-                name,
-                ingest_only=ingest_only,
-                dry_run=dry_run,
-                unmask=unmask,
-                accept_late=accept_late,
-                by=by,
-                reason=reason,
-            )
-        say_run(results[name])
-        is_clean &= not results[name].quarantined
-    if not is_clean:
-        raise typer.Exit(QUARANTINED)
+    statuses = set()
+    with progress() as report:
+        lake = lake_of(context, report)
+        once = partial(lake.run, ingest_only=ingest_only, dry_run=dry_run, unmask=unmask, accept_late=accept_late)
+        for name in [dataset] if dataset else lake.datasets:
+            # One dataset's trouble must not keep the others waiting.
+            try:
+                result = once(name, by=by, reason=reason)[name]
+            except SensorlakeError as error:
+                statuses.add(told(error))
+            else:
+                say_run(result)
+                statuses.add(QUARANTINED if result.quarantined else 0)
+    raise typer.Exit(min(statuses - {0}, default=0))
 
 
 @commands.command(rich_help_panel=_PANEL)

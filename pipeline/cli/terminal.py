@@ -102,6 +102,8 @@ def progress() -> Iterator[Progress]:
     from rich import progress as rich
 
     columns = (rich.SpinnerColumn(), rich.TextColumn("{task.description}"), rich.BarColumn(), rich.MofNCompleteColumn())
-    with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+    with rich.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bars:
         task_id = bars.add_task("Looking at the lake", total=None)
         yield lambda task, done, total: bars.update(task_id, description=task, completed=done, total=total)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -20,6 +20,9 @@ from .dataset import Dataset
 from .listing import Listed, Taken, reading_digest, taken_files
 from .retract import take_back
 from .staging import Delivery
+
+# Sizes on record that no file has, so that it counts as waiting although it hasn't changed.
+_PARTLY_TAKEN, _UNOPENED = -1, -2
 
 
 @dataclass
@@ -47,7 +50,7 @@ class Intake:
         self.items: list[Item] = []
 
     def gather(self, files: list[Listed], waited_for: dict[str, tuple[int, int]]) -> list[Listed]:
-        """Cuts the first files, and gives the vanished ones. `waited_for` has sizes and times of a `settle` ago."""
+        """Cuts the first files, and gives those out of reach. `waited_for` has sizes and times of a `settle` ago."""
         room, taken, vanished = self._dataset.working_memory // 16, taken_files(self._snapshot), []
         limit = room
         for listed in files:
@@ -60,8 +63,11 @@ class Intake:
                 vanished.append(listed)
                 continue
             except OSError as error:
+                if record.get("size") == _UNOPENED:
+                    vanished.append(listed)
+                    continue
                 problem = f"{listed.entry.key}: can't be opened: {error.strerror or error}. Mend that, then run again."
-                nothing = Cut(listed.entry, Piece(listed.entry.key, b""), 0, 0, "")
+                nothing = Cut(replace(listed.entry, size=_UNOPENED), Piece(listed.entry.key, b""), 0, 0, "")
                 item = Item(listed, record, nothing, Report(error=problem))
             self.items.append(item)
             room -= chunks.weight(item.cut.piece.data) if item.cut.piece else 0
@@ -192,9 +198,11 @@ def _ingested(items: list[Item]) -> dict[int, Delivery]:
 def _file_record(item: Item, digest: str) -> Taken:
     piece, report, delivery, entry = item.cut.piece, item.report, item.delivery, item.cut.entry
     record: Taken = {"path": entry.key, "table": item.listed.key[1], "mtime_ns": entry.mtime_ns}
-    record["size"] = entry.size if item.is_done else -1
-    if item.cut.start:
-        record |= {name: item.taken[name] for name in ("offset", "prefix_sha256", "head", "lines", "memo")}
+    record["size"] = entry.size if item.is_done else _PARTLY_TAKEN
+    if item.cut.start or entry.size == _UNOPENED:
+        record |= {name: item.taken.get(name) for name in ("offset", "prefix_sha256", "head", "lines", "memo")}
+    if entry.size == _UNOPENED:
+        record["provisional"] = item.taken.get("provisional")
     if report.error or report.foreign:
         return record | {"tried": digest + item.listed.seal, "quarantined": delivery and delivery["delivery"]}
     if piece is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import count
 
 import polars as pl
 
@@ -20,6 +21,7 @@ from .bookkeeping import WINDOW, cause_by_role, record_amendments, record_readin
 
 _LINE = ("_delivery", "_line", *KEY)
 _GROUP = ("_hour", "_delivery")
+_ROWS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -37,42 +39,51 @@ class Edit:
 
 
 def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit) -> pl.DataFrame:
-    """Rewrites the days of these hours, under the decisions in the change. Gives the counts of the added deliveries."""
-    snapshot, counts = base.preview(change), []
+    """Folds these hours again, under the decisions in the change. Gives the counts of the added deliveries."""
+    snapshot = base.preview(change)
     hours = {*hours, *(() if edit.added is None else edit.added["_hour"].unique())}
     if hours and min(hours) < (kept := frozen_before(snapshot)):
         raise ExpiredError(
             f"Readings before {iso(time_of(kept))} have expired, so the window of {iso(time_of(min(hours)))} can't "
             "be folded again. Its aggregates stay as they are; leave it out."
         )
-    for day in sorted({hour // 24 for hour in hours}):
-        counts.append(_restate_day(base, snapshot, change, range(day * 24, day * 24 + 24), edit))
     schema = dict.fromkeys(("_delivery", "n_new", "n_revised", "n_duplicate"), pl.Int64)
+    counts = [_restate(base, snapshot, change, block, edit) for block in _blocks(snapshot, hours)]
     return pl.concat([pl.DataFrame(schema=schema), *counts], how="vertical_relaxed").group_by("_delivery").sum()
 
 
-def _restate_day(base: Snapshot, snapshot: Snapshot, change: Change, day: range, edit: Edit) -> pl.DataFrame:
-    live = {kind: objects.live(snapshot, kind, day) for kind in RAW_KINDS}
+def _blocks(snapshot: Snapshot, hours: set[int]) -> list[range]:
+    """Spans that hold these hours and that no object crosses: each within a day, and small where objects allow."""
+    days = {hour // 24 * 24 + offset for hour in hours for offset in range(24)}
+    stored = snapshot.table("objects", days).filter("live", pl.col("table").is_in(RAW_KINDS))
+    crossed = {hour for first, stop in stored["hour", "hour_end"].unique().rows() for hour in range(first + 1, stop)}
+    sizes = dict(stored.group_by("hour").agg(pl.col("n_records").sum()).rows())
+    blocks: list[range] = []
+    n_rows = 0
+    for start in sorted(days - crossed):
+        span = range(start, next(hour for hour in count(start + 1) if hour not in crossed))
+        if hours.isdisjoint(span):
+            continue
+        size = sum(sizes.get(hour, 0) for hour in span)
+        if blocks and blocks[-1].stop == start and start % 24 and n_rows + size <= _ROWS_AT_ONCE:
+            blocks[-1], n_rows = range(blocks[-1].start, span.stop), n_rows + size
+        else:
+            blocks, n_rows = [*blocks, span], size
+    return blocks
+
+
+def _restate(base: Snapshot, snapshot: Snapshot, change: Change, hours: range, edit: Edit) -> pl.DataFrame:
+    live = {kind: objects.live(snapshot, kind, hours) for kind in RAW_KINDS}
     old = _stack(objects.load(snapshot, kind, live[kind]).with_columns(_kind=pl.lit(kind)) for kind in RAW_KINDS)
-    added = old.clear() if edit.added is None else edit.added.filter(within(day, "_hour"))
+    added = old.clear() if edit.added is None else edit.added.filter(within(hours, "_hour"))
     old, added = _stack([old, added.clear()]), _stack([old.clear(), added])
-    amendments = snapshot.table("amendments", day).filter(pl.col("status") != "withdrawn")
-    if edit.supplement:
-        rows, fresh = _supplemented(old, added)
-    else:
-        fresh = added.join(
-            old.filter(pl.col("_kind") != "held"),
-            on=["_delivery", *KEY, *stored_channels(old)],
-            how="anti",
-            nulls_equal=True,
-        )
-        rows = _stack([old.filter(~pl.col("_delivery").is_in(list(edit.dropped))), added])
+    amendments = snapshot.table("amendments", hours).filter(pl.col("status") != "withdrawn")
+    rows, fresh = _supplemented(old, added) if edit.supplement else _replaced(old, added, edit.dropped)
+    if not edit.supplement:
         amendments = _released(change, amendments, added)
 
-    waiting = amendments.filter(pl.col("status").is_in(OUTSIDE_FOLD)).select(
-        _hour="hour", _owner="delivery", _held=True
-    )
-    rows = rows.join(waiting, on=["_hour", "_owner"], how="left")
+    waiting = amendments.filter(pl.col("status").is_in(OUTSIDE_FOLD))
+    rows = rows.join(waiting.select(_hour="hour", _owner="delivery", _held=True), on=["_hour", "_owner"], how="left")
     folded = classify(rows.filter(pl.col("_held").is_null()), stored_channels(old))
     folded = _amend(base, snapshot, change, folded, fresh, added, amendments, edit)
     new = {
@@ -81,24 +92,24 @@ def _restate_day(base: Snapshot, snapshot: Snapshot, change: Change, day: range,
         "held": in_order(rows.filter("_held")),
     }
     owners = _stack(new.values()).select(hour="_hour", delivery="_owner").unique()
-    change.add(
-        "amendments",
-        amendments.join(owners, on=["hour", "delivery"], how="anti").with_columns(status=pl.lit("withdrawn")),
-    )
+    emptied = amendments.join(owners, on=["hour", "delivery"], how="anti")
+    change.add("amendments", emptied.with_columns(status=pl.lit("withdrawn")))
 
     packer = Packer(base, change)
     for kind in RAW_KINDS:
-        before = in_order(old.filter(pl.col("_kind") == kind))
-        if not as_stored(before).equals(as_stored(new[kind])):
+        if not as_stored(in_order(old.filter(_kind=kind))).equals(as_stored(new[kind])):
             packer.retire(live[kind])
             packer.put(kind, as_stored(new[kind]))
-    touched = _touched(old.filter(pl.col("_kind") == "raw"), new["raw"], edit.cause)
+    touched = _touched(old.filter(_kind="raw"), new["raw"], edit.cause)
     record_readings(base.preview(change), change, new["raw"], touched)
-    return (
-        folded.filter(pl.col("_delivery").is_in(added["_delivery"].unique().implode()))
-        .group_by("_delivery")
-        .agg(COUNTS)
-    )
+    return folded.join(added.select("_delivery").unique(), "_delivery", "semi").group_by("_delivery").agg(COUNTS)
+
+
+def _replaced(old: pl.DataFrame, added: pl.DataFrame, dropped: Collection[int]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """All rows after a replacement, and those among the added that their delivery hadn't brought to the fold before."""
+    same = ["_delivery", *KEY, *stored_channels(old)]
+    fresh = added.join(old.filter(pl.col("_kind") != "held"), on=same, how="anti", nulls_equal=True)
+    return _stack([old.filter(~pl.col("_delivery").is_in(list(dropped))), added]), fresh
 
 
 def _supplemented(old: pl.DataFrame, added: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -72,41 +72,50 @@ def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFram
     """
     seen, offsets = reach(snapshot, table), clock_offsets(snapshot)
     everywhere = [(None, ALWAYS.start, ALWAYS.stop, *change) for change in _settings_changes(snapshot, table, since)]
-    found = [
-        pl.DataFrame(everywhere, rule.TOUCHES, orient="row"),
-        rule.touches(_state_changes(snapshot, table, since), seen, offsets),
-    ]
-    if table.source == "raw":
-        edge = int(snapshot.settings.stamp == "end")
-        readings = snapshot.log("readings", after=since).with_columns(pl.col("first", "last").cast(pl.Int64))
-        # Nanoseconds are cut off in the ledger, which may put an end stamp on the wrong side of its window's edge.
-        first, last = ((pl.col(name) - edge).clip(pl.col("hour") * HOUR_US) for name in ("first", "last"))
-        changes = readings.with_columns(first=first, last=last).select(rule.CHANGES.names())
-        start, end = (pl.col(name).cast(pl.Int64) for name in ("start", "end"))
-        reviews = snapshot.log("reviews", after=since).with_columns(
-            first=start - edge, last=end - 1, cause=pl.lit("review")
-        )
-        found += [rule.touches(changes, seen, offsets), rule.touches(reviews.select(rule.CHANGES.names()), seen)]
-    else:
+    found = [pl.DataFrame(everywhere, rule.TOUCHES, orient="row")]
+    if snapshot.was_written("events", since):
+        found.append(rule.touches(_state_changes(snapshot, table, since), seen, offsets))
+    if table.uses_roster and snapshot.was_written("roster", since):
+        found.append(_roster_touches(snapshot, since))
+    if table.source != "raw":
         if changed is None:
             records = snapshot.log("derivations", after=since)
             changed = records.filter("changed", pl.col("table") == table.source).with_columns(sid=None)
-        found.append(rule.touches(_period_changes(snapshot, DERIVED[table.source], changed), seen))
-    if table.uses_roster:
-        found.append(_roster_touches(snapshot, since))
+        if changed.height:
+            found.append(rule.touches(_period_changes(snapshot, DERIVED[table.source], changed), seen))
+        return pl.concat(found)
+    if snapshot.was_written("readings", since):
+        found.append(rule.touches(_reading_changes(snapshot, since), seen, offsets))
+    if snapshot.was_written("reviews", since):
+        found.append(rule.touches(_review_changes(snapshot, since), seen))
     return pl.concat(found)
+
+
+def _reading_changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
+    edge, window = int(snapshot.settings.stamp == "end"), pl.col("hour") * HOUR_US
+    # Nanoseconds are cut off in the ledger, which may put an end stamp on the wrong side of its window's edge.
+    positions = (pl.col("first", "last").cast(pl.Int64) - edge).clip(window)
+    return snapshot.log("readings", after=since).with_columns(positions).select(rule.CHANGES.names())
+
+
+def _review_changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
+    first = pl.col("start").cast(pl.Int64) - int(snapshot.settings.stamp == "end")
+    last = pl.col("end").cast(pl.Int64) - 1
+    reviews = snapshot.log("reviews", after=since)
+    return reviews.select("sid", first=first, last=last, commit="commit", cause=pl.lit("review"))
 
 
 def _stale(snapshot: Snapshot, table: Derived, touched: pl.DataFrame, coming: pl.Series) -> pl.DataFrame:
     closed, settings = snapshot.closed, snapshot.settings
     # A day is named by its first hour, which may lie before `start`.
     touched = clip(touched, range(closed.start - 25 * (table.grain == "day"), closed.stop)).drop("sid").unique()
-    spans = runs(each_hour(touched.select("hour", "hour_end").unique(), "at")["at"].unique())
-    if not spans or not closed:
+    if touched.is_empty() or not closed:
         return pl.DataFrame(schema=_STALE)
-    candidates = published(settings, table.grain, range(spans[0].start, spans[-1].stop), closed)
-    hit = pl.col("at").is_in([hour for span in spans for hour in span])
-    candidates = each_hour(candidates, "at").filter(hit).unique("hour").drop("at")
+    hit = each_hour(touched.select("hour", "hour_end").unique(), "at")["at"].unique().sort()
+    candidates = published(settings, table.grain, range(hit[0], hit[-1] + 1), closed)
+    if candidates.is_empty():
+        return pl.DataFrame(schema=_STALE)
+    candidates = each_hour(candidates, "at").filter(pl.col("at").is_in(hit.implode())).unique("hour").drop("at")
     if (gone := expired_before(snapshot, table)) is not None:
         candidates = candidates.filter(pl.col("hour") >= gone)
     hours = each_hour(candidates, "at")["at"]
