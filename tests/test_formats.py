@@ -56,6 +56,11 @@ def test_a_format_is_found_by_content_and_needs_no_settings(format):
     assert rows(SPECIMENS[format](), timezone="UTC") == READINGS
 
 
+@pytest.mark.parametrize("format", ["json in an envelope", "json by columns", "json by rows", "erddap", "senml"])
+def test_a_line_end_does_not_make_a_document_one_record(format):
+    assert rows(SPECIMENS[format]() + b"\n") == READINGS
+
+
 @pytest.mark.parametrize("format", ["json lines", "line protocol", "xlsx", "parquet", "netcdf 4", "msgpack"])
 def test_a_format_reads_the_same_inside_archives(format):
     assert rows(zipped(inner=gzip.compress(SPECIMENS[format]())), timezone="UTC") == READINGS
@@ -149,7 +154,10 @@ def test_a_zone_and_units_around_the_records_hold_for_them():
 def test_a_line_may_wrap_a_batch_of_records():
     bare = [{"time": record["time"], "temp": record["temp"]} for record in RECORDS]
 
-    assert rows(json_lines([{"sid": "m1", "batch": bare[:2]}, {"sid": "m1", "batch": bare[2:]}])) == READINGS
+    assert (
+        rows(json_lines([{"sid": "m1", "batch": bare[:2]}, {"sid": "m1", "ts": 1772366400, "data": bare[2:]}]))
+        == READINGS
+    )
 
 
 def test_line_protocol_keeps_escapes_and_keeps_measurements_apart():

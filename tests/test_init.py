@@ -9,7 +9,6 @@ import pytest
 import yaml
 
 import sensorlake
-from sensorlake.api.starting import init
 from sensorlake.model import units
 from sensorlake.onboarding.cadence import usual_step
 from sites import SHARED, cli, needs_samples
@@ -91,7 +90,7 @@ def test_two_commands_lead_from_files_to_hourly_means(start):
 @pytest.mark.parametrize("format", ["json by columns", "senml", "line protocol", "xlsx", "netcdf 3", "zip"])
 def test_init_in_python_opens_a_project_that_reads_the_file(start, format):
     start.put({"file": SPECIMENS[format]()})
-    init(start.home, start.data / "file", timezone="UTC")
+    sensorlake.init(start.home, start.data / "file", timezone="UTC")
 
     assert start.raw().select("sid", "ts", "temp").rows() == READINGS
 
@@ -194,7 +193,7 @@ def test_a_folder_takes_later_files_and_leaves_out_what_holds_no_readings(start)
 
 def test_a_file_that_is_named_alone_is_read_alone_even_inside_the_project(start):
     start.put({"a.csv": table(), "b.csv": table()}).home = start.data
-    init(start.home, [start.data / "a.csv"], timezone="UTC")
+    sensorlake.init(start.home, [start.data / "a.csv"], timezone="UTC")
 
     assert start.raw()["sid"].unique().to_list() == ["a"]
 
@@ -306,7 +305,7 @@ def test_units_convert_as_loggers_spell_them(written, unit, factor):
 
 
 def daily_means(home, *files):
-    lake = init(home, files, name="river")
+    lake = sensorlake.init(home, files, name="river")
     lake.run()
     return dict(lake.query("river", "daily", channel="discharge").select(pl.col("date").cast(pl.String), "mean").rows())
 

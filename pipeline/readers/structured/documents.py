@@ -13,12 +13,22 @@ from .nesting import Record, as_text, flattened
 
 NO_RECORD = "this is a bare value, not a record with named fields"
 _BATCH = 20_000
+_BATCH_KEYS = {"data", "records", "readings", "measurements", "observations", "samples", "values", "results", "items"}
 _TIME_KEYS = {"time", "times", "timestamp", "timestamps", "ts", "t", "date", "datetime", "dt"}
 
 
 def is_whole(document: Any) -> bool:
     """Whether this is a table in itself, rather than one record of many."""
-    return isinstance(document, list) or agencies.is_usgs(document) or agencies.is_erddap(document)
+    if not isinstance(document, dict):
+        return isinstance(document, list)
+    return agencies.is_usgs(document) or agencies.is_erddap(document) or bool(_lists_in(document))
+
+
+def _lists_in(document: Record) -> list[tuple[Any, ...]]:
+    try:
+        return [keys for keys, _ in _series(document, (), anything=False)]
+    except UnreadableError:
+        return [()]
 
 
 def table_of(document: Any, format: str, path: str | None = None) -> Table:
@@ -49,9 +59,12 @@ def _units_beside(table: Table) -> dict[str, str]:
 
 
 def records_in_message(message: Any, path: str | None) -> list[Any]:
-    """One of many messages is a record, unless it has no time of its own and only wraps a batch of records."""
-    is_record = path is None and isinstance(message, dict) and _has_time(message, 2)
-    return [message] if is_record else records_of(message, path)
+    """One of many messages is a record, unless it wraps a batch: it has no time of its own, or its list says so."""
+    if path is None and isinstance(message, dict) and _has_time(message, 2):
+        names = {str(keys[-1]).lower() for keys in _lists_in(message) if keys}
+        if not names & _BATCH_KEYS:
+            return [message]
+    return records_of(message, path)
 
 
 def table_of_records(records: list[tuple[int, Any]], format: str) -> Table:
@@ -109,7 +122,9 @@ def _is_series(key: Any, values: list[Any]) -> bool:
 
 def _has_time(record: Record, depth: int) -> bool:
     return any(
-        (depth and _has_time(value, depth - 1)) if isinstance(value, dict) else is_time_key(str(key))
+        (depth and _has_time(value, depth - 1))
+        if isinstance(value, dict)
+        else not isinstance(value, list) and is_time_key(str(key))
         for key, value in record.items()
     )
 

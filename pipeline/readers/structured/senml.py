@@ -73,6 +73,7 @@ def _resolved(record: Record, base: Record, units: dict[str, str]) -> list[tuple
 
 def _split(base_name: str, name: str, unit: str | None) -> tuple[str | None, str]:
     """The device and the quantity. Where one name serves for several quantities, their units tell them apart."""
+    base_name, name = base_name.strip(), name.strip()
     whole = base_name + name
     if base_name and name:
         return base_name.rstrip(":/.-_"), name.lstrip(":/.-_") or "value"
