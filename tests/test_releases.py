@@ -141,6 +141,8 @@ def test_a_name_is_used_once_and_cannot_be_mistaken(site):
         with pytest.raises(UsageError):
             release(site, name)
     assert [each["name"] for each in site.lake.releases()] == ["v1"]
+    with pytest.raises(UsageError, match="Did you mean `v1`"):
+        site.query("hourly", as_of="v11")
 
 
 def test_personal_data_is_left_out_unless_asked_for(site):

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from ..ledger import Snapshot
+from ..model.errors import UsageError, nearest
 from ..model.time import iso, time_of, within
 from ..rules.staleness import CAUSES
 from ..tables import staleness
@@ -24,8 +25,10 @@ def records(head: Snapshot) -> dict[str, Record]:
 
 
 def as_of_release(head: Snapshot, name: str) -> Snapshot | None:
-    """The snapshot that a release froze, if there is one of that name."""
+    """The snapshot that a release froze, if there is one of that name. A word that can be no time has to be one."""
     record = records(head).get(name)
+    if record is None and name[:1].isalpha() and records(head):
+        raise UsageError(f"{head.dataset_name} has no release `{name}`. {nearest(name, records(head))}")
     return head.as_of(record["commit"]) if record else None
 
 
