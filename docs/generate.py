@@ -89,7 +89,7 @@ datasets:
     sources: [{path: inbox/*}]
     channels: {temp: {unit: degC, checks: {range: {fail: [-40, 50]}}}}
 """
-N_COMMANDS_THAT_SHARE = 4
+SHARED_BY = 4
 
 
 def files():
@@ -106,8 +106,7 @@ def settings(schema):
     while waiting:
         path, part = waiting.pop(0)
         rows, inner = [], []
-        # The models put what they inherit first, and a reader wants what is required.
-        for key, field in sorted(part["properties"].items(), key=lambda item: item[0] not in part.get("required", ())):
+        for key, field in part["properties"].items():
             default = "required" if key in part.get("required", ()) else _default(field)
             rows.append((f"`{key}`", default, _meaning(field)))
             for step, name in _references(field) if key != "checks" else ():
@@ -115,7 +114,7 @@ def settings(schema):
                     seen.add(name)
                     inner.append((f"{path}.{key}{step}".lstrip("."), schema["$defs"][name]))
         waiting[:0] = inner
-        yield f"### `{path.removeprefix('datasets.NAME.')}`\n" if path else ""
+        yield f"### `{path.removeprefix('datasets.NAME.')}`\n" if path else "### The project\n"
         yield _table(("Key", "Default", "Meaning"), rows)
 
 
@@ -132,7 +131,7 @@ def checks(schema):
 def commands():
     each = list(_commands(typer.main.get_command(app), "sensorlake"))
     uses = Counter((_flag(option), option.help) for _, command in each for option in _options(command))
-    shared = [use for use, n in uses.items() if n >= N_COMMANDS_THAT_SHARE]
+    shared = sorted({flag: text for (flag, text), n in reversed(uses.most_common()) if n >= SHARED_BY}.items())
     yield _table(("Option", "Meaning"), [(f"`{flag}`", text) for flag, text in shared])
     for name, command in each:
         words = [

@@ -112,6 +112,24 @@ def test_held_hours_are_shown_and_a_slower_device_is_not_all_gaps(site):
     assert drawn.events.filter(kind="held").select("start", "end").rows() == [(at("10:00"), at("11:00"))]
 
 
+def test_a_direction_is_not_drawn_the_long_way_round(site):
+    site.configure(channels={"temp": {"unit": "degree", "kind": "direction"}})
+    site.deliver("a", minutes("09:00", 4, [340, 359, 1, 90].__getitem__)).run(at="10:10")
+
+    assert chart_of(site).refined["starts"].to_list() == [True, False, True, False]
+
+
+def test_refined_values_are_drawn_and_reported_after_the_raw_ones_have_expired(site):
+    site.configure(retention={"lake_raw": "5d", "staging": "5d"}, end="2026-03-02T00:00:00Z")
+    site.deliver("a", minutes("09:00", 4)).run(at="20 00:10")
+    site.now = at("30 00:10")
+    site.lake.expire()
+    drawn = chart_of(site)
+
+    assert (drawn.raw.height, drawn.refined.height) == (0, 4)
+    assert site.cli("plot", "weather", "a", "temp").status == site.cli("report", "weather").status == 0
+
+
 def test_pictures_are_written_with_their_words_as_plain_text(eventful, tmp_path):
     done = eventful.cli("plot", "weather", "a", "temp", "-o", tmp_path / "a.svg")
     words = set(ElementTree.parse(done.out.strip()).getroot().itertext())

@@ -9,7 +9,7 @@ import pytest
 from browsers import browser  # noqa: F401
 from sensorlake.assets.definitions import build_definitions
 from sensorlake.exports.report.coverage import STATES
-from sites import SHARED, SIGNED, Site, at, cli, lines, minutes, needs_samples
+from sites import SHARED, Site, at, cli, lines, minutes, needs_samples
 
 ODD = "</script><img src=x onerror=alert(1)> it's"
 CHECKS = {"flat_line": {"tolerance": 0.01, "fail": "1h"}}
@@ -142,7 +142,7 @@ def test_a_thousand_devices_are_paged_worst_first_and_can_be_found(site, browser
 
     with opened(browser, site.lake.report("weather")) as page:
         page.wait_for_selector("body[data-ready]")
-        assert list(map_of(page).items())[0] == ("d0777", ["complete", "gap", "gap", "gap"])
+        assert next(iter(map_of(page).items())) == ("d0777", ["complete", "gap", "gap", "gap"])
         page.click("#map-on")
         assert page.inner_text("#map-place") == "41 to 80 of 1000"
         page.fill("#map-filter", "D0999")

@@ -110,7 +110,7 @@ def _write_times(file: Any, table: Table, rows: pl.DataFrame, layout: _Layout) -
     dtype, kind = (pl.Float64, "f8") if (ticks.sort()[-1] - origin * 10**9) // size < 2**52 else (pl.Int64, "i8")
 
     def counted(times: pl.Series) -> pl.Series:
-        return ((times.dt.epoch("ns") - origin * 10**9) // size).cast(dtype)
+        return pl.Series((times.dt.epoch("ns") - origin * 10**9) // size).cast(dtype)
 
     time = file.createVariable("time", kind, layout.dimensions[-1:], zlib=True)
     time[:] = counted(layout.times).to_numpy()
@@ -156,6 +156,7 @@ def _write(
 ) -> None:
     import numpy as np
 
+    filler: str | float
     if values.dtype == pl.String:
         filler, kind, variable = "", object, file.createVariable(name, str, layout.dimensions)
     else:

@@ -17,14 +17,19 @@ _CELLS_PER_BATCH = 4_000_000
 
 
 def batches(snapshot: Snapshot, table: str, scope: Scope) -> Iterator[pl.DataFrame]:
-    """The rows of `raw` or `refined`, cut by time into batches that fit in memory."""
+    """The rows of `raw` or `refined`, in batches that follow each other in time."""
+    return (query(snapshot, table, part) for part in parts(snapshot, scope))
+
+
+def parts(snapshot: Snapshot, scope: Scope) -> Iterator[Scope]:
+    """The scope cut by time, so that the readings of each part fit in memory."""
     readings = scope.narrow(snapshot.table("readings", scope.hours), None)
     sizes = readings.group_by("hour").agg(pl.col("n_records").sum()).sort("hour")
     batch = pl.col("n_records").cum_sum() * len(scope.channels_of(snapshot)) // _CELLS_PER_BATCH
     cuts = [time_of(hour) for hour in sizes.filter(batch != batch.shift())["hour"]]
     inner = [cut for cut in cuts if (not scope.start or scope.start < cut) and (not scope.end or cut < scope.end)]
     for start, end in pairwise([scope.start, *inner, scope.end]):
-        yield query(snapshot, table, replace(scope, start=start, end=end))
+        yield replace(scope, start=start, end=end)
 
 
 def require_devices(snapshot: Snapshot, scope: Scope) -> None:

@@ -1,9 +1,10 @@
 """The JSON Schema of `sensorlake.yaml`, for editors. It is made from the models that read the file."""
 
 from datetime import timedelta
-from inspect import ismethod
+from inspect import get_annotations, ismethod
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
 from ..checks import CHECKS
@@ -18,7 +19,7 @@ _SHARED_OPTIONS = {
 
 def settings_schema() -> dict[str, Any]:
     """It catches unknown keys and wrong types. What needs more than one value to judge is left to the loader."""
-    models = [ProjectSettings, *CHECKS.values()]
+    models: list[type[BaseModel]] = [ProjectSettings, *CHECKS.values()]
     _, found = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
     parts = found["$defs"]
     for check in CHECKS.values():
@@ -44,6 +45,13 @@ class _AsWritten(GenerateJsonSchema):
             return inner
         # Such a field takes a shorthand too, such as one item for a list, and that is always of another type.
         return {"anyOf": [inner, {"not": {"type": sorted(types)}}]}
+
+    def model_schema(self, schema: Any) -> JsonSchemaValue:
+        """A model's own keys come before those that it inherits."""
+        described, model = super().model_schema(schema), schema["cls"]
+        names = [name for each in model.__mro__ for name in get_annotations(each) if name in model.model_fields]
+        keys = [model.model_fields[name].alias or name for name in names]
+        return described | {"properties": {key: described["properties"][key] for key in keys}}
 
     def str_schema(self, schema: Any) -> JsonSchemaValue:
         return super().str_schema(schema) | {"type": ["string", "number"]}

@@ -74,10 +74,11 @@ class Table:
 
 
 def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> Table:
-    rows, channels = query(snapshot, name, scope), snapshot.settings.channels
     if name == "raw":
-        rows, units = _with_flags(snapshot, scope, rows), raw_units(snapshot, scope)
-    elif name == "versions":
+        rows, units = raw_with_units(snapshot, scope)
+        return Table(snapshot, name, mask(_with_flags(snapshot, scope, rows)), units, mask)
+    rows, channels = query(snapshot, name, scope), snapshot.settings.channels
+    if name == "versions":
         units = _version_units(snapshot, scope, rows)
     elif name == "refined":
         units = pl.DataFrame(
@@ -88,10 +89,11 @@ def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> Table:
     return Table(snapshot, name, mask(rows), units, mask)
 
 
-def raw_units(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
-    """The unit of each value of the `raw` table, row for row."""
+def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The `raw` table and, row for row, the unit of each of its values."""
     channels = [name for name in scope.channels_of(snapshot) if name in snapshot.settings.read_channels]
-    return _stated(snapshot, scope.narrow(folded(snapshot, scope.hours, scope.sids or None, channels), "ts"), channels)
+    rows = scope.narrow(folded(snapshot, scope.hours, scope.sids or None, channels), "ts")
+    return rows.select("sid", "ts", *channels), _stated(snapshot, rows, channels)
 
 
 def _version_units(snapshot: Snapshot, scope: Scope, rows: pl.DataFrame) -> pl.DataFrame:

@@ -14,9 +14,8 @@ from ...tables.devices import states_of
 from ...views.query import query
 from ...views.scope import Scope
 
-_EVENTS = pl.Schema(
-    {"sid": pl.String, "channel": pl.String, "kind": pl.String, "start": TIME, "end": TIME, "label": pl.String}
-)
+_TEXT = pl.String()
+_EVENTS = pl.Schema({"sid": _TEXT, "channel": _TEXT, "kind": _TEXT, "start": TIME, "end": TIME, "label": _TEXT})
 ENDED = "no data"
 _GAPS = {"ended": ENDED, "ongoing": "no data, and still silent", "awaiting": "awaiting a delivery"}
 _REVIEWS = {Flag.PASS.value: "accepted", Flag.FAIL.value: "rejected", Flag.NOT_EVALUATED.value: "cleared"}

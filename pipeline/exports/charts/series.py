@@ -8,11 +8,12 @@ import polars as pl
 from ...ledger import Snapshot
 from ...model.errors import UsageError
 from ...model.time import HOUR, TICK, hour_start, time_of
+from ...model.units import spelled
 from ...rules.states import attach, cadence_of
 from ...tables.devices import states_of
 from ...views.scope import Scope
-from ..reading import batches, require_devices
-from ..table import raw_units
+from ..reading import batches, parts, require_devices
+from ..table import raw_with_units
 from ..verdicts import verdict_columns
 from . import thinning
 from .events import events
@@ -31,7 +32,7 @@ class Series:
         verdicts = {check: column for check, column in verdicts.items() if column in rows.columns}
         y = pl.col(self._channel) if self._channel in rows.columns else pl.lit(None, pl.Float64)
         rows = rows.select("sid", *verdicts.values(), t=pl.col("ts").dt.epoch("us"), y=pl.when(y.is_finite()).then(y))
-        self._line.add(self._with_max_gap(rows))
+        self._line.add(self._open_at_north(self._with_max_gap(rows)))
         self._marks.append(thinning.marks(rows, verdicts, self._width))
 
     @property
@@ -41,6 +42,13 @@ class Series:
     @property
     def marks(self) -> pl.DataFrame:
         return pl.concat(self._marks)
+
+    def _open_at_north(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A line from 359 to 1 degree would cross the whole chart, the way that the wind did not turn."""
+        channel = self._snapshot.settings.channels[self._channel]
+        if channel.kind != "direction" or spelled(channel.unit or "") != "degree":
+            return rows
+        return rows.with_columns(max_gap=pl.when(pl.col("y").diff().abs() > 180).then(-1).otherwise("max_gap"))
 
     def _with_max_gap(self, rows: pl.DataFrame) -> pl.DataFrame:
         settings, states = self._snapshot.settings, states_of(self._snapshot)
@@ -79,9 +87,13 @@ def chart(snapshot: Snapshot, scope: Scope, n_slots: int) -> Chart:
     start, end = _extent(snapshot, scope, happened)
     width = pl.lit(max(1, (end - start) // TICK // n_slots))
     raw, refined = Series(snapshot, name, width), Series(snapshot, name, width)
-    for series, table in ((raw, "raw"), (refined, "refined")):
-        for rows in batches(snapshot, table, scope):
-            series.add(rows)
+    raw_units: set[str] = set()
+    for part in parts(snapshot, scope):
+        rows, units = raw_with_units(snapshot, part)
+        raw.add(rows)
+        raw_units |= {unit for column in units for unit in column.filter(rows[name].is_not_null()).unique()}
+    for rows in batches(snapshot, "refined", scope):
+        refined.add(rows)
     return Chart(
         sid=sid,
         channel=name,
@@ -90,7 +102,7 @@ def chart(snapshot: Snapshot, scope: Scope, n_slots: int) -> Chart:
         start=start,
         end=end,
         raw=raw.points,
-        raw_unit=" | ".join(raw_units(snapshot, scope)[name].drop_nulls().unique().sort()) or channel.unit or "",
+        raw_unit=" | ".join(sorted(raw_units)) or channel.unit or "",
         refined=refined.points,
         unit=channel.unit or "",
         checks=list(verdict_columns(snapshot.settings, name)),

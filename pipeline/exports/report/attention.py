@@ -58,7 +58,9 @@ def lasting_flags(snapshot: Snapshot, hours: pl.DataFrame) -> Iterator[Item]:
     spells = hours.group_by("sid", "channel", "spell").agg(
         pl.col("first").min(), pl.col("last", "flag").max(), pl.col("check").mode().sort().first(), n_hours=pl.len()
     )
-    spells = spells.filter(pl.col("n_hours") >= _LEAST_HOURS).sort("flag", "n_hours", "first", descending=True)
+    spells = spells.filter(pl.col("n_hours") >= _LEAST_HOURS).sort(
+        -pl.col("flag"), -pl.col("n_hours").cast(pl.Int64), "spell"
+    )
     worst = spells.group_by("sid", "channel", maintain_order=True).agg(pl.all().first(), n_spells=pl.len())
     for flag, word in ((Flag.FAIL, "failed"), (Flag.SUSPECT, "was suspect by")):
         rows = worst.filter(pl.col("flag") == flag.value)
@@ -73,7 +75,9 @@ def lasting_flags(snapshot: Snapshot, hours: pl.DataFrame) -> Iterator[Item]:
         if rest := rows["sid"][_LISTED:].unique(maintain_order=True).to_list():
             text = f"More readings {word.removesuffix(' by').replace('was', 'were')} for hours on end at {some(rest)}."
             kind = "failing" if flag == Flag.FAIL else "suspect"
-            yield Item(Finding(kind, text, f"sensorlake query {name} hourly", flag == Flag.FAIL), rest[0])
+            channel = rows["channel"][_LISTED]
+            command = f"sensorlake plot {name} {shlex.quote(rest[0])} {channel}"
+            yield Item(Finding(kind, text, command, flag == Flag.FAIL), rest[0], channel)
 
 
 def past_events(snapshot: Snapshot, events: pl.DataFrame) -> Iterator[Item]:

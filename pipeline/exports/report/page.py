@@ -143,7 +143,7 @@ def _histories(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     states: list[Any] = [None, *states_of(snapshot)]
     changed = [(now.sid, now.valid_from, what_changed(before, now)) for before, now in pairwise(states)]
     rows = query(snapshot, "device_states", replace(scope, start=None, end=None))
-    schema = {"sid": pl.String, "valid_from": rows.schema["valid_from"], "changed": pl.String}
+    schema = {"sid": pl.String(), "valid_from": rows.schema["valid_from"], "changed": pl.String()}
     return rows.join(pl.DataFrame(changed, schema, orient="row"), ["sid", "valid_from"], "left", maintain_order="left")
 
 
