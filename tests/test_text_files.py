@@ -159,6 +159,8 @@ def test_a_head_cut_anywhere_gives_no_rows_and_no_error(head):
         (f"time,temp (C),temp (F)\n{A},1,2\n", "`from`"),
         (f"time,rh\n{A},1\n", "no column feeds a channel (there are: time, rh)"),
         (PLAIN + "x" * (limits.LINE_BYTES + 1) + "\n", "line 4: it is longer than the limit"),
+        (PLAIN + "\n" * (limits.EMPTY_LINES + 1), "mostly empty lines"),
+        ("setting: 1\n" * limits.PREAMBLE_LINES + PLAIN, "no table of readings in its first 5,000 lines"),
         ("time" + ",x" * limits.COLUMNS + f"\n{A},1\n", "limit of 10,000 columns"),
     ],
     ids=lambda value: str(value)[:20],

@@ -29,6 +29,8 @@ codecs.register_error("sensorlake-windows", _as_windows)
 
 def wide_encoding(start: bytes) -> str | None:
     """The encoding, if it spends several bytes on a line end."""
+    if start[:16].isascii() and b"\0" not in start[:16]:
+        return None
     for mark, name in _MARKS.items():
         if start.startswith(mark):
             return name
@@ -76,6 +78,8 @@ def plain(data: bytes, encoding: str | None) -> bytes:
 
 def length_of_lines(data: bytes, n_lines: int, encoding: str | None) -> int:
     """How many bytes the first lines take up in the file."""
+    if encoding is None and b"\r" not in (opening := data[:512]) and opening.count(b"\n") >= n_lines > 0:
+        return len(opening) - len(opening.split(b"\n", n_lines)[-1])
     size = 1024
     while True:
         text = data[:size].decode(encoding or "latin-1", "replace")
@@ -87,7 +91,11 @@ def length_of_lines(data: bytes, n_lines: int, encoding: str | None) -> int:
         size *= 8
 
 
-def refuse_long_lines(text: bytes, first_line: int) -> None:
+def refuse_beyond_limits(text: bytes, first_line: int, n_lines: int) -> None:
+    if n_lines > limits.EMPTY_LINES and len(text) < 4 * n_lines:
+        raise UnreadableError(
+            f"it is mostly empty lines, more than the limit of {limits.EMPTY_LINES:,}. Mend the file, or `exclude` it."
+        )
     at = 0
     while len(text) - at > limits.LINE_BYTES:
         end = text.rfind(b"\n", at, at + limits.LINE_BYTES + 1)

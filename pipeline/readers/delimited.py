@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from ..model.errors import UnreadableError
-from .characters import is_binary, length_of_lines, plain, refuse_long_lines, wide_encoding
+from .characters import is_binary, length_of_lines, plain, refuse_beyond_limits, wide_encoding
 from .fields import split
 from .files import File, Part, Sheet
 from .layout import Head, Layout
@@ -31,7 +31,7 @@ def body_of(file: File, sniffer: Sniffer, data: bytes, member: int | None = None
     text = plain(data[piece.head :], encoding)
     n_lines = text.count(b"\n")
     file.report.last_line = piece.first_line - 1 + n_lines
-    refuse_long_lines(text, piece.first_line)
+    refuse_beyond_limits(text, piece.first_line, n_lines)
     if text and not text.endswith(b"\n"):
         text, n_lines = text + b"\n", n_lines + 1
     if file.is_tail:

@@ -11,6 +11,8 @@ from .layout import is_toa5, role_of_row
 from .numbers import is_number
 from .time_columns import shape_of, speaks_of_time
 
+_LONGEST_ALIGNED = 2**14
+
 
 @dataclass(frozen=True)
 class Names:
@@ -25,7 +27,9 @@ def separators_of(lines: Sequence[str], source: Source) -> tuple[str, ...]:
     if source.separator:
         return ("\t" if source.separator == "tab" else source.separator,)
     stated = re.match(r'"?sep=([,;\t|:])', lines[0], re.IGNORECASE) if lines else None
-    return (stated[1],) if stated else SEPARATORS
+    if stated:
+        return (stated[1],)
+    return SEPARATORS if max(map(len, lines), default=0) < _LONGEST_ALIGNED else DELIMITERS
 
 
 def names_at(lines: Sequence[str], at: int, separator: str) -> Names | None:
@@ -34,7 +38,8 @@ def names_at(lines: Sequence[str], at: int, separator: str) -> Names | None:
     if is_toa5(line):
         return None
     for before in range(at - 1, max(at - 40, -1), -1) if line.count('"') % 2 else ():
-        line = f"{lines[before]} {line}"
+        if len(line := f"{lines[before]} {line}") > _LONGEST_ALIGNED:
+            return None
         if line.count('"') % 2 == 0 and _opens_a_field(line, separator):
             break
     else:

@@ -40,8 +40,11 @@ def head_without_rows(lines: Sequence[str], source: Source) -> Head | None:
         return head
     for at in said[:_LINES_SEARCHED]:
         _refuse_a_row(lines, at, separators, source)
+    is_at_limit = (
+        len(lines) >= limits.PREAMBLE_LINES or sum(len(line) + 1 for line in lines) >= limits.PREAMBLE_BYTES // 2
+    )
     is_prose = len(said) > 1 and not any(re.search(r'[#:;=|\t"]|,\S', lines[at]) for at in said)
-    if (is_prose and not (found and found[1].at >= said[-2])) or len(lines) >= limits.PREAMBLE_LINES:
+    if (is_prose and not (found and found[1].at >= said[-2])) or is_at_limit:
         raise UnreadableError(f"there is no table of readings in its first {len(lines):,} lines. {_EXPORT}")
     return None
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from ..model.errors import UnreadableError
 from .fields import split
 from .files import Part
 from .heading import names_at
@@ -17,6 +18,7 @@ from .time_columns import TIME_WORD
 
 _HEAD_LINES = 200
 _LINES_TO_FIRST_ROW = 30
+_LINES_UNDER_NAMES = 8
 
 
 def sections_of(body: Body, first: Head) -> list[Body]:
@@ -30,7 +32,7 @@ def sections_of(body: Body, first: Head) -> list[Body]:
     lines: list[str] = texts.to_list()
     found, head, start = list[Body](), body.head, 0
     for at in is_wordy.arg_true():
-        if at < start or (cut := _next_head(lines, at, start, head, body)) is None:
+        if at < start or not _nears_a_row(lines, at) or (cut := _next_head(lines, at, start, head, body)) is None:
             continue
         top, following = cut
         found.append(_section(body, head, lines, start, top))
@@ -39,6 +41,12 @@ def sections_of(body: Body, first: Head) -> list[Body]:
         head, start = following.after(first), top + len(following.lines)
         file.facts |= {"head": following.text, "sample": following.sample}
     return [*found, _section(body, head, lines, start, len(lines))] if found else [body]
+
+
+def _nears_a_row(lines: Sequence[str], at: int) -> bool:
+    """Whether a line with a digit follows as soon as it would under a row of names, or else the end."""
+    following = lines[at + 1 : at + _LINES_UNDER_NAMES]
+    return len(following) < _LINES_UNDER_NAMES - 1 or re.search(r"\d", "".join(following)) is not None
 
 
 def _remember_rest(body: Body, texts: pl.Series) -> None:
@@ -85,6 +93,11 @@ def _next_head(lines: Sequence[str], at: int, start: int, head: Head, body: Body
     if not (is_toa5(lines[at]) or any(names_at(lines, at, other) for other in {separator, *",;\t"})):
         return None
     top, stop = _top(lines, at, start, head), min(len(lines), at + _LINES_TO_FIRST_ROW)
+    if at - top == _HEAD_LINES and lines[at] not in head.lines and _top(lines, top, start, head) == top - _HEAD_LINES:
+        raise UnreadableError(
+            f"line {body.first_line + at}: over {2 * _HEAD_LINES} lines in a row amid the readings are no rows. "
+            "Mend the file, or `exclude` it."
+        )
     found = find_head(lines[top:stop], body.part.file.source.model_copy(update={"skip": 0}))
     if found is None:
         is_last = stop == len(lines) and not any(_is_data(line, head) for line in lines[at:])

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from ..model.errors import UnreadableError
 from ..settings import Source
@@ -17,11 +16,11 @@ from .numbers import is_number, is_value
 from .refusals import head_without_rows
 from .time_columns import TimeColumns, find_time, speaks_of_time
 
-_OPENING_BYTES = 8 * limits.LINE_BYTES
 # How far above a row its names may lie, counted in rows that could be names.
 _N_CANDIDATES = 6
 _N_ROWS_OF_TEXT = 30
 _GLANCE = 20
+_LINES_OF_A_HEAD = 6
 
 
 class Sniffer:
@@ -38,10 +37,10 @@ class Sniffer:
                 row = text[len(start) : text.find(b"\n", len(start)) % (len(text) + 1)].decode()
                 if _shape(row, head, timed) in shapes:
                     return replace(head, sample=row)
-        lines = list(islice(lines_of(text), _GLANCE))
-        if not ((found := find_head(lines, self._source)) and found.is_evident) and len(lines) == _GLANCE:
-            lines = list(islice(lines_of(text), limits.PREAMBLE_LINES))
-            found = find_head(lines, self._source)
+        lines = first_lines(text, _GLANCE)
+        found = find_head(lines, self._source)
+        if not (found and found.is_evident) and len(more := first_lines(text, limits.PREAMBLE_LINES)) > len(lines):
+            lines, found = more, find_head(more, self._source)
         found = found or head_without_rows(lines, self._source)
         if found and found.is_evident and found.sample:
             self._learn(found, found.sample)
@@ -68,13 +67,14 @@ def _shape(row: str, head: Head, timed: Sequence[int]) -> tuple[object, ...]:
     return len(cells), len(trimmed(cells)) <= len(head.layout.headers), not cells or not cells[-1], has_value, *times
 
 
-def lines_of(text: bytes) -> Iterator[str]:
-    """The first lines, without splitting the rest."""
-    at = 0
-    while at < min(len(text), _OPENING_BYTES):
+def first_lines(text: bytes, n_lines: int) -> list[str]:
+    """Without splitting the rest. Long lines soon reach the limit of a preamble, but a head of them must fit."""
+    lines, at = list[str](), 0
+    while at < len(text) and len(lines) < n_lines and (at < limits.PREAMBLE_BYTES or len(lines) < _LINES_OF_A_HEAD):
         end = text.find(b"\n", at) % (len(text) + 1)
-        yield text[at:end].decode()
+        lines.append(text[at:end].decode())
         at = end + 1
+    return lines
 
 
 def find_head(lines: Sequence[str], source: Source) -> Head | None:
@@ -98,7 +98,8 @@ def find_head(lines: Sequence[str], source: Source) -> Head | None:
                 break
         for separator in separators if '"' in line else rows:
             if names := names_at(lines, at, separator):
-                above[separator] = [names, *above[separator][: _N_CANDIDATES - 1]]
+                others = [other for other in above[separator] if other.cells != names.cells]
+                above[separator] = [names, *others[: _N_CANDIDATES - 1]]
     return next((head for head in of_text if head.layout.time and head.layout.time.is_named), None)
 
 

@@ -22,6 +22,7 @@ _FOOTER = (
     r"|(?:\d+ )?(?:records|rows)\b)"
 )
 _LINES_IN_A_CELL = 20
+_CELLS_AT_A_TIME = 400_000
 
 
 @dataclass
@@ -120,15 +121,20 @@ def split_carefully(bodies: Sequence[Body], layout: Layout) -> pl.DataFrame:
     lines = lines.filter(pl.col(TEXT).str.contains(f'[^\\s"{layout.separator[0]}]'))
     if layout.separator in DELIMITERS:
         lines = _with_cells_of_many_lines(lines, layout)
-    fields, text = pl.col("fields"), pl.col(TEXT)
-    lines = lines.with_columns(fields=split_all(lines[TEXT], layout.separator))
-    time_at = layout.time_at
-    is_timed = fields.list.get(time_at, null_on_oob=True).str.contains(STARTS_TIME).fill_null(False)
     heads = pl.DataFrame(
         [(at, line.strip()) for at, body in enumerate(bodies) for line in set(body.head.lines)],
         {"_part": pl.UInt32, "repeat": pl.String},
         orient="row",
     )
+    size = max(1, _CELLS_AT_A_TIME // layout.most)
+    return pl.concat(_cells_of(lines.slice(at, size), heads, layout) for at in range(0, lines.height or 1, size))
+
+
+def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    fields, text = pl.col("fields"), pl.col(TEXT)
+    lines = lines.with_columns(fields=split_all(lines[TEXT], layout.separator))
+    time_at = layout.time_at
+    is_timed = fields.list.get(time_at, null_on_oob=True).str.contains(STARTS_TIME).fill_null(False)
     lines = lines.with_columns(repeat=text.str.strip_chars()).join(
         heads, on=heads.columns, how="anti", maintain_order="left"
     )

@@ -96,8 +96,9 @@ def speaks_of_time(header: str) -> bool:
     return is_time_name(header) or part_of(header) is not None
 
 
+@lru_cache(2**12)
 def shape_of(cell: str) -> str | None:
-    if len(cell) > 60:
+    if not 0 < len(cell) <= 60:
         return None
     return next((shape for shape, pattern in _SHAPES.items() if pattern.fullmatch(cell)), None)
 

@@ -8,6 +8,7 @@ NANOS = 10**9
 DAY = 86_400 * NANOS
 # What 64 bits of nanoseconds can hold, with room for any offset: 1678 to 2261.
 YEARS = range(-9_214_560_000 * NANOS, 9_214_560_000 * NANOS)
+_TEXTS_AT_A_TIME = 100_000
 _SPREADSHEET_EPOCH = 25_569
 
 _MONTH_NAMES = (
@@ -129,6 +130,17 @@ def parse_texts(texts: pl.Series, *, year_first: bool) -> pl.DataFrame:
 
     Where the day may be first or second, the text `is_open`, `wall` has the day first, and `swapped` the month.
     """
+    slices = range(0, len(texts) or 1, _TEXTS_AT_A_TIME)
+    return pl.concat(_parsed(texts.slice(at, _TEXTS_AT_A_TIME), year_first) for at in slices)
+
+
+def _parsed(texts: pl.Series, year_first: bool) -> pl.DataFrame:
+    # These can only be epochs: the other patterns would take long to find that out.
+    if texts.str.contains(r"^(?:1[0-7][0-9]{8}|[0-9]{13}|[0-9]{16}|[0-9]{19})(?:\.[0-9]*)?$").all():
+        nothing = pl.lit(None, pl.Int64)
+        return texts.to_frame("text").with_columns(
+            zone=pl.lit(None, pl.String), wall=nothing, swapped=nothing, is_open=False, epoch=_epoch()
+        )
     plain = texts
     for sign, pattern, rewritten in _REWRITES:
         if plain.str.contains(sign).any():
