@@ -218,6 +218,10 @@ def test_a_workbook_loses_no_digit_and_joins_a_date_and_a_clock():
     ]
 
 
+def test_a_workbook_with_only_its_header_is_no_error():
+    assert rows(workbook(Data=[["sid", "time", "temp"]])) == []
+
+
 def test_a_workbook_with_two_tables_needs_table():
     book = workbook(**{name: [["sid", "time", "temp"], ["m1", START, n]] for n, name in enumerate(["Min", "Max"])})
 

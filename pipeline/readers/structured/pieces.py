@@ -85,7 +85,8 @@ def _sheets(data: bytes, source: Source) -> list[Table]:
             table.format, table.meta["table"] = "xlsx", name
             messages.select(table, source, {})
             tables.append(table)
-    if sheets and not tables:
+    # A workbook with no number in it has only its headers so far, which is no error.
+    if not tables and any(column.str.contains(r"^-?\d").any() for grid in sheets.values() for column in grid):
         raise UnreadableError(
             f"no sheet holds a time series (there are: {', '.join(sheets)}). "
             "Name the time column with `time` for this source in sensorlake.yaml, or exclude the file."
