@@ -58,12 +58,12 @@ class Signal:
     def spectrum(self) -> tuple[Floats, Floats]:
         """The frequencies in Hz, rising, and the density at each."""
         if self.psd.sided == "one":
-            return self._frequencies, self._folded
-        negative = slice(self.psd.segment // 2, 0, -1)
+            return self._frequencies, self._folded()
+        density, negative = self._density(), slice(self.psd.segment // 2, 0, -1)
         positive = slice((self.psd.segment + 1) // 2)
         return (
             np.concatenate([-self._frequencies[negative], self._frequencies[positive]]),
-            np.concatenate([self._density[negative], self._density[positive]]),
+            np.concatenate([density[negative], density[positive]]),
         )
 
     def bands(self) -> list[dict[str, Any]]:
@@ -72,15 +72,15 @@ class Signal:
         masks = {name: self._mask(*band) for name, band in edges.items()}
         # With nothing to divide out, the whole band is the samples themselves.
         filtered = {name: mask for name, mask in masks.items() if name != WHOLE_BAND or self.has_transfer}
-        peaks, rows = self._peaks(filtered), []
+        folded, peaks, rows = self._folded(), self._peaks(filtered), []
         for name, mask in masks.items():
             row: dict[str, Any] = {"band": name, "low": edges[name][0], "high": edges[name][1]}
             if mask.any():
-                rms = float(np.sqrt(self._folded[mask].sum() * self.rate / self.psd.segment))
+                rms = float(np.sqrt(folded[mask].sum() * self.rate / self.psd.segment))
                 rms, peak = (rms, peaks[name]) if name in filtered else self._levels()
                 row |= {"rms": rms, "peak": peak}
                 if rms > 0:
-                    strongest = float(self._frequencies[mask][self._folded[mask].argmax()])
+                    strongest = float(self._frequencies[mask][folded[mask].argmax()])
                     row |= {"crest_factor": peak / rms, "peak_frequency": strongest}
             rows.append(row)
         return rows
@@ -89,7 +89,6 @@ class Signal:
     def _frequencies(self) -> Floats:
         return np.arange(self.psd.segment // 2 + 1, dtype=np.float64) * self.rate / self.psd.segment
 
-    @cached_property
     def _density(self) -> Floats:
         """Two-sided, at the frequencies from zero up."""
         window, total = _window(self.psd.window, self.psd.segment), np.zeros_like(self._frequencies)
@@ -98,9 +97,8 @@ class Signal:
                 total += (block.real**2 + block.imag**2).sum(axis=0) / self._gain(stretch) ** 2
         return total / float(self.n_segments * self.rate * (window**2).sum())
 
-    @cached_property
     def _folded(self) -> Floats:
-        folded = self._density.copy()
+        folded = self._density()
         folded[1 : (self.psd.segment + 1) // 2] *= 2
         return folded
 

@@ -1,16 +1,17 @@
 """Gathering the inputs of the spectra and of the clock statistics, a device and an hour at a time."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from ..features import sampling
 from ..features.groups import begins
-from ..features.sampling import Mask, Ticks
+from ..features.sampling import Mask
 from ..features.welch import Signal, Stretch
 from ..ledger import Snapshot
 from ..model import units
@@ -26,23 +27,25 @@ from ..tables.devices import states_of
 from ..tables.spectra import density_unit
 
 Sids = Collection[str] | None
+Keys = dict[str, Any]
+_T = TypeVar("_T")
 _WENT_BACK = f"{MONOTONIC_CLOCK}_qc_monotonic"
 
 
 def densities(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Sids) -> pl.DataFrame:
-    parts = []
-    for keys, signal in _signals(snapshot, periods, sids):
+    def rows_of(keys: Keys, signal: Signal) -> pl.DataFrame:
         frequency, density = signal.spectrum()
         unit = density_unit(snapshot.settings.channels[keys["channel"]].unit or "1")
         facts = {"unit": unit, "sided": signal.psd.sided, "deconvolved": signal.has_transfer}
-        parts.append(
-            pl.DataFrame({"frequency": frequency, "psd": density, "n_segments": signal.n_segments} | keys | facts)
-        )
+        return pl.DataFrame({"frequency": frequency, "psd": density, "n_segments": signal.n_segments} | keys | facts)
+
+    parts = _of_signals(snapshot, periods, sids, rows_of)
     return _finished(pl.concat(parts), table) if parts else pl.DataFrame()
 
 
 def bands(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Sids) -> pl.DataFrame:
-    rows = [keys | band for keys, signal in _signals(snapshot, periods, sids) for band in signal.bands()]
+    parts = _of_signals(snapshot, periods, sids, lambda keys, signal: [keys | band for band in signal.bands()])
+    rows = [row for part in parts for row in part]
     return _finished(pl.DataFrame(rows, table.columns(snapshot.settings) | {"_hour": pl.Int64()}), table)
 
 
@@ -65,17 +68,20 @@ def clocks(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Sids
 COMPUTE = {"psd": densities, "bands": bands, "clocks": clocks}
 
 
-@dataclass
 class _DeviceHour:
     """One device's refined rows in one window. `states` are those that its rows have; `None` is for having none."""
 
-    rows: pl.DataFrame
-    settings: DatasetSettings
-    states: list[State | None]
-    state_of_row: Ticks
+    def __init__(self, rows: pl.DataFrame, settings: DatasetSettings, history: list[State]) -> None:
+        self.rows, self.settings = rows, settings
+        self.states: list[State | None] = [None]
+        if history:
+            positions = rows.select(settings.position("ts_device")).to_series().to_numpy()
+            index = np.searchsorted([micros(state.valid_from) for state in history], positions, "right")
+            self.states = [None, *history][int(index.min()) : int(index.max()) + 1]
+            self._state_of_row = index - index.min()
 
     @property
-    def keys(self) -> dict[str, Any]:
+    def keys(self) -> Keys:
         return {"sid": self.rows["sid"][0], "_hour": self.rows["_hour"][0]}
 
     @property
@@ -86,12 +92,14 @@ class _DeviceHour:
         """Whether each row and the next agree in a fact of their states."""
         if len(by_state) == 1:
             return np.ones(self.rows.height - 1, np.bool_)
-        kinds = np.array([by_state.index(fact) for fact in by_state])[self.state_of_row]
+        kinds = np.array([by_state.index(fact) for fact in by_state])[self._state_of_row]
         return np.asarray(kinds[1:] == kinds[:-1])
 
     def having(self, by_state: Sequence[object], fact: object) -> Mask:
         """Whether each row and the next both have a state with this fact."""
-        holds = np.array([each == fact for each in by_state])[self.state_of_row]
+        if len(by_state) == 1:
+            return np.full(self.rows.height - 1, by_state[0] == fact)
+        holds = np.array([each == fact for each in by_state])[self._state_of_row]
         return np.asarray(holds[1:] & holds[:-1])
 
     @cached_property
@@ -114,12 +122,20 @@ class _DeviceHour:
         return Signal(values, [Stretch(linked & self.having(transfers, each), each) for each in distinct], rate, psd)
 
 
-def _signals(snapshot: Snapshot, periods: pl.DataFrame, sids: Sids) -> Iterator[tuple[dict[str, Any], Signal]]:
+def _of_signals(
+    snapshot: Snapshot, periods: pl.DataFrame, sids: Sids, compute: Callable[[Keys, Signal], _T]
+) -> list[_T]:
+    """Something of each signal that has a whole segment. A device's channels are worked on side by side."""
     asked = {name: channel.psd for name, channel in snapshot.settings.channels.items() if channel.psd}
-    for hour in _device_hours(snapshot, periods, sids, [*asked, *(f"{name}_qc" for name in asked)]):
-        for name, psd in asked.items():
-            if hour.rows.height >= psd.segment and (signal := hour.signal(name, psd)).n_segments:
-                yield hour.keys | {"channel": name}, signal
+
+    def one(hour: _DeviceHour, name: str) -> list[_T]:
+        if hour.rows.height < asked[name].segment or not (signal := hour.signal(name, asked[name])).n_segments:
+            return []
+        return [compute(hour.keys | {"channel": name}, signal)]
+
+    hours = _device_hours(snapshot, periods, sids, [*asked, *(f"{name}_qc" for name in asked)])
+    with ThreadPoolExecutor(3) as pool:
+        return [result for hour in hours for results in pool.map(partial(one, hour), asked) for result in results]
 
 
 def _device_hours(snapshot: Snapshot, periods: pl.DataFrame, sids: Sids, columns: list[str]) -> Iterator[_DeviceHour]:
@@ -129,13 +145,8 @@ def _device_hours(snapshot: Snapshot, periods: pl.DataFrame, sids: Sids, columns
     for state in states_of(snapshot):
         histories.setdefault(state.sid, []).append(state)
     starts = rows.select(begins("sid", "_hour")).to_series().arg_true().to_list()
-    for start, stop in zip(starts, [*starts[1:], rows.height], strict=False):
-        theirs = rows[start:stop]
-        history = histories.get(theirs["sid"][0], [])
-        positions = theirs.select(settings.position("ts_device")).to_series().to_numpy()
-        index = np.searchsorted(np.array([micros(state.valid_from) for state in history], np.int64), positions, "right")
-        first, last = int(index.min()), int(index.max())
-        yield _DeviceHour(theirs, settings, [None, *history][first : last + 1], index - first)
+    for start, stop in pairwise([*starts, rows.height]):
+        yield _DeviceHour(rows[start:stop], settings, histories.get(rows["sid"][start], []))
 
 
 def _finished(rows: pl.DataFrame, table: Derived) -> pl.DataFrame:
