@@ -152,6 +152,8 @@ def test_a_head_cut_anywhere_gives_no_rows_and_no_error(head):
         (bytes(range(256)), "neither text"),
         ("<html><body>502</body></html>\n", "HTML"),
         ("Dear all\nthe mast is down\n", "no table"),
+        (f"[{A}] temp=1.5 rh=80\n", "no table"),
+        ("T=1.5;H=80\nT=1.6;H=81\nT=1.7;H=82\n", "no table"),
         ("station,lat,lon\na,51.0,3.7\n", "no column holds a time"),
         ("time,temp\nnoon,1\n", "`time_format`"),
         (f"{A},1.5\n{B},2.5\n", "`columns`"),

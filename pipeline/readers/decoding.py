@@ -65,13 +65,13 @@ def _contents(file: File, sniffer: Sniffer, limit: int) -> list[Sheet | Body]:
         try:
             contents = _decoded(file, Piece(f"{piece.path}/{name}", data), sniffer, number)
         except UnreadableError as error:
-            problems.append((len(data), f"in its member {name}: {error}" if len(members) > 1 else str(error)))
+            problems.append((len(data), f"{name}: {error}" if len(members) > 1 else str(error)))
             continue
         n_lines = max([_number_on(each, n_lines) for each in contents], default=n_lines)
         found += contents
     if problems and not found:
         raise UnreadableError(max(problems)[1])
-    file.report.warnings += [f"passed over what is {problem.split('. ')[0]}" for _, problem in problems[:5]]
+    file.report.warnings += [f"passed over its member {problem.split('. ')[0]}" for _, problem in problems[:5]]
     file.facts.clear()
     return found
 

@@ -1,6 +1,7 @@
 """Why a text has no rows: it may be too young to have any, or be no table that can be read."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
@@ -44,9 +45,17 @@ def head_without_rows(lines: Sequence[str], source: Source) -> Head | None:
         len(lines) >= limits.PREAMBLE_LINES or sum(len(line) + 1 for line in lines) >= limits.PREAMBLE_BYTES // 2
     )
     is_prose = len(said) > 1 and not any(re.search(r'[#:;=|\t"]|,\S', lines[at]) for at in said)
-    if (is_prose and not (found and found[1].at >= said[-2])) or is_at_limit:
+    if (is_prose and not (found and found[1].at >= said[-2])) or is_at_limit or _has_records(lines):
         raise UnreadableError(f"there is no table of readings in its first {len(lines):,} lines. {_EXPORT}")
     return None
+
+
+def _has_records(lines: Sequence[str]) -> bool:
+    """Lines that start with a date, or that differ only in their numbers, are readings in some other format."""
+    numbered = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")]
+    shapes = Counter(re.sub(r"[-\d.]+", "0", line) for line in numbered)
+    is_dated = any(re.match(r'["\[]?\d+[-/.]\d+[-/.]\d+[ T]\d+:\d+\S* .*\d|.* \d{13,19}$', line) for line in numbered)
+    return is_dated or max(shapes.values(), default=0) >= 3
 
 
 def _under_names(
