@@ -107,3 +107,18 @@ def test_duckdb_reads_the_objects_list_as_the_manual_shows(site, monkeypatch):
     (sql,) = re.findall(r"```sql\n(.*?)```", (Path(__file__).parents[1] / "docs/sharing.md").read_text(), re.S)
 
     assert duckdb.connect(config={"autoinstall_known_extensions": False}).sql(sql).fetchall() == [("a", 3.0)]
+
+
+def test_a_view_reads_objects_that_are_older_than_the_channels(site):
+    def read():
+        return pl.read_delta(site.lake.export("weather", "refined", "delta"))
+
+    site.deliver("a", [("09:00", 1, 2)], columns=["temp", "rain"]).run(at="10:10")
+    assert "rain" not in read()
+
+    site.configure(channels={"rain": {"unit": "mm"}, "temp": {"unit": "degC"}}).run(ingest_only=True)
+    assert read().select("temp", "rain", "rain_qc").rows() == [(1, None, None)]
+
+    site.run()
+    site.configure(channels={"rain": {"unit": "mm"}}).run(ingest_only=True)
+    assert read().drop("sid", "ts", "ts_device", "state_id").rows() == [(2, 2, 2)]

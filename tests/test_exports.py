@@ -178,3 +178,17 @@ def test_personal_data_is_masked_unless_asked_for(site):
     for command in ("export weather refined --format delta", "plot weather a temp"):
         assert "--unmask" in site.cli(*command.split()).err
         assert site.cli(*command.split(), "--unmask").status == 0
+
+
+def test_nanoseconds_survive_every_format_that_can_hold_them(site):
+    import xarray
+
+    times = [f"2026-03-01T09:00:00.000{n}00007Z" for n in range(4)]
+    site.configure(cadence="100us").write("a.csv", "time,sid,temp\n" + "".join(f"{time},a,1\n" for time in times))
+    site.run(at="10:10")
+
+    assert pl.read_csv(exported(site, "refined", "csv"))["ts"].to_list() == times
+    assert pl.read_excel(exported(site, "refined", "xlsx"))["ts"].to_list() == times
+    assert [f"{time}Z" for time in xarray.load_dataset(exported(site, "refined", "netcdf")).time.values] == times
+    assert "Export parquet" in site.cli("export", "weather", "refined", "--format", "delta").err
+    assert site.cli("plot", "weather", "a", "temp").status == site.cli("report", "weather").status == 0
