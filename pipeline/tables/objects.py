@@ -31,7 +31,7 @@ def live(snapshot: Snapshot, table: str, hours: Hours, sids: Collection[str] | N
         found = spread.filter(among(hours, "at")).drop("at").unique("key", maintain_order=True)
     if sids is not None:
         found = found.filter(pl.col("sid").is_null() | pl.col("sid").is_in(list(sids)))
-    return found.sort("hour", "key")
+    return found.sort("hour", "sid", "t0", "key")
 
 
 def read(
@@ -52,8 +52,8 @@ def read(
     objects = live(snapshot, table, hours, sids)
     if times is not None:
         objects = objects.filter(pl.col("t1") >= times[0], pl.col("t0") < times[1])
-        edges = (pl.lit(time, snapshot.settings.time_type) for time in times)
-        where &= pl.col("ts").is_between(*edges, closed="left")
+        first, stop = (pl.lit(time, snapshot.settings.time_type) for time in times)
+        where &= pl.col("ts").is_between(first, stop, closed="left")
     is_whole = sids is None and isinstance(hours, range) and times is None
     is_whole = is_whole and objects.select((among(hours) & among(hours, pl.col("hour_end") - 1)).all()).item()
     rows = load(snapshot, table, objects, columns, None if is_whole else where)
