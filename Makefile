@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test check bench cluster lock
+.PHONY: demo test check bench cluster docs lock
 
 demo: $(READY)
 	$(BIN)/sensorlake demo build/demo
@@ -23,6 +23,9 @@ bench: $(READY)
 # Dagster with Celery workers on loopback. It needs minio, redis-server and PostgreSQL on the PATH.
 cluster: $(READY)
 	PATH="$(CURDIR)/build/servers/bin:$$PATH" $(BIN)/python deploy/loopback.py $(or $(PROJECT),build/cluster)
+
+docs: $(READY)
+	$(BIN)/python docs/generate.py
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group dev \

@@ -4,15 +4,31 @@ The public names are the ones below, and those of `sensorlake.edge`, `sensorlake
 The other modules are private, and may change in any release.
 """
 
-from . import edge
-from .api import Lake, files, open
-from .api.publishing import verify_release
-from .api.registry import Registry
-from .api.starting import init
-from .edge import deserialize, export_manifest, import_manifest, plan, serialize
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .model.errors import SensorlakeError, SettingsError, UsageError
 from .model.version import VERSION as __version__
-from .readers.inspection import inspect
+
+if TYPE_CHECKING:
+    from . import edge
+    from .api import Lake, files, open
+    from .api.publishing import verify_release
+    from .api.registry import Registry
+    from .api.starting import init
+    from .edge import deserialize, export_manifest, import_manifest, plan, serialize
+    from .readers.inspection import inspect
+
+# Imported on first use, so that the program can set up its process before polars is loaded.
+_MODULES = {"edge": "edge", "files": "api.files"}
+_HOMES = {
+    **dict.fromkeys(("Lake", "open"), "api"),
+    **dict.fromkeys(("deserialize", "export_manifest", "import_manifest", "plan", "serialize"), "edge"),
+    "Registry": "api.registry",
+    "init": "api.starting",
+    "inspect": "readers.inspection",
+    "verify_release": "api.publishing",
+}
 
 __all__ = [
     "Lake",
@@ -33,3 +49,15 @@ __all__ = [
     "serialize",
     "verify_release",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return import_module(f".{_MODULES[name]}", __name__)
+        if name in _HOMES:
+            return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,5 +1,26 @@
-"""`python -m sensorlake`."""
+"""The `sensorlake` program. It sets up its process, as a library may not, and then runs the command."""
 
-from .cli import main
+import gc
+import os
 
-main()
+
+def main() -> None:
+    # Nothing here multiplies matrices, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # polars would hand freed memory back within half a second, only to fault it in again for the next stage.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")
+    # Modules live as long as the process, so looking for garbage among them is wasted time.
+    gc.disable()
+    from . import cli
+
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    try:
+        cli.main()
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

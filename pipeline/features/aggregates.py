@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..model.flags import Flag
+from ..model.threads import in_threads
 from ..model.time import TICK, TIME, micros
 from ..settings import DatasetSettings
 from .groups import Groups, begins
@@ -35,9 +36,10 @@ def aggregate(
     opens = np.concatenate([[True], slots[1:] != slots[:-1]])
     opens[groups.starts] = True
 
-    tables = [
-        keys.with_columns(**_of_channel(rows, name, groups, opens, settings)) for name in sorted(settings.channels)
-    ]
+    each = in_threads(
+        lambda name: _of_channel(rows, name, groups, opens, settings), sorted(settings.channels), len(rows)
+    )
+    tables = [keys.with_columns(**columns) for columns in each]
     by_key = np.arange(keys.height * len(tables)).reshape(len(tables), -1).T.ravel()
     table = pl.concat(tables)[by_key]
     return table.with_columns(completeness=np.minimum(table["_filled"].to_numpy() / table["n_expected"].to_numpy(), 1))

@@ -35,10 +35,18 @@ def unit_column(channel: str) -> str:
 
 def in_order(rows: pl.DataFrame, by: Sequence[str] = RANK) -> pl.DataFrame:
     """The rows sorted. Most come sorted already, and seeing that costs a tenth of a sort."""
-    ahead = pl.lit(False)
-    for name in reversed(by[:2]):
-        ahead = (pl.col(name) > pl.col(name).shift()) | ((pl.col(name) == pl.col(name).shift()) & ahead)
-    return rows if rows.select(ahead.all()).item() else rows.sort(by, maintain_order=True)
+    outer, inner = pl.col(by[0]), pl.col(by[1])
+    goes_on = rows.select(outer.eq_missing(outer.shift())).to_series()
+    firsts = rows[by[0]].filter(~goes_on)
+    rises = rows.select((pl.lit(~goes_on) | (inner > inner.shift())).all()).item()
+    return rows if rises and firsts.is_sorted() else rows.sort(by, maintain_order=True)
+
+
+def by_runs(rows: pl.DataFrame, keys: Sequence[str], **statistics: pl.Expr) -> pl.DataFrame:
+    """Statistics of each run of adjacent rows with equal keys. Far cheaper than grouping, since nothing is hashed."""
+    begins = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
+    numbered = rows.with_columns(_run=begins.cum_sum()).set_sorted("_run")
+    return numbered.group_by("_run", maintain_order=True).agg(pl.col(keys).first(), **statistics).drop("_run")
 
 
 def classify(rows: pl.DataFrame, channels: Sequence[str]) -> pl.DataFrame:

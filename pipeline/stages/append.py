@@ -1,6 +1,7 @@
 """Admitting the rows of new deliveries. They rank last, so no stored object needs rewriting."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import polars as pl
@@ -8,12 +9,12 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.time import TIME, within
 from ..rules import lateness
-from ..rules.fold import COUNTS, ROLE, Role, in_order
+from ..rules.fold import COUNTS, ROLE, Role, by_runs, in_order
 from ..tables import objects
 from ..tables.expiry import frozen_before
 from ..tables.packing import Packer
 from ..tables.raw import stored_channels
-from .bookkeeping import WINDOW, cause_by_role, record_amendments, record_readings
+from .bookkeeping import record_additions, record_amendments
 from .staging import Delivery
 
 EXPIRED_REASON = "the window has expired: its aggregates can't be recomputed"
@@ -53,37 +54,37 @@ def append(
         delivery |= counts.get(delivery["delivery"], {})
     change.add("deliveries", deliveries)
 
-    waived = ~pl.col("_held") & is_late & (waiver is not None)
+    record_amendments(base, change, _amendments(rows, is_late, is_expired, waiver))
+
+    entering, packer = _where(rows, lateness.is_effective()), Packer(base, change)
+    with ThreadPoolExecutor(1) as beside:
+        packed = beside.submit(packer.put, "raw", as_stored(entering))
+        record_additions(snapshot, change, entering)
+        packer.put("duplicates", as_stored(rows.filter(~pl.col("_held"), ROLE == Role.DUPLICATE)))
+        packer.put("held", as_stored(in_order(rows.filter("_held"))))
+        packed.result()
+
+
+def _amendments(rows: pl.DataFrame, is_late: pl.Expr, is_expired: pl.Expr, waiver: Waiver | None) -> pl.DataFrame:
+    waived = pl.when(~pl.col("_held") & is_late & (waiver is not None))
+    by, why = (pl.lit(words, pl.String) for words in ((waiver.by, waiver.reason) if waiver else (None, None)))
     amending = rows.filter(pl.col("_owner") == pl.col("_delivery")).group_by("_hour", "_delivery")
-    groups = amending.agg(*COUNTS, pl.col("_held").any()).with_columns(
+    return amending.agg(*COUNTS, pl.col("_held").any()).with_columns(
         hour="_hour",
         delivery="_delivery",
-        status=pl.when("_held")
-        .then(pl.lit("pending"))
-        .when(waived)
-        .then(pl.lit("accepted"))
-        .otherwise(pl.lit("applied")),
-        decided_by=pl.when(waived).then(pl.lit(waiver and waiver.by, pl.String)),
-        reason=pl.when(is_expired)
-        .then(pl.lit(EXPIRED_REASON))
-        .when(waived)
-        .then(pl.lit(waiver and waiver.reason, pl.String)),
+        status=pl.coalesce(
+            pl.when("_held").then(pl.lit("pending")), waived.then(pl.lit("accepted")), pl.lit("applied")
+        ),
+        decided_by=waived.then(by),
+        reason=pl.coalesce(pl.when(is_expired).then(pl.lit(EXPIRED_REASON)), waived.then(why)),
     )
-    record_amendments(base, change, groups)
-
-    entering = _where(rows, lateness.is_effective())
-    touched = entering.group_by(WINDOW).agg(first=pl.col("ts").min(), last=pl.col("ts").max(), cause=cause_by_role())
-    record_readings(snapshot, change, entering, touched, adds=True)
-    packer = Packer(base, change)
-    packer.put("raw", as_stored(entering))
-    packer.put("duplicates", as_stored(rows.filter(~pl.col("_held"), ROLE == Role.DUPLICATE)))
-    packer.put("held", as_stored(in_order(rows.filter("_held"))))
 
 
 def _rivals(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The stored rows, then the held ones, of the objects that may share a device and a time with those arriving."""
     hours = arriving["_hour"].unique().to_list()
-    spans = arriving.group_by("sid").agg(first=pl.col("ts").min().cast(TIME), last=pl.col("ts").max().cast(TIME))
+    runs = by_runs(arriving, ["sid"], first=pl.col("ts").min(), last=pl.col("ts").max())
+    spans = runs.group_by("sid").agg(pl.col("first").min().cast(TIME), pl.col("last").max().cast(TIME))
     first, last = pl.col("first").fill_null(spans["first"].min()), pl.col("last").fill_null(spans["last"].max())
     for kind in ("raw", "held"):
         near = objects.live(snapshot, kind, hours, spans["sid"].to_list()).join(

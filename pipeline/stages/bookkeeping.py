@@ -3,43 +3,51 @@
 import polars as pl
 
 from ..ledger import Change, Snapshot
-from ..model.time import hour_of, within
-from ..rules.fold import ROLE, Role
+from ..model.time import TIME, hour_of, within
+from ..rules.fold import ROLE, Role, by_runs
 from ..tables.raw import stored_channels
 
 WINDOW = ("_hour", "sid")
 
 
-def cause_by_role() -> pl.Expr:
-    """A group's cause, from the roles of the rows that entered the fold."""
-    parts = [
-        pl.when(ROLE.eq(role).any()).then(pl.lit(word))
-        for role, word in ((Role.NEW, "backlog"), (Role.REVISION, "revision"))
-    ]
+def cause_of(has_new: pl.Expr, has_revised: pl.Expr) -> pl.Expr:
+    """The cause of a change, from the roles of the rows that entered the fold."""
+    parts = [pl.when(has_new).then(pl.lit("backlog")), pl.when(has_revised).then(pl.lit("revision"))]
     return pl.concat_str(parts, separator="+", ignore_nulls=True)
 
 
-def record_readings(
-    snapshot: Snapshot, change: Change, effective: pl.DataFrame, touched: pl.DataFrame, *, adds: bool = False
-) -> None:
-    """`touched` has `_hour`, `sid`, `first`, `last` and `cause`; `effective` has all rows that these now hold.
+def record_additions(snapshot: Snapshot, change: Change, entering: pl.DataFrame) -> None:
+    """The windows gain these rows, which are sorted and follow all that is stored."""
+    added = _summary(entering)
+    before = snapshot.table("readings", added["_hour"].unique()).select(
+        "sid", _hour="hour", n="n_records", was="newest"
+    )
+    touched = added.join(before, WINDOW, "left").with_columns(
+        n_records=pl.col("n_records") + pl.col("n").fill_null(0),
+        newest=pl.max_horizontal(pl.col("newest").cast(TIME), "was"),
+        cause=cause_of(pl.col("n_records") > 0, pl.col("n_rows") > pl.col("n_records")),
+    )
+    _record(snapshot, change, touched)
 
-    If it only `adds` rows, those are enough.
-    """
+
+def record_readings(snapshot: Snapshot, change: Change, effective: pl.DataFrame, touched: pl.DataFrame) -> None:
+    """`touched` has `_hour`, `sid`, `first`, `last` and `cause`; `effective` has their rows now, sorted."""
+    held = _summary(effective).select(*WINDOW, "n_records", "newest")
+    _record(snapshot, change, touched.join(held, WINDOW, "left").with_columns(pl.col("n_records").fill_null(0)))
+
+
+def _summary(rows: pl.DataFrame) -> pl.DataFrame:
+    has_value = pl.any_horizontal(pl.col(stored_channels(rows)).is_not_null())
+    plain = rows.select(*WINDOW, "ts", is_new=(ROLE == Role.NEW).cast(pl.UInt32), valued=pl.when(has_value).then("ts"))
+    times = {"first": pl.col("ts").first(), "last": pl.col("ts").last(), "newest": pl.col("valued").max()}
+    return by_runs(plain, WINDOW, n_rows=pl.len(), n_records=pl.col("is_new").sum(), **times)
+
+
+def _record(snapshot: Snapshot, change: Change, touched: pl.DataFrame) -> None:
     if touched.is_empty():
         return
-    has_value = pl.any_horizontal(pl.col(stored_channels(effective)).is_not_null())
-    held = effective.group_by(WINDOW).agg(
-        n_records=(ROLE == Role.NEW).sum(), newest=pl.col("ts").filter(has_value).max()
-    )
-    if adds:
-        before = snapshot.table("readings", touched["_hour"].unique()).rename({"hour": "_hour"}).select(held.columns)
-        both = pl.concat([before, held.cast(before.schema)])
-        held = both.group_by(WINDOW).agg(pl.col("n_records").sum(), pl.col("newest").max())
-    readings = touched.join(held, on=WINDOW, how="left").rename({"_hour": "hour"}).sort("hour", "sid")
-    readings = readings.with_columns(
-        pl.col("n_records").fill_null(0), cause=pl.when(within(snapshot.closed)).then("cause").otherwise(pl.lit("new"))
-    )
+    cause = pl.when(within(snapshot.closed)).then("cause").otherwise(pl.lit("new"))
+    readings = touched.rename({"_hour": "hour"}).sort("hour", "sid").with_columns(cause=cause)
     change.add("readings", readings)
     _record_roster(snapshot, change, readings)
     if not snapshot.mark("stored"):

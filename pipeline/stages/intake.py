@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -13,7 +14,7 @@ from ..ledger.commit import sha256
 from ..model.time import EPOCH, TICK
 from ..readers import Piece, Report
 from ..tables.expiry import frozen_before
-from . import chunks, staging
+from . import chunks, originals, staging
 from .append import Waiver, append
 from .cutting import Cut, cut
 from .dataset import Dataset
@@ -83,6 +84,9 @@ class Intake:
             lines = snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
             lines = lines.filter((pl.col("hour") >= frozen_before(snapshot)).fill_null(True))
             take_back(snapshot, change, lines, None, "the file's last line was not finished")
+        pool = ThreadPoolExecutor(1)
+        frames = pool.submit(originals.compressed, [item.cut.piece for item in self.items])
+        pool.shutdown(wait=False)
         readings = []
         for number in sorted({item.listed.source for item in self.items}):
             items = [i for i in self.items if i.listed.source == number and i.cut.piece and not i.report.error]
@@ -94,7 +98,9 @@ class Intake:
             for item, piece, report in zip(items, pieces, reading.reports, strict=True):
                 item.report = report
                 chunks.verify(self._dataset.inbox, snapshot, source, item.listed.manifest, piece, report)
-        deliveries = self._deliver({key: extent for *_, each in readings for key, extent in each.items()}, seen)
+        deliveries = self._deliver(
+            {key: extent for *_, each in readings for key, extent in each.items()}, frames.result(), seen
+        )
         if deliveries:
             rows = [
                 staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items, _ in readings
@@ -125,11 +131,11 @@ class Intake:
             header_only=is_same and not taken.get("offset"),
         )
 
-    def _deliver(self, extents: dict[int, dict[str, Any]], seen: datetime) -> list[Delivery]:
+    def _deliver(self, extents: dict[int, dict[str, Any]], frames: list[bytes], seen: datetime) -> list[Delivery]:
         """Gives a delivery to each item with data lines or an error, in the order of their rank."""
         snapshot, change, known_tables = self._snapshot, self._change, len(self._tables)
-        last, deliveries, pieces = snapshot.mark("delivery", 0), list[Delivery](), []
-        for item in self.items:
+        last, deliveries, kept = snapshot.mark("delivery", 0), list[Delivery](), []
+        for item, frame in zip(self.items, frames, strict=True):
             piece, report, extent = item.cut.piece, item.report, extents.get(id(item), {})
             report.error = report.error or self._second_table(item, extent)
             if piece is None or report.foreign or not (extent or report.error):
@@ -156,9 +162,9 @@ class Intake:
             if staging.content_key(item.delivery) in self._banned:
                 item.delivery |= {"status": "retracted", "reason": "the same bytes were retracted before"}
             deliveries.append(item.delivery)
-            pieces.append(piece)
+            kept.append(frame)
         if deliveries:
-            staging.keep_bytes(snapshot, change, deliveries, pieces)
+            originals.keep_bytes(snapshot, change, deliveries, kept)
             change.mark("delivery", last + len(deliveries))
         if len(self._tables) > known_tables:
             change.mark("tables", self._tables)

@@ -6,8 +6,10 @@ from functools import partial
 import polars as pl
 
 from ..checks import Series, checks_of, verdicts
+from ..checks.own import Own
 from ..checks.series import links
 from ..ledger import Snapshot
+from ..model.threads import in_threads
 from ..model.time import HOUR_US, TICK, time_of
 from ..rules import response
 from ..rules import states as rule
@@ -105,11 +107,14 @@ class _Batch:
     def judge(self, name: str) -> None:
         """Adds a channel's verdicts. Its inputs have been judged."""
         channel, value = self._settings.channels[name], pl.col(name)
-        found = [verdicts(each, check, self.series(name)) for each, check in checks_of(channel).items()]
+        series, checks = self.series(name), checks_of(channel)
+        # A user's own code is never run in threads.
+        n_rows = 0 if any(isinstance(check.usual, Own) for check in checks.values()) else self.rows.height
+        found = in_threads(lambda each: verdicts(each, checks[each], series), list(checks), n_rows)
         if not channel.is_read:
             inherited = summary(value, input_summaries(name, channel)).alias(f"{name}_qc_inputs")
             found.append(self.rows.select(inherited).to_series())
-        devices = self.series(name).devices if self._reviews.height else {}
+        devices = series.devices if self._reviews.height else {}
         self.add(*found, review_verdict(self._reviews, name, self.rows["ts"], devices).alias(f"{name}_qc_review"))
         review = pl.col(f"{name}_qc_review") if self._reviews.height else None
         self.add(summary(value, [pl.col(column.name) for column in found], review).alias(f"{name}_qc"))

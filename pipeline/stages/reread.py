@@ -14,6 +14,7 @@ from ..tables.expiry import frozen_before
 from ..tables.sources import sources_of
 from . import staging
 from .dataset import Dataset
+from .originals import kept_piece
 from .restate import Edit, restate
 from .selection import Selection, hours_of
 from .staging import Delivery
@@ -76,7 +77,7 @@ def _read_again(
         recipes.setdefault((delivery["settings"], delivery["source"], delivery["timezone"]), []).append(delivery)
     rows, fresh = [], list[Delivery]()
     for (commit, number, timezone), group in recipes.items():
-        source, pieces = base.as_of(commit).settings.sources[number], [staging.kept_piece(base, d) for d in group]
+        source, pieces = base.as_of(commit).settings.sources[number], [kept_piece(base, d) for d in group]
         reading = staging.read(base, change.now, pieces, source, dataset.working_memory, timezone)
         extents, readable = staging.extents(reading, base.settings), {}
         for at, (delivery, report) in enumerate(zip(group, reading.reports, strict=True)):

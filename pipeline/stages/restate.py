@@ -17,7 +17,7 @@ from ..tables.expiry import frozen_before
 from ..tables.packing import Packer
 from ..tables.raw import stored_channels
 from .append import as_stored
-from .bookkeeping import WINDOW, cause_by_role, record_amendments, record_readings
+from .bookkeeping import WINDOW, cause_of, record_amendments, record_readings
 
 _LINE = ("_delivery", "_line", *KEY)
 _GROUP = ("_hour", "_delivery")
@@ -163,7 +163,8 @@ def _touched(before: pl.DataFrame, after: pl.DataFrame, cause: str | None) -> pl
         after.join(before, on=on, how="anti", nulls_equal=True),
         before.join(after, on=on, how="anti", nulls_equal=True),
     )
-    why = pl.lit(cause) if cause else cause_by_role().replace("", "revision")
+    by_role = cause_of(ROLE.eq(Role.NEW).any(), ROLE.eq(Role.REVISION).any()).replace("", "revision")
+    why = pl.lit(cause) if cause else by_role
     return _stack([came, went]).group_by(WINDOW).agg(first=pl.col("ts").min(), last=pl.col("ts").max(), cause=why)
 
 

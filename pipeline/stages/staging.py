@@ -2,25 +2,21 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import Any
 
 import polars as pl
-import zstandard
 
 from .. import readers
 from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
-from ..model.errors import DamagedError
 from ..model.flags import Audit
 from ..model.manifests import idemp_key
 from ..model.time import HOUR_US, TIME, hour_of, iso
 from ..readers import Piece, Reading, Report, Request
-from ..rules.fold import unit_column
+from ..rules.fold import by_runs, unit_column
 from ..settings import DatasetSettings, Source
 from ..tables.devices import states_of
-from ..tables.packing import Packer
 
 Delivery = dict[str, Any]
 
@@ -66,8 +62,9 @@ def _unit_problem(piece: Piece, report: Report, settings: DatasetSettings) -> st
 def extents(reading: Reading, settings: DatasetSettings) -> dict[int, dict[str, Any]]:
     """For each piece that has data lines: their counts, devices, times and windows."""
     found: dict[int, dict[str, Any]] = {}
-    times = reading.rows.group_by("_piece").agg(
-        n_rows=pl.len(), sids=pl.col("sid").unique().sort(), t0=pl.col("ts").min(), t1=pl.col("ts").max()
+    runs = by_runs(reading.rows, ("_piece", "sid"), n_rows=pl.len(), t0=pl.col("ts").min(), t1=pl.col("ts").max())
+    times = runs.group_by("_piece").agg(
+        pl.col("n_rows").sum(), pl.col("t0").min(), pl.col("t1").max(), sids=pl.col("sid").unique().sort()
     )
     times = times.with_columns(hour=settings.hour("t0"), hour_end=settings.hour("t1") + 1)
     for row in times.with_columns(pl.col("t0", "t1").cast(TIME)).iter_rows(named=True):
@@ -156,37 +153,3 @@ def _retries(rejected: pl.DataFrame, settings: DatasetSettings) -> pl.DataFrame:
             outside=(pl.col("code") & outside > 0).any(),
         )
     )
-
-
-def keep_bytes(snapshot: Snapshot, change: Change, deliveries: Sequence[Delivery], pieces: Sequence[Piece]) -> None:
-    """Packs the pieces into one object, a zstd frame each, and notes in each delivery where its frame lies."""
-    with ThreadPoolExecutor(4) as pool:
-        frames = list(pool.map(lambda piece: zstandard.compress(piece.data, 1), pieces))
-    times = [delivery[edge] for delivery in deliveries for edge in ("t0", "t1") if delivery[edge]]
-    key = Packer(snapshot, change).put_bytes(
-        b"".join(frames),
-        hour_of(change.now),
-        sids=sorted({sid for delivery in deliveries for sid in json.loads(delivery["sids"])}),
-        t0=min(times, default=None),
-        t1=max(times, default=None),
-        n_records=len(pieces),
-        raw_bytes=sum(len(piece.data) for piece in pieces),
-        idemp_keys=[delivery["idemp_key"] for delivery in deliveries],
-        parents=[piece.path for piece in pieces],
-    )
-    offset = 0
-    for delivery, frame in zip(deliveries, frames, strict=True):
-        delivery |= {"pack": key, "pack_offset": offset, "pack_length": len(frame)}
-        offset += len(frame)
-
-
-def kept_piece(snapshot: Snapshot, delivery: Delivery) -> Piece:
-    """A delivery as it was cut from its file."""
-    start = delivery["pack_offset"]
-    try:
-        data = zstandard.decompress(snapshot.store.read(delivery["pack"], start, start + delivery["pack_length"]))
-    except zstandard.ZstdError:
-        data = b""
-    if sha256(data) != delivery["sha256"]:
-        raise DamagedError(f"{snapshot.store.uri(delivery['pack'])} is damaged. Restore it from a backup.")
-    return Piece(delivery["path"], data, delivery["head"], delivery["first_line"], delivery["memo"])

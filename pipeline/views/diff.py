@@ -16,17 +16,13 @@ from ..tables.derived import Derived
 from ..tables.raw import folded
 from .scope import Scope
 
+_TEXT, _NUMBER = pl.String(), pl.Float64()
 _DIFF = pl.Schema(
-    {
-        "sid": pl.String,
-        "window": TIME,
-        "channel": pl.String,
-        "statistic": pl.String,
-        "before": pl.Float64,
-        "after": pl.Float64,
-        "cause": pl.String,
-        "commit": pl.Int64,
-    }
+    zip(
+        ("sid", "window", "channel", "statistic", "before", "after", "cause", "commit"),
+        (_TEXT, TIME, _TEXT, _TEXT, _NUMBER, _NUMBER, _TEXT, pl.Int64()),
+        strict=True,
+    )
 )
 _NOT_NUMBERS = ("cutoff", "cutoff_ts", "date", "state_id", "_hour")
 

@@ -1,0 +1,16 @@
+"""Using a second core for work on columns, which polars and numpy do without holding the interpreter."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_WORTHWHILE_ROWS = 200_000
+
+
+def in_threads(work: Callable[[_Item], _Result], items: Sequence[_Item], n_rows: int) -> list[_Result]:
+    """The results in the order of the items. Two at a time, since each holds columns of its own in memory."""
+    if n_rows < _WORTHWHILE_ROWS or len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(work, items))
