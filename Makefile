@@ -3,13 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test check bench cluster docs lock
+.PHONY: install demo test check bench cluster docs lock
 
-demo: $(READY)
+demo: install
 	$(BIN)/sensorlake demo build/demo
 
-test: $(READY)
-	$(BIN)/pytest -n 2 --dist worksteal
+# The tests' frames are tiny, so threads within polars only cost. Some tests mostly wait, hence a third worker.
+test: install
+	POLARS_MAX_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
 
 check: $(READY) build/shape
 	$(BIN)/ruff check .
@@ -17,11 +18,11 @@ check: $(READY) build/shape
 	$(BIN)/mypy -p sensorlake
 	PYTHONPATH=build/shape $(BIN)/lint-imports
 
-bench: $(READY)
+bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # Dagster with Celery workers on loopback. It needs minio, redis-server and PostgreSQL on the PATH.
-cluster: $(READY)
+cluster: install
 	PATH="$(CURDIR)/build/servers/bin:$$PATH" $(BIN)/python deploy/loopback.py $(or $(PROJECT),build/cluster)
 
 docs: $(READY)
@@ -31,7 +32,10 @@ lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group dev \
 		--no-header --no-annotate --quiet --output-file requirements.lock
 
-# Compiled bytecode starts Dagster three times as fast.
+# Compiled bytecode starts Dagster three times as fast, and sensorlake twice. An editable install compiles none.
+install: $(READY)
+	@$(BIN)/python -m compileall -q pipeline assets resources
+
 $(READY): pyproject.toml requirements.lock
 	test -x $(BIN)/uv || ($(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .

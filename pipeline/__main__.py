@@ -9,6 +9,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # polars would hand freed memory back within half a second, only to fault it in again for the next stage.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")
+    # Huge pages, where the kernel offers them, save more than half of all page faults.
+    os.environ.setdefault("POLARS_THP", "1")
     # Modules live as long as the process, so looking for garbage among them is wasted time.
     gc.disable()
     from . import cli
