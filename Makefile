@@ -10,7 +10,7 @@ demo: install
 
 # The tests' frames are tiny, so threads within polars only cost. Some tests mostly wait, hence a third worker.
 test: install
-	POLARS_MAX_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
+	POLARS_MAX_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 check: $(READY) build/shape
 	$(BIN)/ruff check .

@@ -17,6 +17,7 @@ os.environ.update(
 for name in ("SENSORLAKE_NOW", "SENSORLAKE_HMAC_KEY", "DAGSTER_HOME", "AWS_PROFILE", "FORCE_COLOR"):
     os.environ.pop(name, None)
 
+_SLOWEST = [f"test_{name}" for name in ("up", "real_networks", "shards", "rivals", "package", "state_machine")]
 _ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=25, stateful_step_count=14, derandomize=True, **_ALWAYS)
 settings.register_profile("long", max_examples=500, stateful_step_count=40, derandomize=False, **_ALWAYS)
@@ -26,3 +27,8 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 @pytest.fixture
 def site(tmp_path):
     return Site(tmp_path / "site")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: _SLOWEST.index(item.path.stem) if item.path.stem in _SLOWEST else len(_SLOWEST))

@@ -11,6 +11,7 @@ import polars as pl
 
 KEY = ("sid", "ts")
 RANK = (*KEY, "_delivery", "_line")
+_FEW = 2000
 
 
 class Role(IntEnum):
@@ -35,6 +36,8 @@ def unit_column(channel: str) -> str:
 
 def in_order(rows: pl.DataFrame, by: Sequence[str] = RANK) -> pl.DataFrame:
     """The rows sorted. Most come sorted already, and seeing that costs a tenth of a sort."""
+    if rows.height < _FEW:
+        return rows.sort(by, maintain_order=True)
     outer, inner = pl.col(by[0]), pl.col(by[1])
     goes_on = rows.select(outer.eq_missing(outer.shift())).to_series()
     firsts = rows[by[0]].filter(~goes_on)

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ..ledger import Change, Snapshot
-from ..model.time import ALWAYS, HOUR_US
+from ..model.time import ALWAYS
 from ..rules.fold import in_order
-from ..rules.periods import each_hour, periods
+from ..rules.periods import each_hour
 from ..tables import objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
-from ..tables.packing import Packer
 from ..tables.raw import window_sizes
 from . import aggregate, drift, refine, spectra
 from .dataset import Dataset
+from .replacing import store_changed
 from .stretches import stretches
 
 # The rows, with `_hour`, of some consecutive periods, for these devices or all.
@@ -31,7 +31,6 @@ COMPUTE: dict[str, Compute] = {
     **drift.COMPUTE,
     **spectra.COMPUTE,
 }
-_CUTOFF = ("cutoff", "cutoff_ts")
 
 
 @dataclass
@@ -99,12 +98,6 @@ def computed(
     return parts[0] if len(parts) == 1 else in_order(pl.concat([pl.DataFrame(schema=schema), *parts]), table.key)
 
 
-def same_rows(table: Derived, old: pl.DataFrame, new: pl.DataFrame) -> bool:
-    """Whether two results are identical but for their cut-off."""
-    old, new = (in_order(rows, table.key).drop(_CUTOFF, strict=False) for rows in (old, new))
-    return old.equals(new)
-
-
 def _ready(snapshot: Snapshot, table: Derived, stale: pl.DataFrame, hours: range) -> pl.DataFrame:
     """The stale periods in these hours, but for those with input that has never been computed."""
     stale = stale.filter(pl.col("hour") < hours.stop, pl.col("hour_end") > hours.start)
@@ -155,7 +148,7 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
     for sids in _stored_apart(snapshot, table, batch, stored, max_rows):
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
-        changed |= _store(snapshot, change, table, set(hours), theirs, rows)
+        changed |= store_changed(snapshot, change, table, set(hours), theirs, rows)
         sizes.append(rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64)))
         del rows
 
@@ -194,58 +187,3 @@ def _stored_apart(
     groups = _device_groups(snapshot, table, batch, max_rows)
     gone = set(stored["sid"]).difference(*(sids or stored["sid"] for sids in groups))
     return [*groups, sorted(gone)] if gone else groups
-
-
-def _store(
-    snapshot: Snapshot, change: Change, table: Derived, hours: set[int], stored: pl.DataFrame, rows: pl.DataFrame
-) -> set[int]:
-    """Puts the rows in the place of the stored ones in the periods where they differ, and gives those."""
-    old = objects.load(snapshot, table.name, stored)
-    changed = {*rows["_hour"].unique(), *old["_hour"].unique()} & hours
-    if old.height:
-        olds, news = (frame.partition_by("_hour", as_dict=True) for frame in (old, rows))
-        changed -= {hour for (hour,) in olds.keys() & news.keys() if same_rows(table, olds[hour,], news[hour,])}
-    _replace(snapshot, change, table, stored, old, rows, changed)
-    return changed
-
-
-def _replace(
-    snapshot: Snapshot,
-    change: Change,
-    table: Derived,
-    stored: pl.DataFrame,
-    old: pl.DataFrame,
-    rows: pl.DataFrame,
-    changed: set[int],
-) -> None:
-    """Retires the objects that hold a changed period. A day that changes only in part is split into its hours."""
-    if not changed:
-        return
-    retired = each_hour(stored, "at").filter(pl.col("at").is_in(list(changed))).drop("at").unique("key")
-    kept = old.clear()
-    if retired.height:
-        kept = old if retired.height == stored.height else objects.load(snapshot, table.name, retired)
-        kept = kept.filter(~pl.col("_hour").is_in(list(changed)))
-    if not changed.issuperset(rows["_hour"].unique()):
-        rows = rows.filter(pl.col("_hour").is_in(list(changed)))
-    span, reach = range(min(changed) - 24, max(changed) + 49), staleness.reach(snapshot, table)
-    sources = pl.concat(
-        objects.live(snapshot, table.source, hours) for hours in staleness.input_hours(snapshot, table, span)
-    )
-
-    def parents(part: pl.DataFrame) -> list[str]:
-        first, last = part.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
-        stop = periods(snapshot.settings, table.grain, range(last, last + 1))["end"][-1] // HOUR_US
-        spans = staleness.input_hours(snapshot, table, range(first, max(stop, last + 1)))
-        read = pl.any_horizontal((pl.col("hour") < s.stop) & (pl.col("hour_end") > s.start) for s in spans)
-        if snapshot.settings.layout == "per_device" and "sid" in part.columns and not reach.other_devices:
-            read &= pl.col("sid").is_in(part["sid"].unique().implode()).fill_null(True)
-        return sources.filter(read)["key"].unique().sort().to_list()
-
-    packer = Packer(snapshot, change)
-    packer.retire(retired)
-    if kept.height:
-        is_split = (pl.col("_hour") // 24).is_in((kept["_hour"] // 24).unique().implode())
-        packer.put(table.name, in_order(pl.concat([kept, rows.filter(is_split)]), table.key), parents, by_hour=True)
-        rows = rows.filter(~is_split)
-    packer.put(table.name, rows, parents)

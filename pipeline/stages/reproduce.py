@@ -10,7 +10,8 @@ from ..tables import expiry, objects, staleness
 from ..tables.catalog import wanted
 from ..tables.derived import Derived
 from .dataset import Dataset
-from .derive import computed, same_rows
+from .derive import computed
+from .replacing import differing
 
 
 def reproduce(dataset: Dataset) -> tuple[int, int, list[Problem]]:
@@ -48,10 +49,9 @@ def _differences(
     stored = objects.live(head, table.name, batch["hour"].to_list())
     new = computed(inputs, table, batch, dataset.rows_per_batch)
     old = objects.load(inputs, table.name, stored)
-    olds, news = (rows.partition_by("_hour", as_dict=True) for rows in (old, new))
-    problems = []
+    different, problems = differing(table, old, new), []
     for hour, commit in batch.select("hour", "inputs").iter_rows():
-        if not same_rows(table, olds.get((hour,), old.clear()), news.get((hour,), old.clear())):
+        if hour in different:
             keys = stored.filter(pl.col("hour") <= hour, pl.col("hour_end") > hour)["key"]
             uri = head.store.uri(keys[0] if len(keys) else f"{table.zone}/{head.dataset_id}")
             text = (
