@@ -3,6 +3,10 @@
 telemetry:
   enabled: false
 
+# Every event of a run is in the UI. The terminal gets only what needs attention.
+python_logs:
+  python_log_level: INFO
+
 nux:
   enabled: false
 

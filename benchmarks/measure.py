@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SENSORLAKE = (sys.executable, "-m", "sensorlake")
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Cost:
 
 def process(command: Sequence[str | Path], env: dict[str, str] | None = None) -> Cost:
     """The wall time and peak resident memory of a command, which must succeed."""
+    # Else a process that syncs its own files would wait for those of the one before it.
+    os.sync()
     began = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
     _, status, usage = os.wait4(child.pid, 0)
@@ -29,7 +32,7 @@ def process(command: Sequence[str | Path], env: dict[str, str] | None = None) ->
     return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def side_by_side(rivals: dict[str, Callable[[], Cost]], rounds: int = 3) -> dict[str, Cost]:
+def side_by_side(rivals: dict[str, Callable[[], Cost]], rounds: int = ROUNDS) -> dict[str, Cost]:
     """The medians of rivals that take turns, so that a slow minute hits them all."""
     turns = [{name: once() for name, once in rivals.items()} for _ in range(rounds)]
     return {

@@ -8,7 +8,9 @@ def main() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # polars would hand freed memory back within half a second, only to fault it in again for the next stage.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000,muzzy_decay_ms:0")
+    # A third allocator would hold on to its own share.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Huge pages, where the kernel offers them, save more than half of all page faults.
     os.environ.setdefault("POLARS_THP", "1")
     # Modules live as long as the process, so looking for garbage among them is wasted time.

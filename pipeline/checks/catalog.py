@@ -131,3 +131,9 @@ def _of_computing(channel: Channel, max_gap: timedelta) -> Reach:
         apart = max(loan.tolerance for loan in channel.derive.borrow.values())
         return Reach(apart, apart, other_devices=True)
     return Reach(max_gap, max_gap) if any(each.remove_spikes for each in channel.corrections) else Reach()
+
+
+def has_own_checks(settings: DatasetSettings) -> bool:
+    """Whether refining runs any of the user's code."""
+    checks = [check for channel in settings.channels.values() for check in checks_of(channel).values()]
+    return any(isinstance(check.usual, Own) for check in checks)

@@ -2,15 +2,18 @@
 
 import os
 import sys
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..checks.catalog import has_own_checks
 from ..model.errors import SensorlakeError
 from . import options
 from .app import QUARANTINED, lake_of, told
+from .startup import as_if_absent
 from .summaries import say_run
 from .terminal import progress
 
@@ -33,8 +36,12 @@ def run(
 ) -> None:
     """Ingest what is waiting, close windows, and recompute all that is stale."""
     statuses = set()
-    with progress() as report:
+    with progress() as report, ExitStack() as stack:
         lake = lake_of(context, report)
+        # pandera and pyarrow load pandas wherever it is installed, which takes half a second. Only a user's own check
+        # could need it.
+        if not any(map(has_own_checks, lake._settings.datasets.values())):
+            stack.enter_context(as_if_absent("pandas"))
         once = partial(lake.run, ingest_only=ingest_only, dry_run=dry_run, unmask=unmask, accept_late=accept_late)
         for name in [dataset] if dataset else lake.datasets:
             # One dataset's trouble must not keep the others waiting.

@@ -20,6 +20,7 @@ _ORDER_HINTS = {
     "mdy": r"\bm+[-/.]d+[-/.]y+\b",
     "dmy": r"\b[dtj]+[-/.]m+[-/.][yja]+\b",
 }
+_SAMPLE = 20_000
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d(\.\d{3}|\.\d{6}|\.\d{9})?)?(Z|\+00:00)?")
 
 
@@ -94,6 +95,11 @@ def _plain_iso(texts: pl.Series) -> pl.DataFrame | None:
     """The quick way, for a column that is all in one ISO spelling."""
     if texts.dtype != pl.String or texts.is_empty() or not (match := _ISO.fullmatch(texts[0] or "")):
         return None
+    if len(texts) > _SAMPLE and not texts.has_nulls() and texts[:_SAMPLE].n_unique() < _SAMPLE // 4:
+        # Many devices report at the same times, so each time is parsed once.
+        distinct = texts.unique(maintain_order=True)
+        parsed = _plain_iso(distinct)
+        return None if parsed is None else parsed[texts.cast(pl.Enum(distinct)).to_physical()]
     if texts.has_nulls() or not "1678" <= str(texts.min()) <= str(texts.max()) < "2262":
         return None
     fraction = f"%.{len(match[3]) - 1}f" if match[3] else ""

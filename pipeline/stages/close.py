@@ -8,7 +8,8 @@ from ..ledger import Change, Snapshot
 from ..model.time import hour_of
 from ..model.version import VERSION
 from ..rules import roster
-from ..tables import windows
+from ..tables import staleness, windows
+from ..tables.catalog import wanted
 from .dataset import Dataset
 
 
@@ -38,8 +39,18 @@ def close(dataset: Dataset) -> int:
             change.add("windows", counts)
             change.add("absences", absences)
         if spans:
+            _settle_idle_tables(snapshot, change)
             ends = [span for span in (*spans, snapshot.closed) if span]
             change.mark("closed", (min(span.start for span in ends), max(span.stop for span in ends)))
         return sum(map(len, spans))
 
     return dataset.transact("close", decide)
+
+
+def _settle_idle_tables(snapshot: Snapshot, change: Change) -> None:
+    """A table that is seldom computed would otherwise look through all that has happened since, on every run."""
+    for table in wanted(snapshot.settings):
+        *_, closed_then = snapshot.mark(f"settled:{table.name}", (snapshot.closed.start,))
+        is_idle = table.grain == "day" or closed_then < snapshot.closed.stop
+        if snapshot.closed and is_idle and staleness.directly_stale(snapshot, table).is_empty():
+            staleness.settle(snapshot, change, table)

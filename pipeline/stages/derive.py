@@ -57,7 +57,7 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
         reached[:] = [range(batch["hour"][0] - 24, batch["hour"][-1] + 24)]
         records = _write(snapshot, change, table, batch, dataset.rows_per_batch)
         if batch.height == stale.height:
-            change.mark(f"settled:{name}", (snapshot.number, snapshot.closed.start, snapshot.closed.stop))
+            staleness.settle(snapshot, change, table)
         return records, todo.height - batch.height
 
     def still_holds(decided_from: Snapshot, head: Snapshot) -> bool:

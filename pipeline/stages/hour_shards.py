@@ -13,6 +13,7 @@ import polars as pl
 
 from ..ledger import Change, Snapshot
 from ..rules.periods import each_hour
+from ..tables import staleness
 from ..tables.catalog import DERIVED
 from ..tables.staleness import directly_stale
 from .dataset import Dataset
@@ -49,7 +50,7 @@ def commit(dataset: Dataset, name: str, drafts: Iterable[Draft]) -> Counter[str]
 
     def settle(snapshot: Snapshot, change: Change) -> None:
         if directly_stale(snapshot, DERIVED[name]).is_empty():
-            change.mark(f"settled:{name}", (snapshot.number, snapshot.closed.start, snapshot.closed.stop))
+            staleness.settle(snapshot, change, DERIVED[name])
 
     kind = "refine" if name == "refined" else "aggregate"
     outcomes = Counter(dataset.transact(kind, partial(decide, draft)) for draft in drafts)

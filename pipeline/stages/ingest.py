@@ -90,6 +90,8 @@ class _Ingest:
                 self._dataset.progress("Ingesting files", max(0, total - batch.n_left), total)
             if batch.n_spilled or not batch.n_left:
                 return self._outcome
+            # Its bytes would stay in memory all through the next one.
+            del batch
             self._gate.pace(self._settings.staging)
             if not self._ready(self._todo(self._dataset.head())):
                 self._wait()

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from ..checks import Series, checks_of, verdicts
-from ..checks.own import Own
+from ..checks.catalog import has_own_checks
 from ..checks.series import links
 from ..ledger import Snapshot
 from ..model.threads import in_threads
@@ -109,7 +109,7 @@ class _Batch:
         channel, value = self._settings.channels[name], pl.col(name)
         series, checks = self.series(name), checks_of(channel)
         # A user's own code is never run in threads.
-        n_rows = 0 if any(isinstance(check.usual, Own) for check in checks.values()) else self.rows.height
+        n_rows = 0 if has_own_checks(self._settings) else self.rows.height
         found = in_threads(lambda each: verdicts(each, checks[each], series), list(checks), n_rows)
         if not channel.is_read:
             inherited = summary(value, input_summaries(name, channel)).alias(f"{name}_qc_inputs")

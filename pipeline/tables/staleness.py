@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Change, Snapshot
 from ..model.reach import Reach
 from ..model.time import ALWAYS, HOUR, HOUR_US, TICK, micros, runs
 from ..rules import staleness as rule
@@ -48,6 +48,11 @@ def directly_stale(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
         return _stale(snapshot, table, touched, pl.Series(dtype=pl.Int64))
 
     return snapshot.remember(("stale", table.name), compute)
+
+
+def settle(snapshot: Snapshot, change: Change, table: Derived) -> None:
+    """Marks that the change leaves nothing of the table stale, as far as the snapshot knows."""
+    change.mark(f"settled:{table.name}", (snapshot.number, snapshot.closed.start, snapshot.closed.stop))
 
 
 def all_stale(snapshot: Snapshot) -> dict[str, pl.DataFrame]:
