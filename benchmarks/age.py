@@ -44,8 +44,10 @@ def _one_more_hour(scratch: Path) -> None:
     end, lakes = 730 * DAY, {}
     for days in (73, 730):
         folder = workload.project(scratch / f"{days}", "10m", workload.START + timedelta(730 - days))
-        workload.deliver(folder, DEVICES, end - days * DAY, days * DAY, every=10)
-        workload.run(folder, end)
+        # The last day comes apart, so that it lies in the same objects in both, however the history was batched.
+        for first, stop in ((end - days * DAY, end - DAY), (end - DAY, end)):
+            workload.deliver(folder, DEVICES, first, stop - first, every=10)
+            workload.run(folder, stop)
         lakes[days] = (folder, itertools.count(end, 60))
 
     def arrive(days: int) -> tuple[Path, int]:

@@ -145,7 +145,8 @@ class Writer:
         how = self._options.model_dump(include={"page_size", "row_group_size"})
         how |= {"fmt": self._fmt, "compress": self._compress, "units": self._units}
         packed = serialize(rows, **how)
-        said: dict[str, Any] = {"ref_cond": self.ref_cond, "delta_form": self.delta_form, **self._schema}
+        said: dict[str, Any] = {"ref_cond": self.ref_cond, "delta_form": self.delta_form}
+        said.update(self._schema.items())
         manifest = export_manifest(rows, serialized=packed, **how, **said)
         manifest["encoding"]["chunk_size"] = self._options.chunk_size
         return packed.data, signed(manifest, self._key)

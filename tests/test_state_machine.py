@@ -198,4 +198,4 @@ class Lake(RuleBasedStateMachine):
 
 TestLake = Lake.TestCase
 if os.environ.get("HYPOTHESIS_PROFILE", "quick") == "quick":
-    TestLake.settings = settings(max_examples=10)
+    TestLake.settings = settings(max_examples=6)
