@@ -199,3 +199,23 @@ class Lake(RuleBasedStateMachine):
 TestLake = Lake.TestCase
 if os.environ.get("HYPOTHESIS_PROFILE", "quick") == "quick":
     TestLake.settings = settings(max_examples=6)
+
+
+def test_the_model_holds_through_a_crash_a_compaction_and_the_expiry_of_raw_data():
+    """The quick profile may never draw these steps in a row."""
+    lake, backlog = Lake(), [(("x", FIRST + 15), (2.0, None))]
+    lake.start("all", [(("x", FIRST), (1.0, 8.0))], 25)
+    steps = [
+        lambda: lake.deliver(backlog),
+        lambda: lake.crash_and_run_again(25),
+        lake.compact,
+        lake.expire_the_raw_data,
+        lambda: lake.resend(1),
+        lake.sweep,
+    ]
+    for step in steps:
+        step()
+        lake.agrees_with_the_model()
+
+    assert (lake.model.raw(), list(lake.model.amendments.values())) == ({}, ["pending"])
+    lake.teardown()
