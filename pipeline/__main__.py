@@ -1,14 +1,20 @@
 """The `sensorlake` program. It sets up its process, as a library may not, and then runs the command."""
 
+import ctypes
 import gc
 import os
+import sys
+
+_M_ARENA_MAX = -8
 
 
 def main() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # polars would hand freed memory back within half a second, only to fault it in again for the next stage.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000,muzzy_decay_ms:0")
+    # And with an arena per thread, what one thread has freed is of no use to the others.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0")
+    _share_one_arena()
     # A third allocator would hold on to its own share.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Huge pages, where the kernel offers them, save more than half of all page faults.
@@ -24,6 +30,12 @@ def main() -> None:
         cli.main()
     finally:
         gc.freeze()
+
+
+def _share_one_arena() -> None:
+    """The same for the C library's allocator, which numpy and pyarrow use. Only glibc has this setting."""
+    if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
+        getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)(_M_ARENA_MAX, 1)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def _judged(name: str, check: Check | None, series: Series) -> pl.Series:
         for flag in sorted(limits, reverse=True):
             judge = as_pandera(check, limits[flag], f"{name}_{flag.name.lower()}")
             outcome: Any = judge(scored.lazy(), str(id(scores[flag])))
-            verdict = verdict.when(~outcome.check_output.collect().to_series()).then(_code(flag))
+            verdict = verdict.when(~outcome.check_output.collect(engine="in-memory").to_series()).then(_code(flag))
         # pandera lets an empty score pass. Here it means that the check couldn't judge.
         verdict = verdict.when(scored.select(pl.any_horizontal(pl.all().is_not_null())).to_series()).then(
             _code(Flag.PASS)

@@ -38,10 +38,10 @@ def run(
     statuses = set()
     with progress() as report, ExitStack() as stack:
         lake = lake_of(context, report)
-        # pandera and pyarrow load pandas wherever it is installed, which takes half a second. Only a user's own check
-        # could need it.
+        # pandera and pyarrow load these wherever they are installed, which takes half a second. Only a user's own
+        # check could need them.
         if not any(map(has_own_checks, lake._settings.datasets.values())):
-            stack.enter_context(as_if_absent("pandas"))
+            stack.enter_context(as_if_absent("pandas", "hypothesis"))
         once = partial(lake.run, ingest_only=ingest_only, dry_run=dry_run, unmask=unmask, accept_late=accept_late)
         for name in [dataset] if dataset else lake.datasets:
             # One dataset's trouble must not keep the others waiting.

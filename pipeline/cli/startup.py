@@ -1,4 +1,4 @@
-"""Sparing a command the import of a library that it has no use for."""
+"""Sparing a command the import of libraries that it has no use for."""
 
 import sys
 from collections.abc import Iterator
@@ -7,18 +7,18 @@ from typing import Any
 
 
 class _Absent:
-    def __init__(self, package: str) -> None:
-        self._package = package
+    def __init__(self, packages: tuple[str, ...]) -> None:
+        self._packages = packages
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        if name == self._package:
+        if name in self._packages:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
 @contextmanager
-def as_if_absent(package: str) -> Iterator[None]:
-    """A package that has not been imported yet can't be, for a while."""
-    finder = _Absent(package)
+def as_if_absent(*packages: str) -> Iterator[None]:
+    """Packages that have not been imported yet can't be, for a while."""
+    finder = _Absent(packages)
     sys.meta_path.insert(0, finder)
     try:
         yield

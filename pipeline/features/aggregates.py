@@ -7,10 +7,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..model.flags import Flag
-from ..model.threads import in_threads
+from ..model.runs import begins
+from ..model.threads import MANY_ROWS, in_threads
 from ..model.time import TICK, TIME, micros
 from ..settings import DatasetSettings
-from .groups import Groups, begins
+from .groups import Groups
 from .statistics import NAMES, statistics
 
 
@@ -37,7 +38,9 @@ def aggregate(
     opens[groups.starts] = True
 
     each = in_threads(
-        lambda name: _of_channel(rows, name, groups, opens, settings), sorted(settings.channels), len(rows)
+        lambda name: _of_channel(rows, name, groups, opens, settings),
+        sorted(settings.channels),
+        worthwhile=len(rows) >= MANY_ROWS,
     )
     tables = [keys.with_columns(**columns) for columns in each]
     by_key = np.arange(keys.height * len(tables)).reshape(len(tables), -1).T.ravel()

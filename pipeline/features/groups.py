@@ -37,8 +37,3 @@ class Groups:
     def spread_out(self, each: Floats) -> Floats:
         """One number per group, repeated for each of its rows."""
         return np.repeat(each, self.sizes)
-
-
-def begins(*columns: str) -> pl.Expr:
-    """Whether a row differs from the one before in any of these columns."""
-    return pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)

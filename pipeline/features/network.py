@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from ..model.runs import begins
 from ..settings import DatasetSettings
-from .groups import Groups, begins
+from .groups import Groups
 from .statistics import statistics
 
 

@@ -9,9 +9,10 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
+from ..model.runs import begins
 from ..model.time import HOUR
 from ..settings import DatasetSettings
-from .groups import Floats, Groups, begins
+from .groups import Floats, Groups
 from .statistics import NAMES, bearing
 
 _ROWS_PER_SLICE = 2**21

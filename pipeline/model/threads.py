@@ -6,12 +6,13 @@ from typing import TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_WORTHWHILE_ROWS = 200_000
+# With fewer, a thread costs more than it saves.
+MANY_ROWS = 200_000
 
 
-def in_threads(work: Callable[[_Item], _Result], items: Sequence[_Item], n_rows: int) -> list[_Result]:
+def in_threads(work: Callable[[_Item], _Result], items: Sequence[_Item], *, worthwhile: bool) -> list[_Result]:
     """The results in the order of the items. Two at a time, since each holds columns of its own in memory."""
-    if n_rows < _WORTHWHILE_ROWS or len(items) < 2:
+    if not worthwhile or len(items) < 2:
         return [work(item) for item in items]
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(work, items))

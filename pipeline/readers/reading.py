@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 import polars as pl
 
 from ..model.errors import UnreadableError
 from ..model.flags import AUDIT_REASONS, Audit
+from ..model.threads import in_threads
 from ..model.time import micros
 from .choosing import choose
-from .decoding import decode
+from .decoding import decode, framing
 from .drafts import UNREADABLE_IN, draft, numeric_headers
 from .files import PARSER_ERRORS, File, Sheet
 from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request
@@ -36,13 +38,25 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
         "ts": pl.Datetime(request.time_unit, "UTC"),
     }
     schema |= {name: channel.dtype for name, channel in request.channels.items()}
-    parts = [(pl.DataFrame(schema=schema), pl.DataFrame(schema=REJECTED), pl.DataFrame(schema=UNREADABLE))]
-    sniffer, reports = Sniffer(request.source), list[Report]()
-    for batch in _batches(pieces):
-        for files, frames in _read_apart_if_need_be(batch, sniffer, request):
-            reports += map(_finished, files)
-            parts += [frames] if frames else []
-    return Reading(reports, *(pl.concat(frames) for frames in zip(*parts, strict=True)))
+    nothing = (pl.DataFrame(schema=schema), pl.DataFrame(schema=REJECTED), pl.DataFrame(schema=UNREADABLE))
+    batches = list(_batches(pieces))
+    each = in_threads(
+        lambda batch: list(_read_apart_if_need_be(batch, Sniffer(request.source), request)),
+        batches,
+        worthwhile=len(batches) > 1 and all(map(_is_light, pieces)),
+    )
+    reports = [_finished(file) for files, _ in chain(*each) for file in files]
+    parts = [nothing, *(frames for _, frames in chain(*each) if frames)]
+    rows, rejected, unreadable = (pl.concat(frames) for frames in zip(*parts, strict=True))
+    del each, parts
+    # polars would join the pieces anew for many a later step, and all columns at once.
+    rows = pl.DataFrame([rows.drop_in_place(name).rechunk() for name in rows.columns])
+    return Reading(reports, rows, rejected, unreadable)
+
+
+def _is_light(piece: Piece) -> bool:
+    """Whether memory allows another batch to be read beside this piece's: it is small, and made of lines."""
+    return len(piece.data) <= _BATCH_BYTES and framing(piece.data[:1024]).line_end is not None
 
 
 def _batches(pieces: Sequence[Piece]) -> Iterator[dict[int, Piece]]:
@@ -54,7 +68,8 @@ def _batches(pieces: Sequence[Piece]) -> Iterator[dict[int, Piece]]:
         if size >= _BATCH_BYTES * (16 if piece.data.startswith(_PACKED) else 1):
             yield batch
             batch, size = {}, 0
-    yield batch
+    if batch:
+        yield batch
 
 
 def _read_apart_if_need_be(

@@ -45,11 +45,9 @@ def in_order(rows: pl.DataFrame, by: Sequence[str] = RANK) -> pl.DataFrame:
     return rows if rises and firsts.is_sorted() else rows.sort(by, maintain_order=True)
 
 
-def by_runs(rows: pl.DataFrame, keys: Sequence[str], **statistics: pl.Expr) -> pl.DataFrame:
-    """Statistics of each run of adjacent rows with equal keys. Far cheaper than grouping, since nothing is hashed."""
-    begins = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
-    numbered = rows.with_columns(_run=begins.cum_sum()).set_sorted("_run")
-    return numbered.group_by("_run", maintain_order=True).agg(pl.col(keys).first(), **statistics).drop("_run")
+def stacked(*frames: pl.DataFrame) -> pl.DataFrame:
+    """Rows that were stored under different settings, with every column that any of them has."""
+    return pl.concat(frames, how="diagonal_relaxed")
 
 
 def classify(rows: pl.DataFrame, channels: Sequence[str]) -> pl.DataFrame:

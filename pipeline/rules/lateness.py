@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from ..model.time import ALWAYS, hour_after
-from .fold import KEY, ROLE, Role, classify, numbered
+from .fold import KEY, ROLE, Role, classify, numbered, stacked
 
 OUTSIDE_FOLD = ("pending", "rejected")
 _GROUP = ("_delivery", "_hour")
@@ -28,11 +28,11 @@ def admit(stored: pl.DataFrame, held: pl.DataFrame, arriving: pl.DataFrame, chan
     a value. A held row has the role that it would have if it alone were accepted.
     """
     if held.is_empty() and arriving["_hold"].null_count() == arriving.height:
-        return classify(_stack(stored, arriving), channels).with_columns(_held=False)
+        return classify(stacked(stored, arriving), channels).with_columns(_held=False)
     arriving = arriving.with_columns(_waits=pl.col("_hold").eq_missing("all"))
     while True:
         rows = _with_copies(stored, held, arriving, channels)
-        entering = classify(_stack(stored, rows.filter(~pl.col("_held"))), channels)
+        entering = classify(stacked(stored, rows.filter(~pl.col("_held"))), channels)
         replacing = entering.filter(pl.col("_replaces") & pl.col("_hold").eq_missing("revisions"))
         if replacing.is_empty():
             break
@@ -49,7 +49,7 @@ def admit(stored: pl.DataFrame, held: pl.DataFrame, arriving: pl.DataFrame, chan
         .otherwise(Role.REVISION.value)
     )
     waiting = waiting.sort(*KEY, "_delivery", "_line").with_columns(_role=role.cast(pl.Int8))
-    return _stack(entering.with_columns(_held=False), waiting)
+    return stacked(entering.with_columns(_held=False), waiting)
 
 
 def is_effective() -> pl.Expr:
@@ -61,7 +61,7 @@ def _with_copies(
     stored: pl.DataFrame, held: pl.DataFrame, arriving: pl.DataFrame, channels: Sequence[str]
 ) -> pl.DataFrame:
     """The arriving rows with `_held`, and with `_copy` on those that bring nothing but what is held already."""
-    rows = _stack(
+    rows = stacked(
         stored.with_columns(_tier=0, _owner=pl.lit(None, pl.Int64)),
         held.with_columns(_tier=1),
         arriving.with_columns(_tier=2, _owner=pl.when("_waits").then("_delivery")),
@@ -76,7 +76,3 @@ def _with_copies(
     return rows.with_columns(_owner=owner, _held=owner.is_not_null(), _copy=pl.col("_seen")).drop(
         "_at", "_key", "_tier", "_seen", "_holder"
     )
-
-
-def _stack(*frames: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(frames, how="diagonal_relaxed")

@@ -5,10 +5,10 @@ from collections.abc import Collection
 import polars as pl
 
 from ..features.aggregates import aggregate
-from ..features.groups import begins
 from ..features.network import network
 from ..features.pooling import pooled, slice_hours
 from ..ledger import Snapshot
+from ..model.runs import begins
 from ..model.time import HOUR_US, TICK, micros
 from ..rules import states as rule
 from ..rules.fold import in_order

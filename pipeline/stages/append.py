@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..ledger import Change, Snapshot
+from ..model.runs import by_runs
 from ..model.time import TIME, within
 from ..rules import lateness
-from ..rules.fold import COUNTS, ROLE, Role, by_runs, in_order
+from ..rules.fold import COUNTS, ROLE, Role, in_order
 from ..tables import objects
 from ..tables.expiry import frozen_before
 from ..tables.packing import Packer

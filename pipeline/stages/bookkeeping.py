@@ -3,8 +3,9 @@
 import polars as pl
 
 from ..ledger import Change, Snapshot
+from ..model.runs import by_runs
 from ..model.time import TIME, hour_of, within
-from ..rules.fold import ROLE, Role, by_runs
+from ..rules.fold import ROLE, Role
 from ..tables.raw import stored_channels
 
 WINDOW = ("_hour", "sid")

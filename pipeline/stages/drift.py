@@ -9,10 +9,10 @@ import polars as pl
 from ..checks import Series
 from ..checks.lenders import median, peer_medians
 from ..features.departures import departures
-from ..features.groups import begins
 from ..ledger import Snapshot
 from ..model.arithmetic import bearing
 from ..model.flags import Flag
+from ..model.runs import begins
 from ..rules import states as rule
 from ..rules.periods import periods as periods_in
 from ..rules.reviews import flag

@@ -9,7 +9,7 @@ from ..checks import Series, checks_of, verdicts
 from ..checks.catalog import has_own_checks
 from ..checks.series import links
 from ..ledger import Snapshot
-from ..model.threads import in_threads
+from ..model.threads import MANY_ROWS, in_threads
 from ..model.time import HOUR_US, TICK, time_of
 from ..rules import response
 from ..rules import states as rule
@@ -109,8 +109,8 @@ class _Batch:
         channel, value = self._settings.channels[name], pl.col(name)
         series, checks = self.series(name), checks_of(channel)
         # A user's own code is never run in threads.
-        n_rows = 0 if has_own_checks(self._settings) else self.rows.height
-        found = in_threads(lambda each: verdicts(each, checks[each], series), list(checks), n_rows)
+        worthwhile = self.rows.height >= MANY_ROWS and not has_own_checks(self._settings)
+        found = in_threads(lambda each: verdicts(each, checks[each], series), list(checks), worthwhile=worthwhile)
         if not channel.is_read:
             inherited = summary(value, input_summaries(name, channel)).alias(f"{name}_qc_inputs")
             found.append(self.rows.select(inherited).to_series())

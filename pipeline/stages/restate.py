@@ -9,7 +9,7 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import ExpiredError
 from ..model.time import iso, time_of, within
-from ..rules.fold import COUNTS, KEY, ROLE, Role, classify, in_order, unit_column
+from ..rules.fold import COUNTS, KEY, ROLE, Role, classify, in_order, stacked, unit_column
 from ..rules.lateness import OUTSIDE_FOLD
 from ..tables import objects
 from ..tables.catalog import RAW_KINDS
@@ -74,9 +74,9 @@ def _blocks(snapshot: Snapshot, hours: set[int]) -> list[range]:
 
 def _restate(base: Snapshot, snapshot: Snapshot, change: Change, hours: range, edit: Edit) -> pl.DataFrame:
     live = {kind: objects.live(snapshot, kind, hours) for kind in RAW_KINDS}
-    old = _stack(objects.load(snapshot, kind, live[kind]).with_columns(_kind=pl.lit(kind)) for kind in RAW_KINDS)
+    old = stacked(*(objects.load(snapshot, kind, live[kind]).with_columns(_kind=pl.lit(kind)) for kind in RAW_KINDS))
     added = old.clear() if edit.added is None else edit.added.filter(within(hours, "_hour"))
-    old, added = _stack([old, added.clear()]), _stack([old.clear(), added])
+    old, added = stacked(old, added.clear()), stacked(old.clear(), added)
     amendments = snapshot.table("amendments", hours).filter(pl.col("status") != "withdrawn")
     rows, fresh = _supplemented(old, added) if edit.supplement else _replaced(old, added, edit.dropped)
     if not edit.supplement:
@@ -91,7 +91,7 @@ def _restate(base: Snapshot, snapshot: Snapshot, change: Change, hours: range, e
         "duplicates": folded.filter(ROLE == Role.DUPLICATE),
         "held": in_order(rows.filter("_held")),
     }
-    owners = _stack(new.values()).select(hour="_hour", delivery="_owner").unique()
+    owners = stacked(*new.values()).select(hour="_hour", delivery="_owner").unique()
     emptied = amendments.join(owners, on=["hour", "delivery"], how="anti")
     change.add("amendments", emptied.with_columns(status=pl.lit("withdrawn")))
 
@@ -109,7 +109,7 @@ def _replaced(old: pl.DataFrame, added: pl.DataFrame, dropped: Collection[int]) 
     """All rows after a replacement, and those among the added that their delivery hadn't brought to the fold before."""
     same = ["_delivery", *KEY, *stored_channels(old)]
     fresh = added.join(old.filter(pl.col("_kind") != "held"), on=same, how="anti", nulls_equal=True)
-    return _stack([old.filter(~pl.col("_delivery").is_in(list(dropped))), added]), fresh
+    return stacked(old.filter(~pl.col("_delivery").is_in(list(dropped))), added), fresh
 
 
 def _supplemented(old: pl.DataFrame, added: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -122,7 +122,7 @@ def _supplemented(old: pl.DataFrame, added: pl.DataFrame) -> tuple[pl.DataFrame,
         *(pl.when(pl.col(name).is_null()).then(f"{unit}__new").otherwise(unit).alias(unit) for name, unit in units),
     )
     fresh = added.join(old, on=_LINE, how="anti")
-    return _stack([filled.select(old.columns), fresh]), fresh
+    return stacked(filled.select(old.columns), fresh), fresh
 
 
 def _released(change: Change, amendments: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
@@ -165,8 +165,4 @@ def _touched(before: pl.DataFrame, after: pl.DataFrame, cause: str | None) -> pl
     )
     by_role = cause_of(ROLE.eq(Role.NEW).any(), ROLE.eq(Role.REVISION).any()).replace("", "revision")
     why = pl.lit(cause) if cause else by_role
-    return _stack([came, went]).group_by(WINDOW).agg(first=pl.col("ts").min(), last=pl.col("ts").max(), cause=why)
-
-
-def _stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(frames, how="diagonal_relaxed")
+    return stacked(came, went).group_by(WINDOW).agg(first=pl.col("ts").min(), last=pl.col("ts").max(), cause=why)

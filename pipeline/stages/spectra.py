@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from ..features import sampling
-from ..features.groups import begins
 from ..features.sampling import Mask
 from ..features.welch import Signal, Stretch
 from ..ledger import Snapshot
 from ..model import units
 from ..model.flags import Flag
+from ..model.runs import begins
 from ..model.time import TICK, hour_start, micros
 from ..rules.fold import in_order
 from ..rules.states import State

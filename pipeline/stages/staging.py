@@ -12,9 +12,10 @@ from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
 from ..model.flags import Audit
 from ..model.manifests import idemp_key
+from ..model.runs import by_runs
 from ..model.time import HOUR_US, TIME, hour_of, iso
 from ..readers import Piece, Reading, Report, Request
-from ..rules.fold import by_runs, unit_column
+from ..rules.fold import unit_column
 from ..settings import DatasetSettings, Source
 from ..tables.devices import states_of
 

@@ -6,12 +6,15 @@ Objects are written with pyarrow, since only it lets us choose an encoding by co
 import io
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..model.arithmetic import divided
+from ..model.threads import MANY_ROWS, in_threads
 from ..settings.encoding import EncodingOptions
 
 _MAX_DECIMALS = 9
@@ -33,11 +36,9 @@ def encode(
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    arrays, encodings = {}, {}
-    for column in rows:
-        arrays[column.name], encoding = _packed(column, decimals=as_sent)
-        if encoding:
-            encodings[column.name] = encoding
+    packed = in_threads(partial(_packed, decimals=as_sent), rows.get_columns(), worthwhile=rows.height >= MANY_ROWS)
+    arrays = {name: array for name, (array, _) in zip(rows.columns, packed, strict=True)}
+    encodings = {name: encoding for name, (_, encoding) in zip(rows.columns, packed, strict=True) if encoding}
     table, buffer = pa.table(arrays), pa.BufferOutputStream()
     rows_per_group = settings.row_group_size * rows.height // max(1, int(rows.estimated_size()))
     with pq.ParquetWriter(
@@ -66,8 +67,10 @@ def decode(data: bytes, columns: Sequence[str] | None = None, where: pl.Expr | N
         scan = scan.filter(where)
     if columns is not None:
         scan = scan.select(name for name in scan.collect_schema() if name in columns)
-    rows = scan.collect(engine="in-memory")
-    return rows.with_columns(_as_float(column) for column in rows if column.dtype.is_decimal())
+    scales = {name: dtype.scale for name, dtype in scan.collect_schema().items() if isinstance(dtype, pl.Decimal)}
+    # Decimals take twice the memory of floats, so they are converted as they stream by.
+    scan = scan.with_columns(_as_float(name, scale) for name, scale in scales.items())
+    return scan.collect(engine="streaming" if scales else "in-memory")
 
 
 def _packed(column: pl.Series, *, decimals: bool) -> tuple[Any, str | None]:
@@ -125,8 +128,6 @@ def _as_decimal(column: pl.Series) -> Any:
     return None
 
 
-def _as_float(column: pl.Series) -> pl.Series:
-    assert isinstance(column.dtype, pl.Decimal)
-    # One IEEE division gives the float nearest to the decimal, which is what was parsed from the file.
-    values = column.to_physical().cast(pl.Int64).cast(pl.Float64).to_numpy() / 10.0**column.dtype.scale
-    return pl.Series(column.name, values, nan_to_null=True)
+def _as_float(name: str, scale: int) -> pl.Expr:
+    """One IEEE division gives the float nearest to the decimal, which is what was parsed from the file."""
+    return divided(pl.col(name).to_physical().cast(pl.Int64).cast(pl.Float64), 10.0**scale)

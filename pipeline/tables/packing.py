@@ -12,6 +12,7 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
 from ..model.manifests import SUFFIX, ObjectManifest, idemp_key
+from ..model.runs import begins
 from ..model.time import iso, time_of
 from ..model.version import FORMAT_VERSION, VERSION
 from . import description
@@ -134,9 +135,9 @@ class Packer:
 
 def _partitioned(rows: pl.DataFrame, keys: list[pl.Expr]) -> list[pl.DataFrame]:
     """The rows by key. Where each key's rows lie together, as they mostly do, nothing is copied."""
-    begins = rows.select(pl.any_horizontal(key.ne_missing(key.shift()) for key in keys)).to_series().arg_true()
-    if rows.select("_hour", *keys[1:])[begins].select(keys).n_unique() == len(begins):
-        return [rows[start:stop] for start, stop in pairwise([*begins, rows.height])]
+    firsts = rows.select(begins(*keys)).to_series().arg_true()
+    if rows.select("_hour", *keys[1:])[firsts].select(keys).n_unique() == len(firsts):
+        return [rows[start:stop] for start, stop in pairwise([*firsts, rows.height])]
     return [part for _, part in rows.group_by(keys[0].alias("_part"), *keys[1:], maintain_order=True)]
 
 

@@ -7,6 +7,7 @@ time slots, in microseconds, from each of which only a few readings are kept.
 import polars as pl
 
 from ...model.flags import Flag
+from ...model.runs import begins
 
 _T, _Y = pl.col("t"), pl.col("y")
 _READINGS = pl.Schema({"sid": pl.String, "t": pl.Int64, "y": pl.Float64, "max_gap": pl.Int64})
@@ -49,11 +50,11 @@ def _thinned(rows: pl.DataFrame, width: pl.Expr) -> pl.DataFrame:
     is_start = (pl.col("sid") != pl.col("sid").shift()) | (_T.diff() > pl.col("max_gap")) | _Y.shift().is_null()
     rows = rows.select("sid", "t", "y", run=is_start.fill_null(True).cum_sum(), slot=_T // width).drop_nulls("y")
     rows = rows.with_columns(slot=pl.struct("sid", "slot").rle_id()).with_row_index("row")
-    is_edge = pl.col("run").ne_missing(pl.col("run").shift()) | pl.col("run").ne_missing(pl.col("run").shift(-1))
+    is_edge = begins("run") | pl.col("run").ne_missing(pl.col("run").shift(-1))
     # A flickering sensor has a gap every other reading, so only a slot's first and last edge are kept.
     edges = rows.filter(is_edge).group_by("slot").agg(first=pl.col("row").min(), last=pl.col("row").max())
     kept = pl.concat([_extremes(rows, ["slot"]), edges["first"], edges["last"]]).unique().sort()
-    return rows[kept].select("sid", "t", "y", starts=pl.col("run").ne_missing(pl.col("run").shift()))
+    return rows[kept].select("sid", "t", "y", starts=begins("run"))
 
 
 def _extremes(rows: pl.DataFrame, by: list[str]) -> pl.Series:
