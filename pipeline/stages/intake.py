@@ -12,7 +12,7 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
 from ..model.time import EPOCH, TICK
-from ..readers import Piece, Report
+from ..readers import Piece, Reading, Report
 from ..tables.expiry import frozen_before
 from . import chunks, originals, staging
 from .append import Waiver, append
@@ -36,6 +36,7 @@ class Item:
     taken: Taken
     cut: Cut
     report: Report = field(default_factory=Report)
+    extent: dict[str, Any] = field(default_factory=dict)
     delivery: Delivery | None = None
 
     @property
@@ -81,32 +82,15 @@ class Intake:
     def take(self, seen: datetime) -> None:
         """Puts the gathered files in the change, unless none of them brings anything."""
         snapshot, change = self._snapshot, self._change
-        outgrown = [item.taken["provisional"] for item in self.items if item.cut.outgrown]
-        if outgrown:
-            lines = snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
-            lines = lines.filter((pl.col("hour") >= frozen_before(snapshot)).fill_null(True))
-            take_back(snapshot, change, lines, None, "the file's last line was not finished")
-        pool = ThreadPoolExecutor(1)
-        frames = pool.submit(originals.compressed, [item.cut.piece for item in self.items])
-        pool.shutdown(wait=False)
-        readings = []
-        for number in sorted({item.listed.source for item in self.items}):
-            items = [i for i in self.items if i.listed.source == number and i.cut.piece and not i.report.error]
-            pieces = [item.cut.piece for item in items if item.cut.piece]
-            source = snapshot.settings.sources[number]
-            reading = staging.read(snapshot, change.now, pieces, source, self._dataset.working_memory)
-            extents = staging.extents(reading, snapshot.settings)
-            readings.append((reading, items, {id(item): extents.get(at, {}) for at, item in enumerate(items)}))
-            for item, piece, report in zip(items, pieces, reading.reports, strict=True):
-                item.report = report
-                chunks.verify(self._dataset.inbox, snapshot, source, item.listed.manifest, piece, report)
-        deliveries = self._deliver(
-            {key: extent for *_, each in readings for key, extent in each.items()}, frames.result(), seen
-        )
+        self._take_back_outgrown()
+        with ThreadPoolExecutor(1) as beside:
+            frames = beside.submit(originals.compressed, [item.cut.piece for item in self.items])
+            readings = [self._read(source) for source in sorted({item.listed.source for item in self.items})]
+        deliveries = self._deliver(frames.result(), seen)
+        del frames
+        self._let_go_of_bytes()
         if deliveries:
-            rows = [
-                staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items, _ in readings
-            ]
+            rows = [staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items in readings]
             readings.clear()
             append(snapshot, change, pl.concat(rows, how="diagonal_relaxed"), deliveries, self._waiver)
         self._supersede()
@@ -115,6 +99,29 @@ class Intake:
         ):
             digest = reading_digest(snapshot.settings)
             change.add("files", [_file_record(item, digest) for item in self.items])
+
+    def _take_back_outgrown(self) -> None:
+        if outgrown := [item.taken["provisional"] for item in self.items if item.cut.outgrown]:
+            lines = self._snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
+            lines = lines.filter((pl.col("hour") >= frozen_before(self._snapshot)).fill_null(True))
+            take_back(self._snapshot, self._change, lines, None, "the file's last line was not finished")
+
+    def _read(self, number: int) -> tuple[Reading, list[Item]]:
+        """Reads the pieces of one source, and tells each item what came of it."""
+        snapshot, source = self._snapshot, self._snapshot.settings.sources[number]
+        items = [i for i in self.items if i.listed.source == number and i.cut.piece and not i.report.error]
+        pieces = [item.cut.piece for item in items if item.cut.piece]
+        reading = staging.read(snapshot, self._change.now, pieces, source, self._dataset.working_memory)
+        extents = staging.extents(reading, snapshot.settings)
+        for at, (item, piece, report) in enumerate(zip(items, pieces, reading.reports, strict=True)):
+            item.report, item.extent = report, extents.get(at, {})
+            chunks.verify(self._dataset.inbox, snapshot, source, item.listed.manifest, piece, report)
+        return reading, items
+
+    def _let_go_of_bytes(self) -> None:
+        """They are read and kept by now, and storing the rows needs the room."""
+        for item in self.items:
+            item.cut.piece = item.cut.piece and replace(item.cut.piece, data=b"")
 
     def _cut(self, listed: Listed, taken: Taken, limit: int, waited_for: dict[str, tuple[int, int]]) -> Cut:
         entry = self._dataset.inbox.look(listed.entry.key)
@@ -133,13 +140,13 @@ class Intake:
             header_only=is_same and not taken.get("offset"),
         )
 
-    def _deliver(self, extents: dict[int, dict[str, Any]], frames: list[bytes], seen: datetime) -> list[Delivery]:
+    def _deliver(self, frames: list[bytes], seen: datetime) -> list[Delivery]:
         """Gives a delivery to each item with data lines or an error, in the order of their rank."""
         snapshot, change, known_tables = self._snapshot, self._change, len(self._tables)
         last, deliveries, kept = snapshot.mark("delivery", 0), list[Delivery](), []
         for item, frame in zip(self.items, frames, strict=True):
-            piece, report, extent = item.cut.piece, item.report, extents.get(id(item), {})
-            report.error = report.error or self._second_table(item, extent)
+            piece, report, extent = item.cut.piece, item.report, item.extent
+            report.error = report.error or self._second_table(item)
             if piece is None or report.foreign or not (extent or report.error):
                 continue
             digest = (
@@ -172,12 +179,12 @@ class Intake:
             change.mark("tables", self._tables)
         return deliveries
 
-    def _second_table(self, item: Item, extent: dict[str, Any]) -> str | None:
+    def _second_table(self, item: Item) -> str | None:
         """Two tables of one logger share stamps and column names, so the second would overwrite the first."""
         table = item.report.meta.get("table")
         if not table or item.listed.key[1] or item.report.foreign:
             return None
-        for sid in extent.get("sids", ()):
+        for sid in item.extent.get("sids", ()):
             if (first := self._tables.setdefault(sid, table)) != table:
                 return (
                     f"{item.cut.entry.key}: this is table {table} of {sid}, whose table {first} is read here already. "
