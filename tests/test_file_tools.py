@@ -274,6 +274,30 @@ def test_a_file_beyond_the_budget_is_streamed_to_the_same_result(row_group_size)
     assert pl.read_parquet("trash/a.parquet").rows() == [(n, 6, 1) for n in range(6, 200_000, 7)]
 
 
+def test_filtering_keeps_every_type_and_value_over_many_batches():
+    n = pl.int_range(60_000)
+    site = pl.when(n % 11 > 0).then(pl.format("site {}", n // 9000))
+    rows = pl.select(
+        site=site,
+        n=n,
+        own=n.cast(pl.String),
+        never=pl.lit(None, pl.String),
+        kind=pl.format("k{}", n % 2).cast(pl.Enum(["k1", "k0"])),
+        at=n.cast(pl.Datetime("ns")).dt.replace_time_zone("Asia/Tokyo"),
+        price=n.cast(pl.Decimal(12, 2)),
+        nested=pl.struct(site=site, many=pl.concat_list(n, n)),
+        small=(n % 100).cast(pl.Int8),
+        **{"nested.site": site},
+    )
+    rows.write_parquet("a.parquet", row_group_size=7000)
+
+    files.filter("a.parquet", "clean", "trash", rules=["site is not null"], memory_budget="16MiB")
+
+    assert_frame_equal(pl.read_parquet("clean/a.parquet"), rows.drop_nulls("site"), check_exact=True)
+    trash = rows.filter(pl.col("site").is_null()).with_columns(audit_error_code=pl.lit(1, pl.UInt64))
+    assert_frame_equal(pl.read_parquet("trash/a.parquet"), trash, check_exact=True)
+
+
 def test_no_tool_writes_over_or_into_its_input():
     put("in/a.parquet", {"x": [1]})
     put("in/b.parquet", "broken")

@@ -22,9 +22,9 @@ _OVERHEAD = 400 * 2**20
 Progress = Callable[[str, int, int], None]
 
 
-def working_memory(memory_budget: int) -> int:
+def working_memory(memory_budget: int, overhead: int = _OVERHEAD) -> int:
     """What a budget leaves for data."""
-    return max(memory_budget - _OVERHEAD, memory_budget // 8)
+    return max(memory_budget - overhead, memory_budget // 8)
 
 
 @dataclass

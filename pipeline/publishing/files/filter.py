@@ -16,6 +16,8 @@ from .rules import Rule, error_code
 from .trees import in_parallel, naming, output_to, parquet_files_in, require_apart
 
 Partitions = Mapping[str, object] | Sequence[str] | str
+# That of pyarrow, which writes for the other tools.
+_ZSTD_LEVEL = 1
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -117,9 +119,11 @@ def _sort(job: _Job, clean: Path, trash: Path, about: dict[str, str], memory: in
             # polars reads several whole row groups at a time, and these are too large for that.
             rows = parquet_table(job.path, memory // 4).scan()
         rows, is_clean = rows.with_columns(**job.from_folders), pl.all_horizontal(job.passes)
-        rows.filter(is_clean).drop(*job.from_folders).sink_parquet(clean, compression="zstd")
+        rows.filter(is_clean).drop(*job.from_folders).sink_parquet(
+            clean, compression="zstd", compression_level=_ZSTD_LEVEL
+        )
         refused = rows.filter(~is_clean).with_columns(error_code(job.passes)).drop(*job.from_folders)
-        refused.sink_parquet(trash, compression="zstd", metadata=about)
+        refused.sink_parquet(trash, compression="zstd", compression_level=_ZSTD_LEVEL, metadata=about)
     n_clean, n_trash = (pq.read_metadata(path).num_rows for path in (clean, trash))
     if n_clean + n_trash != footer.num_rows:
         raise SensorlakeError(f"{job.path} changed while it was read. Run again once it is complete.")

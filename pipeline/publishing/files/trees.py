@@ -19,7 +19,9 @@ _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 _DRAFTS = ".sensorlake-draft-"
 # What a stream of rows needs at the least, to be worth a thread of its own.
-_STREAM_MEMORY = 128 * 2**20
+_STREAM_MEMORY = 96 * 2**20
+# The interpreter with the libraries that these tools load, before any data.
+_OVERHEAD = 200 * 2**20
 
 
 def local(place: str | Path) -> Path:
@@ -91,7 +93,7 @@ def output_to(folder: Path) -> Iterator[Output]:
 
 def in_parallel(work: Callable[[_In, int], _Out], items: Sequence[_In], memory_budget: int) -> list[_Out]:
     """Calls `work` with each item and its share of the memory, on as many threads as cores and memory allow."""
-    memory = working_memory(memory_budget)
+    memory = working_memory(memory_budget, _OVERHEAD)
     n_threads = max(1, min(len(items), pl.thread_pool_size(), memory // _STREAM_MEMORY))
     with ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(lambda item: work(item, memory // n_threads), items))
