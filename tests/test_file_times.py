@@ -26,6 +26,12 @@ BRUSSELS = "Europe/Brussels"
         ("time", '"March 13, 2026 2:04 PM"'),
         ("time", "Fri Mar 13 14:04:00 2026"),
         ("time", "14:04 13/03/2026"),
+        ("time", "2026/3/13 14:4:0"),
+        ("time", "2026年3月13日 14:04"),
+        ("time", "Fri Mar 13 2026 15:04:00 GMT+0100 (Central European Standard Time)"),
+        ("date,time", "2026/3/13,14:4:0"),
+        ("date,time,half", "3/13/2026,2:04:00,PM"),
+        ("Instrument number   =   UTC+1  \ntime", "2026-03-13 15:04"),
         ("time", "20260313T140400Z"),
         ("time", "202603131404"),
         ("time", "2026-072T14:04"),
@@ -107,6 +113,42 @@ def test_day_or_month_first_is_never_guessed():
     assert rows_of(timed("03/04/2026 09:00", "13/04/2026 09:00"), "ts")[0] == utc("2026-04-03 09:00")
     assert "day first" in error_of(timed("13/04/2026 09:00", "04/13/2026 09:00"))
     assert "mdy is stated" in error_of(timed("03/04/2026 09:00", "13/04/2026 09:00"), date_order="mdy")
+
+
+def test_a_year_of_two_digits_that_may_be_first_is_never_guessed():
+    days = timed("26/03/13 09:00", "26/03/14 09:00")
+
+    assert "year first or last" in error_of(days) and "year first or last" in error_of(timed("26-03-13 09:00"))
+    assert rows_of(days, "ts", date_order="ymd") == [utc("2026-03-13 09:00"), utc("2026-03-14 09:00")]
+    assert rows_of(timed("13-03-26 09:00", "14-03-26 09:00"), "ts") == rows_of(days, "ts", date_order="ymd")
+
+
+@pytest.mark.parametrize("time", [None, ["date", "time"], ["date", "time", "half"]])
+def test_am_and_pm_may_have_a_column_of_their_own(time):
+    clocks = ["12:30,AM", "9:00,AM", "12:30,PM", "1:00,pm", "2:00,", "13:00,AM"]
+
+    reading = read_text("date,time,half,temp\n" + "".join(f"2026-03-13,{each},5\n" for each in clocks), time=time)
+
+    assert reading.rows["ts"].dt.to_string("%d %H:%M").to_list() == ["13 00:30", "13 09:00", "13 12:30", "13 13:00"]
+    assert reading.rejected["_line"].to_list() == [6, 7]
+
+
+def test_a_first_row_without_a_time_of_day_does_not_put_the_others_at_midnight():
+    reading = read_text("date,time,temp\n2026-03-13,,4\n2026-03-13,09:00,5\n")
+
+    assert reading.rows.select("ts", "temp").rows() == [(utc("2026-03-13 09:00"), 5)]
+    assert reading.rejected["_line"].to_list() == [2]
+
+
+def test_the_time_of_a_days_extreme_is_not_the_rows_time():
+    assert rows_of("date,temp,Time of maximum gust,Sunrise\n2026-03-13,5,14:20,06:58\n", "ts") == [utc("2026-03-13")]
+
+
+@pytest.mark.parametrize("zones", ["CET/CEST", "EST/EDT", "GMT/BST", "UTC+1/UTC+2"])
+def test_a_header_with_a_winter_and_a_summer_zone_leaves_the_zone_to_the_setting(zones):
+    text = timed("2026-03-28 12:00", "2026-03-30 12:00").replace("time", f"Date-Time ({zones})")
+
+    assert rows_of(text, "ts", timezone=BRUSSELS) == [utc("2026-03-28 11:00"), utc("2026-03-30 10:00")]
 
 
 def test_a_zone_is_never_guessed():

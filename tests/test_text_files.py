@@ -46,6 +46,10 @@ SAME_TABLE = {
     "aligned, date and time apart": f"date time temp\n{A} 1.5\n{B} 2.5\n",
     "a time column of another name": f"moment,temp\n{A},1.5\n{B},2.5\n",
     "zero bytes after a power cut": f"time,temp\n{A},1.5\n{chr(0) * 600}{B},2.5\n\x1a",
+    "a few zero bytes, twice": f"time,temp\n{A},1.5\n\0\0\0\0\0{B},2.5\n\0\0\0",
+    "a zero byte that closes each line": PLAIN.replace("\n", "\0\n"),
+    "erased flash memory": PLAIN.encode() + b"\xff" * 300,
+    "aligned, with AM and PM": "date time temp\n3/13/2026 9:00:00 AM 1.5\n3/13/2026 10:00:00 AM 2.5\n",
     "gzip": gzip.compress(PLAIN.encode()),
 }
 
@@ -116,6 +120,14 @@ def test_every_data_line_is_a_row_or_is_rejected_with_its_text():
     assert reading.rows["_line"].to_list() == [3, 9]
     assert reading.rejected.select("_line", "code").rows() == [(2, 1), (4, 4), (5, 4), (6, 2), (7, 7), (8, 7)]
     assert reading.rejected["text"].to_list() == [text.split("\n")[n] for n in (1, 3, 4, 5, 6, 7)]
+
+
+@pytest.mark.parametrize("rest", ["", "\n"])
+def test_a_number_that_a_power_cut_broke_off_is_no_value(rest):
+    reading = read_text(f"time,temp\n{A},12.5\n{B},1\0\0\0{rest}")
+
+    assert reading.rows["temp"].to_list() == [12.5, None]
+    assert reading.unreadable["text"].to_list() == ["1\ufffd"]
 
 
 def test_a_short_and_a_long_line_do_not_make_up_for_each_other():

@@ -104,8 +104,8 @@ def _vet(directory: Path, timezone: str | None, name: str | None, date_order: st
         raise UsageError(f"{directory} is a file. Name the project's folder first: sensorlake init DIR --from FILE...")
     if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
         raise UsageError(f"--name: `{name}` can't be a name. Use letters, digits, _ and -, such as `{slug(name)}`.")
-    if date_order not in (None, "dmy", "mdy"):
-        raise UsageError(f"--date-order: `{date_order}` is no order. Write dmy or mdy.")
+    if date_order not in (None, "dmy", "mdy", "ymd"):
+        raise UsageError(f"--date-order: `{date_order}` is no order. Write dmy, mdy or ymd.")
     try:
         parse_zone(timezone or "UTC")
     except ValueError as error:
@@ -154,7 +154,8 @@ def _ordered_like_others(path: Path, problem: str, timezone: str | None, others:
             fitting.append(found)
     if len(fitting) != 1:
         cause = re.split(r"\s+Set `date_order", problem)[0]
-        raise UsageError(f"{cause} Add --date-order dmy or --date-order mdy, which sets `date_order`.")
+        orders = "ymd, dmy or mdy" if "ymd" in problem else "dmy or --date-order mdy"
+        raise UsageError(f"{cause} Add --date-order {orders}, which sets `date_order`.")
     return fitting[0]
 
 
@@ -182,7 +183,7 @@ def _sources(
     kinds, rows = defaultdict(list), []
     for sample in family.samples:
         options = {"table": sample.table if has_tables else None, **sample.options}
-        if re.search(r"(GMT|UTC) ?[-+]\d", " ".join(options.get("time", ()))):
+        if re.search(r"(GMT|UTC) ?[-+]\d|\((?!LST|GMT\))[A-Z/]+[SDE]T\)", " ".join(options.get("time", ()))):
             del options["time"]  # The header changes with the season, and is found by itself.
         if any(column.header == counter for column, _ in sample.columns):
             options["counter"] = counter

@@ -138,6 +138,8 @@ def _bytes_of(path: Path) -> bytes:
 
 def _needs(description: Description, options: dict[str, Any]) -> dict[str, Any]:
     needs: dict[str, Any] = {"time": list(description.time), "date_order": description.date_order}
+    if options.get("date_order") == "ymd":
+        needs["date_order"] = description.date_order or "ymd"
     needs["timezone"] = None if description.zone_is_stated else options.get("timezone")
     return {key: value for key, value in needs.items() if value}
 

@@ -48,7 +48,7 @@ def is_binary(start: bytes) -> bool:
     if encoding := wide_encoding(opening):
         opening = opening.decode(encoding, "replace").encode()
     if b"\0" in opening:
-        opening = re.sub(rb"\0{8,}", b"", opening).replace(b"\0", b"\1")
+        opening = re.sub(rb"\0+", b"\1", re.sub(rb"\0{8,}|(?<=[ -~\n]{8})\0+", b"", opening))
     return len(opening) - len(opening.translate(None, _CONTROLS)) > max(1, len(opening) // 25)
 
 
@@ -65,14 +65,18 @@ def plain(data: bytes, encoding: str | None) -> bytes:
     """The text as UTF-8 with line feeds, without byte-order marks and padding."""
     if encoding or not data.isascii():
         text = data.decode(encoding, "replace") if encoding else data.decode("utf-8", "sensorlake-windows")
+        # Flash memory that was erased and never written reads as 0xFF.
+        text = re.sub("ÿ{4,}", "\0\0", text) if "ÿÿÿÿ" in text else text
         data = text.replace("\ufeff", "").encode(errors="replace")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n") if b"\r\r\n" not in data else re.sub(rb"\r{1,2}\n", b"\n", data)
         data = data.replace(b"\r", b"\n")
     if b"\0" in data or b"\x1a" in data:
-        # Padding inside a line stands for lost bytes: closing it up could join two halves into a false number.
-        data = re.sub(rb"[\0\x1a]+", b"\0", data)
-        data = re.sub(rb"(?m)^\0|\0$", b"", data).replace(b"\0", "\ufffd".encode())
+        # Zeros after the start of a line stand for lost bytes: without a mark, half a number would pass for a whole.
+        # A single one at the line's end only closes a string.
+        data = re.sub(rb"\x1a[\0\x1a]*", b"\0", data)
+        data = re.sub(rb"(?m)^\0+|(?<!\0)\0$", b"", data)
+        data = re.sub(rb"\0+", "\ufffd".encode(), data)
     return data
 
 

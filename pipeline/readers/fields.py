@@ -13,7 +13,7 @@ SEPARATORS = (*DELIMITERS, SPACE, SPACE_BUT_TIME, SPACES)
 _QUOTED = '"(?:[^"]|"")*"'
 _WORD = r"\S+(?: [(\[][^\d)\]][^)\]]{0,40}[)\]])?"
 _SPACED = {
-    SPACE: f"{_QUOTED}|{_WORD}",
+    SPACE: rf"{_QUOTED}|\d+:[\d:.]+ [AaPp][Mm]\b|{_WORD}",
     SPACE_BUT_TIME: rf"{_QUOTED}|\d+[-/.]\w+[-/.]\d+ +\d+:\S+(?: [AaPp][Mm]\b)?|{_WORD}",
     SPACES: r"\S+(?: \S+)*",
 }

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from ..settings import Source
 from .headers import matching
@@ -17,7 +18,11 @@ _TIME_NAME = re.compile(
     r"|^(?:ts|dt|t|data|dato|ora|tid|pvm|valid|when)(?: (?:e )?(?:ora|utc|local|[mun]?s|sec))?$"
     r"|\b(?:created|observed|measured|recorded|received|sampled) at\b|^(?:day|dia|jour|hhmm|hrmin|yyyymmdd)\w*$"
 )
-_SIDE_TIME = re.compile(r"receiv|upload|updat|modif|export|insert|ingest|calib|\bend|stop|elapsed|uptime|tm[xn]\b")
+_SIDE_TIME = re.compile(
+    r"receiv|upload|updat|modif|export|insert|ingest|calib|\bend|stop|elapsed|uptime|tm[xn]\b"
+    r"|max|minimum|\b(?:of min|min time|peak|gust|high|low|sunrise|sunset|duration)\b"
+)
+_HALF = re.compile(r"(?i)[ap]\.? ?m\.?")
 _PARTS = {
     "year": "year|yr|yy|yyyy|jahr|jaar|annee|année|ano|año",
     "month": "month|mon|mo|monat|maand|mois|mes",
@@ -35,9 +40,10 @@ _PARTS = {
 _MONTH = r"[^\W\d]{3,10}\.?"
 _DATE = (
     rf"(?:{_MONTH},? )?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{{4}}|\d\d)|\d{{4}}-\d{{3}}"
+    r"|\d{4}年\d\d?月\d\d?日"
     rf"|\d\d?\.?[-/ ]?{_MONTH}[-/ ,]*(?:\d{{4}}|\d\d)|{_MONTH} +\d\d?,? \d{{4}}|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?)"
 )
-_CLOCK = r"\d\d?(?::\d\d|h\d\d|\.\d\d\.\d\d| ?[AaPp][Mm])"
+_CLOCK = r"\d\d?(?::\d\d|:\d:\d|h\d\d|\.\d\d\.\d\d| ?[AaPp][Mm])"
 _SHAPES = {
     "date": re.compile(_DATE),
     "stamp": re.compile(
@@ -98,13 +104,22 @@ def speaks_of_time(header: str) -> bool:
 
 @lru_cache(2**12)
 def shape_of(cell: str) -> str | None:
-    if not 0 < len(cell) <= 60:
+    if not 0 < len(cell) <= 80:
         return None
     return next((shape for shape, pattern in _SHAPES.items() if pattern.fullmatch(cell)), None)
 
 
 def find_time(row: Mapping[str, str], source: Source, fixed: Sequence[str] = ()) -> TimeColumns | None:
     """The time columns of a row of cells by header, among those that the source or the format names, if any."""
+    columns = _find(row, source, fixed)
+    if columns and columns.has_clock and not source.time_format:
+        for before, header in pairwise(row):
+            if before in columns.headers and _HALF.fullmatch(row[header]):
+                return replace(columns, roles=(*columns.roles, ("half", header)))
+    return columns
+
+
+def _find(row: Mapping[str, str], source: Source, fixed: Sequence[str]) -> TimeColumns | None:
     if not (wanted := source.time or fixed):
         if source.time_format:
             return _formatted(row, source.time_format)
@@ -116,6 +131,7 @@ def find_time(row: Mapping[str, str], source: Source, fixed: Sequence[str] = ())
     if source.time_format:
         has_digits = any(character.isdigit() for character in "".join(chosen.values()))
         return TimeColumns(tuple(("text", header) for header in chosen)) if has_digits else None
+    chosen = {header: cell for header, cell in chosen.items() if not _HALF.fullmatch(cell)}
     columns = _search(chosen, source, is_chosen=True)
     if columns and len(columns.roles) == len(chosen):
         zones = [("zone", header) for header in row if part_of(header) == "zone" and header not in chosen]
@@ -172,6 +188,9 @@ def _roles(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> dict[s
         roles = day | ({"clock": clocks[0]} if clocks else _clock_in_parts(parts, digits))
         if roles == day and numbers:
             roles = {"stamp": numbers[0]}
+        elif roles == day and (unread := [h for h in row if h not in day.values() and _is_meant_as_clock(h, row[h])]):
+            # Else one row without a time of day would put all the others at midnight.
+            roles = day | {"clock": unread[0]}
     elif serials and (clock := _clock_in_parts(parts, [h for h in shaped("number") if _is_clock_name(h)])):
         roles = {"date": serials[0]} | clock
     elif others := [*numbers, *shaped("stamp")]:
@@ -231,6 +250,12 @@ def _may_count_time(header: str, cell: str) -> bool:
 
 def _is_date_name(header: str) -> bool:
     return not re.search(_TIME_WORDS, _words(header))
+
+
+def _is_meant_as_clock(header: str, cell: str) -> bool:
+    """Whether a column is the time of day, though this cell can't be read as one."""
+    is_plain = re.fullmatch(rf"(?:local |utc )?(?:uhr)?(?:{_TIME_WORDS})(?: utc| local| lst)?", _words(header))
+    return bool(is_plain) and shape_of(cell) is None
 
 
 def _is_clock_name(header: str) -> bool:

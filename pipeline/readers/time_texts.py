@@ -1,5 +1,7 @@
 """Times as they are written, to nanoseconds since 1970 on a clock without a zone."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from .zones import zone_named
@@ -37,9 +39,17 @@ _DATE = (
     r"|(?<one>[0-9]{1,2})[-/.] ?(?<other>[0-9]{1,2})[-/.] ?(?<last>[0-9]{4}|[0-9]{2})"
     rf"|(?<named_day>[0-9]{{1,2}})\.?[-/ ]?(?<name>{_NAME})\.?[-/ ,]*(?<named_year>[0-9]{{4}}|[0-9]{{2}}))"
 )
+# A sketch that prints each part as a number writes 9:0:5. In 09:00:5, a digit was lost.
+_UNPADDED = (
+    (r":\d\b", r"(^|[ T])((?:1?\d|2\d):(?:[1-5]?\d)):(\d)($| )", "$1$2:0$3$4"),
+    (r":\d:", r"(^|[ T])(1?\d|2\d):(\d):(\d\d)", "$1$2:0$3:$4"),
+)
 # Other spellings, rewritten to one that the patterns above take. The first of each pair says when to try.
 _REWRITES = (
     (r"[\s--[ ]]|  ", r"\s+", " "),
+    ("年", r"^(\d{4})年(\d\d?)月(\d\d?)日", "$1-$2-$3"),
+    (r"\)$", r"(GMT[-+]\d{4}) \(.*\)$", "$1"),
+    *_UNPADDED,
     (r"^\p{L}", r"^(?i)(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
     (r"^\p{L}", rf"^({_NAME})\.? (\d\d?) (\d\d?:\S+(?: [A-Z]+)?) (\d{{4}})$", "$2 $1 $4 $3"),
     (r"^\d\d?:", r"^(\d\d?:[\d:.]+(?: ?[AaPp][Mm])?),? (.+)$", "$2 $1"),
@@ -116,11 +126,31 @@ def _with_zones(parts: pl.DataFrame) -> pl.DataFrame:
     return parts.with_columns(zone=zone, has_zone_or_none=is_sound)
 
 
+def _rewritten(texts: pl.Series, rewrites: Sequence[tuple[str, str, str]]) -> pl.Series:
+    for sign, pattern, rewritten in rewrites:
+        if texts.str.contains(sign).any():
+            texts = texts.str.replace_all(pattern, rewritten)
+    return texts
+
+
+def in_half_of_day(wall: pl.Expr, halves: pl.Series) -> pl.Expr:
+    """Moves times on a clock of twelve hours by an AM or PM that stands in a column of its own."""
+    half, is_late = halves.str.head(1).str.to_lowercase(), wall % DAY >= DAY // 2
+    return (
+        pl.when(half == "p")
+        .then(wall + pl.when(is_late).then(0).otherwise(DAY // 2))
+        .when((half == "a") & (wall % DAY < DAY // 24 * 13))
+        .then(wall - pl.when(is_late).then(DAY // 2).otherwise(0))
+    )
+
+
 def clock_of(texts: pl.Series) -> pl.DataFrame:
     """For each text `clock`, in nanoseconds since midnight, and the `zone` that it states."""
     known = texts.unique()
     plain = known.str.replace(r"^1899-12-3[01][ T]", "").str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)", "$1:$2:$3")
-    parts = _with_zones(plain.str.replace_all(r"\s+", " ").str.extract_groups(f"^{_CLOCK}$").struct.unnest())
+    parts = _with_zones(
+        _rewritten(plain, _UNPADDED).str.replace_all(r"\s+", " ").str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    )
     parsed = parts.select("zone", text=known, clock=pl.when("has_zone_or_none").then(_clock()))
     return texts.to_frame("text").join(parsed, on="text", how="left", maintain_order="left")
 
@@ -141,10 +171,7 @@ def _parsed(texts: pl.Series, year_first: bool) -> pl.DataFrame:
         return texts.to_frame("text").with_columns(
             zone=pl.lit(None, pl.String), wall=nothing, swapped=nothing, is_open=False, epoch=_epoch()
         )
-    plain = texts
-    for sign, pattern, rewritten in _REWRITES:
-        if plain.str.contains(sign).any():
-            plain = plain.str.replace_all(pattern, rewritten)
+    plain = _rewritten(texts, _REWRITES)
     parts = _with_zones(plain.str.extract_groups(rf"^{_DATE}(?:(?:[T_:-]|,? (?:at |- )?){_CLOCK}|Z)?$").struct.unnest())
     one, other, last = _int("one"), _int("other"), _int("last")
     has_year_first = (pl.col("last").str.len_bytes() == 2) & year_first

@@ -11,7 +11,7 @@ from ..model.errors import UnreadableError
 from .files import File
 from .table import FAULT, Table
 from .time_columns import TimeColumns
-from .time_texts import NANOS, YEARS, clock_of, day_of, month_number, parse_texts, time_of_day
+from .time_texts import NANOS, YEARS, clock_of, day_of, in_half_of_day, month_number, parse_texts, time_of_day
 from .zones import offset_seconds, zone_in_header, zone_named
 
 Unit = Literal["us", "ns"]
@@ -47,6 +47,8 @@ def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) ->
         scale, header = (10**6, roles["ms"]) if "ms" in roles else (NANOS, roles["fraction"])
         extra = (_number(cells[header]) * scale).round().cast(pl.Int64, strict=False)
         wall += pl.when(extra.is_between(0, NANOS - 1)).then(extra)
+    if "half" in roles:
+        wall = in_half_of_day(wall, as_text(cells[roles["half"]]))
     if "zone" in roles:
         texts = as_text(cells[roles["zone"]])
         named = {text: zone_named(f"+{text}" if text[0].isdigit() else text, of_a_row=True) for text in _values(texts)}
@@ -178,6 +180,8 @@ def _from_texts(rows: pl.DataFrame, said: str, files: Mapping[int, File]) -> pl.
     rows = rows.join(parsed, on="text", how="left", maintain_order="left")
     wall = pl.col("wall")
     if parsed["is_open"].any():
+        if not (hint or source.date_order):
+            _refuse_if_year_may_be_first(rows, files)
         month_first = [piece for piece, order in _date_orders(rows, hint, files).items() if order == "mdy"]
         wall = pl.when(pl.col("is_open") & pl.col("_piece").is_in(month_first)).then("swapped").otherwise(wall)
     is_epoch = pl.col("epoch").is_not_null() & wall.is_null()
@@ -193,6 +197,27 @@ def _from_texts(rows: pl.DataFrame, said: str, files: Mapping[int, File]) -> pl.
 
 def _is_sound(cells: pl.DataFrame) -> pl.Expr:
     return pl.col(FAULT).is_null() if FAULT in cells else pl.lit(True)
+
+
+def _refuse_if_year_may_be_first(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
+    """`26-03-13` may be in 2026 or in 2013. From one day to the next, the number that moves is the day."""
+    parts = pl.col("text").str.extract_groups(r"^(?<one>\d\d)(?<mark>[-/.])(?<month>\d\d)[-/.](?<last>\d\d)\b")
+    dates = rows.filter("is_open", "is_sound").select("_piece", "_line", "text", parts.struct.unnest()).drop_nulls()
+    one, month, last = (pl.col(name).cast(pl.Int8) for name in ("one", "month", "last"))
+    signs = dates.group_by("_piece").agg(
+        pl.col("_line", "text", "mark").first(),
+        is_possible=(month.is_between(1, 12) & last.is_between(1, 31)).all() & (one != last).any(),
+        first_moves=((one.diff() != 0) & (last.diff() == 0)).sum(),
+        last_moves=((one.diff() == 0) & (last.diff() != 0)).sum(),
+    )
+    for piece, line, text, mark, is_possible, first_moves, last_moves in signs.iter_rows():
+        # With slashes or points the year is hardly ever first, so there it takes a sign to raise the doubt.
+        is_doubtful = last_moves > first_moves or (mark == "-" and not first_moves)
+        if is_possible and is_doubtful and not files[piece].is_tail:
+            files[piece].refuse(
+                f'line {line}: "{text}" could have the year first or last. '
+                "Set `date_order: ymd`, `dmy` or `mdy` for this source in sensorlake.yaml, then run again."
+            )
 
 
 def _date_orders(rows: pl.DataFrame, hint: str | None, files: Mapping[int, File]) -> dict[int, str | None]:

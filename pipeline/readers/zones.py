@@ -12,8 +12,11 @@ _HOURS |= {"AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "CEST": 2,
 _HOURS_OF_A_ROW = {"CET": 1, "MEZ": 1, "EET": 2, "WET": 0, "BST": 1, "AST": -4, "ADT": -3}
 _OFFSET = r"(?:UTC|GMT)? ?([-+−]) ?(\d\d?)(?::?([0-5]\d)|\.0+)?(?::00)?(?: ?h(?:ours|rs)?)?"
 _IANA = r"\b(?:Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[\w/+-]+"
+_SEASON = r"(?:UTC|GMT) ?[-+−] ?\d[\d:]*|[A-Z]{1,3}[SDEM]T|MES?Z|UTC"
+_PAIR = rf"\b({_SEASON}) ?(?:/|-|or) ?({_SEASON})\b"
 _KEY = re.compile(
-    r"""(?imx)^[\W_]*(?: (?:\w+\ )? (?:time[ _-]?zone|tz|zeitzone|tijdzone|fuseau\ horaire|(?:utc|gmt)[ _]offset)
+    r"""(?imx)^[\W_]*(?: (?:\w+\ )? (?:time[ _-]?zone|tz|zeitzone|tijdzone|fuseau\ horaire|(?:utc|gmt)[ _]offset
+    | instrument\ number(?=[ =]+utc))
     (?:\ ?\(\w+\))? [\ "]*[:=,;\t\ ] | .{0,80}? \b(?:times|timestamps)\ (?:are\ in|are|in)\ ) [\ \t:=,;"]* (.+)"""
 )
 
@@ -45,7 +48,12 @@ def offset_seconds(zone: str) -> int | None:
 
 @lru_cache(4096)
 def zone_in_header(header: str) -> str | None:
-    """As in `Time (UTC)`, `time_utc`, `Date Time, GMT-04:00` or plain `MST`."""
+    """As in `Time (UTC)`, `time_utc`, `Date Time, GMT-04:00` or plain `MST`.
+
+    A pair such as `EST/EDT` settles none: it doesn't say when the clock changes.
+    """
+    if (pair := re.search(_PAIR, header)) and zone_named(pair[1]) != zone_named(pair[2]):
+        return None
     if match := re.search(rf"{_IANA}|(?i:UTC|GMT) ?[-+−] ?\d[\d:.]*|(?<=[(\[ ])[-+]\d\d:?\d\d\b", header):
         return zone_named(match[0])
     if re.search(r"(?i)(?:UTC|GMT) ?\d", header):
