@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from sensorlake.exports import workbook
+from sensorlake.exports import reading, workbook
 from sites import SIGNED, Site, at, minutes
 
 CHANNELS = {
@@ -89,6 +89,31 @@ def test_raw_values_travel_with_their_flags_and_the_unit_of_their_file(site):
     assert raw.rows() == [("a", 95, "degF", 4), ("a", 50, "degF", 2), ("b", 15, "degC", 1)]
     assert pl.read_csv(exported(site, "versions", "csv"))["temp_unit"].to_list() == ["degF", "degF", "degC"]
     assert "degC and degF" in site.cli("export", "weather", "raw", "--format", "netcdf").err
+
+
+def test_a_table_that_goes_out_in_stretches_has_the_same_rows_in_the_same_order(site, monkeypatch):
+    site.configure(channels={"temp": CHANNELS["temp"]}, cadence="8h", stamp="end")
+    site.deliver("b", minutes("08:00", 9, every=480)).deliver("c", minutes("08:00", 2, every=480))
+    site.deliver("a", minutes("1 08:00", 3, 95, every=480), columns=["temp [degF]"])
+    site.lake.device_set("weather", "b", at=at("00:00"), clock_offset="30s", **SIGNED)
+    site.run(at="3 02:00")
+    lake, kinds = site.lake, [("raw", "csv"), ("versions", "csv"), ("refined", "jsonl"), ("network_hourly", "csv")]
+
+    def export():
+        stored = lake.export("weather", "raw", "parquet")
+        about = {key: text for key, text in pl.read_parquet_metadata(stored).items() if key.startswith("sensorlake")}
+        return pl.read_parquet(stored).to_dicts(), about, [Path(lake.export("weather", *k)).read_bytes() for k in kinds]
+
+    whole = export()
+    monkeypatch.setattr(reading, "_CELLS_PER_BATCH", 1)
+    rows, about, _ = in_stretches = export()
+
+    snapshot, scope = lake._view("weather")
+    assert len(reading.stretches(snapshot, "raw", scope)) == 3
+    assert in_stretches == whole
+    assert "".join(row["sid"] for row in rows) == "aaabbbbbbbbbcc"
+    assert json.loads(about["sensorlake.units"]) == {"temp": "degC | degF"}
+    assert pl.read_csv(lake.export("weather", "raw", "csv", sid="c", start=at("1 00:00"))).shape == (0, 7)
 
 
 def test_the_past_can_be_exported(site):

@@ -1,35 +1,46 @@
 """A table as CSV, JSON Lines or Parquet."""
 
 import json
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from ..tables.printing import with_iso_times
-from .table import Table
+from .spool import Spooled
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def write_csv(table: Table, path: Path) -> None:
+def write_csv(table: Spooled, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    rows = table.with_units()
-    rows = rows.with_columns(_inert(name) for name, dtype in rows.schema.items() if dtype == pl.String)
     with open(path, "wb") as file:
-        with_iso_times(rows).write_csv(file)
+        for number, rows in enumerate(table.batches):
+            inert = rows.with_columns(_inert(name) for name, dtype in rows.schema.items() if dtype == pl.String)
+            with_iso_times(inert).write_csv(file, include_header=number == 0)
 
 
-def write_jsonl(table: Table, path: Path) -> None:
+def write_jsonl(table: Spooled, path: Path) -> None:
     with open(path, "wb") as file:
-        with_iso_times(table.with_units()).write_ndjson(file)
+        for rows in table.batches:
+            with_iso_times(rows).write_ndjson(file)
 
 
-def write_parquet(table: Table, path: Path) -> None:
+def write_parquet(table: Spooled, path: Path) -> None:
     """The metadata has the same `sensorlake.` keys as that of the lake's own objects."""
-    metadata = {f"sensorlake.{key}": json.dumps(value) for key, value in table.about().items()}
+    metadata = {f"sensorlake.{key}": json.dumps(value) for key, value in table.about.items()}
+    first, second = next(table.batches), next(table.batches, None)
     with open(path, "wb") as file:
-        table.with_units().write_parquet(file, metadata=metadata)
+        if second is None:
+            first.write_parquet(file, metadata=metadata)
+            return
+        # polars can't add to a Parquet file.
+        import pyarrow.parquet as pq
+
+        with pq.ParquetWriter(file, first.clear().to_arrow().schema.with_metadata(metadata), compression="zstd") as out:
+            for rows in chain([first, second], table.batches):
+                out.write_table(rows.to_arrow())
 
 
 def _inert(column: str) -> pl.Expr:

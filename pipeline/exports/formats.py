@@ -9,17 +9,14 @@ from ..views.masking import Mask
 from ..views.scope import Scope
 from . import delta, flat, netcdf, workbook
 from .destination import drafted, local
+from .spool import spooled
 from .table import table
 
 Format = Literal["csv", "jsonl", "parquet", "xlsx", "netcdf", "delta", "openlineage"]
-_WRITERS = {
-    "csv": flat.write_csv,
-    "jsonl": flat.write_jsonl,
-    "parquet": flat.write_parquet,
-    "xlsx": workbook.write_xlsx,
-    "netcdf": netcdf.write_netcdf,
-}
-_SUFFIXES = {name: f".{name}" for name in _WRITERS} | {"netcdf": ".nc", "openlineage": ".openlineage.jsonl"}
+_IN_BATCHES = {"csv": flat.write_csv, "jsonl": flat.write_jsonl, "parquet": flat.write_parquet}
+_AT_ONCE = {"xlsx": workbook.write_xlsx, "netcdf": netcdf.write_netcdf}
+_SUFFIXES = {name: f".{name}" for name in (*_IN_BATCHES, *_AT_ONCE)}
+_SUFFIXES |= {"netcdf": ".nc", "openlineage": ".openlineage.jsonl"}
 
 
 def chosen(format: str | None, output: str | Path | None) -> str:
@@ -40,10 +37,15 @@ def export_file(
 ) -> str:
     """Writes a table, or its lineage, and says where. A file that isn't named goes into `folder`."""
     default = folder / f"{snapshot.dataset_name}-{name}{_SUFFIXES[format]}"
-    if format != "openlineage":
+    if format in _IN_BATCHES:
+        path = local(output, default)
+        with spooled(snapshot, name, scope, mask) as batches, drafted(path) as draft:
+            _IN_BATCHES[format](batches, draft)
+        return str(path)
+    if format in _AT_ONCE:
         rows = table(snapshot, name, scope, mask)
         with drafted(path := local(output, default)) as draft:
-            _WRITERS[format](rows, draft)
+            _AT_ONCE[format](rows, draft)
         return str(path)
     require("openlineage.client", "openlineage")
     from . import lineage

@@ -57,6 +57,15 @@ class Table:
         unit = self.snapshot.settings.channels[channel].unit
         return found or ([unit] if unit else [])
 
+    def sample(self) -> "Table":
+        """A few rows, among whose values is every unit that the table's have."""
+        keep = pl.repeat(False, self.rows.height, eager=True)
+        for units in self.units:
+            keep |= units.set(self.rows[units.name].is_null(), None).is_first_distinct()
+        return replace(
+            self, rows=self.rows.filter(keep), units=self.units.filter(keep) if self.units.width else self.units
+        )
+
     def about(self) -> dict[str, object]:
         """What a reader needs to know of where the table is from, and of what it holds."""
         snapshot, channels = self.snapshot, self.snapshot.settings.channels
