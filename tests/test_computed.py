@@ -87,6 +87,10 @@ def test_a_corrected_direction_wraps_and_is_as_private_as_its_source(site):
 
     assert (site.rows("refined", "true", unmask=True), site.rows("refined", "true")) == ([10.25], [None])
     assert "350.25" not in str(site.lake.explain("weather", "a", "true", at=at("09:00")))
+    (source,) = site.lake.explain("weather", "a", "true", at=at("09:00"), unmask=True)["computed_from"]["inputs"]
+    assert [(each["value"], each["sources"][0]["line"]) for each in source["readings"]] == [(350.25, 2)]
+    site.configure(channels={"vane": vane, "true": {"unit": "degree"}})
+    assert "350.25" not in str(site.lake.explain("weather", "a", "true", at=at("09:00")))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,20 @@ def test_what_is_computed_from_a_labelled_channel_is_masked_and_so_is_its_past_o
     assert site.rows("refined", "temp", "twice", "fourfold") == [(20, None, None)]
     assert site.rows("refined", "fourfold", unmask=True) == [240]
     assert site.configure(channels={"temp": read["temp"]}).rows("refined", "pulse", "fourfold") == [(None, None)]
+
+
+def test_the_error_of_a_quarantined_file_keeps_its_place_and_quotes_nothing(site):
+    site.configure(channels={"temp": {"unit": "degC"}, "pulse": {"unit": "1", "pii": True}})
+    site.deliver("a", [("00:00", 20, 60)], "good.csv").write("shifted.csv", "time,sid,pulse\n67.391 bpm,a,1\n")
+    site.run(at="01:05")
+    assert SECRET in site.rows("deliveries", "error", unmask=True)[1]
+
+    assert site.rows("deliveries", "error") == [
+        None,
+        "inbox/shifted.csv, line 2: the cause is masked, as it may quote personal data. "
+        "Query `deliveries` with --unmask to see it.",
+    ]
+    files = site.lake.report("weather"), Path(site.lake.export("weather", "deliveries", "csv"))
+    for shown in (site.cli("status").out, *(file.read_text() for file in files)):
+        assert "shifted.csv, line 2: the cause is masked" in shown
+        assert "67.391 bpm" not in shown

@@ -39,6 +39,8 @@ datasets:
         ("degC", "blorps", 11, "For a plain label"),
         ("unit: degC", "unit: hPa\n        source_unit: K", 10, "different things"),
         ("temp:", "sid:", 10, "Rename the channel"),
+        ("temp:", "channel:", 10, "add `from: channel`"),
+        ("temp:", "window:", 10, "add `from: window`"),
         ("spike:", "spoke:", 13, "Did you mean `spike`?"),
         ("suspect:", "suspekt:", 13, "Did you mean `suspect`?"),
         ("{suspect: 3, fail: 8}", "{}", 13, "`suspect`"),

@@ -68,7 +68,7 @@ class QueryVerbs(Project):
 
     def status(self, dataset: str | None = None) -> dict[str, Status]:
         """By dataset: freshness, service levels, and what needs a person."""
-        return {each.name: status(each.head(), self._clock()) for each in self._each(dataset)}
+        return {each.name: status(each.head(), self._clock(), self._mask(each.name)) for each in self._each(dataset)}
 
     def _mask(self, name: str, unmask: bool = False) -> Mask:
         dataset = self._dataset(name)

@@ -17,7 +17,10 @@ from .signal import SignalOptions
 from .source import Source
 from .upkeep import UpkeepOptions
 
-RESERVED = {"sid", "ts", "ts_device", "state_id", "delivery_id", "line", "received_ts", "date", "hour", "held"}
+RESERVED = {
+    *("sid", "ts", "ts_device", "state_id", "delivery_id", "line", "received_ts"),
+    *("date", "hour", "held", "window", "channel"),
+}
 
 
 def _channel_name(name: str) -> str:

@@ -18,6 +18,7 @@ _HARMLESS = {
     *("frequency", "sided", "deconvolved", "band", "low", "high"),
 }
 _COUNTS = "^(n|n_.*|completeness|qc|qc_.*)$"
+_WITHHELD = ": the cause is masked, as it may quote personal data. Query `deliveries` with --unmask to see it."
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,10 @@ class Mask:
         """Any table of the lake, or a diff, with the same columns and types and without the hidden values."""
         if not self:
             return rows
+        if {"delivery_id", "path", "error"} <= set(rows.columns) and "ts" not in rows.columns:
+            return rows.with_columns(error=_place_of_error() + _WITHHELD)
         hidden: dict[str, pl.Expr] = {}
-        if "channel" in rows.columns and "channel" not in self.channels and rows.schema["channel"] != pl.Float64:
+        if "channel" in rows.columns:
             is_theirs = pl.col("channel").is_in(self.channels)
             if "statistic" in rows.columns:
                 is_theirs &= ~pl.col("statistic").str.contains(_COUNTS)
@@ -56,13 +59,23 @@ class Mask:
             hidden |= {channel, "raw", "value", "before", "after"}
             hidden |= {name for name, value in trace["number"].items() if _is_statistic(name, value)}
         kept = {"settings": trace["settings"], "channel": channel, "masked": channel in self.channels}
-        return dict(_emptied(trace, hidden)) | kept
+        return dict(self._emptied(trace, hidden)) | kept
+
+    def _emptied(self, part: Any, keys: set[str]) -> Any:
+        if not isinstance(part, dict):
+            return [self._emptied(item, keys) for item in part] if isinstance(part, list) else part
+        # In the past, a channel that is public today may have been computed from a masked one.
+        keys = keys | {"raw", "value"} if part.get("channel") in self.channels else keys
+        return {key: None if key in keys else self._emptied(value, keys) for key, value in part.items()}
 
     @property
     def notice(self) -> str:
         """What to tell the reader of a masked result."""
         what = [*sorted(self.channels), *(["positions"] if self.positions else [])]
         return f"Masked as personal data: {', '.join(what)}. Add --unmask to see the values."
+
+
+NO_MASK = Mask()
 
 
 def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> Mask:
@@ -72,7 +85,7 @@ def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> 
     masked channel is masked too.
     """
     if unmask:
-        return Mask()
+        return NO_MASK
     channels: dict[str, Channel] = {}
     for each in (*map(parse_settings, head.log("settings")["settings"]), settings):
         channels |= each.channels
@@ -83,15 +96,15 @@ def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> 
     return Mask(frozenset(hidden), positions)
 
 
+def _place_of_error() -> pl.Expr:
+    """The file and line of a delivery's error. The rest may quote a cell, or a row that was taken for the header."""
+    line = pl.col("error").str.strip_prefix(pl.col("path")).str.extract(r"^(, line \d+)")
+    return pl.when(pl.col("error").is_not_null()).then(pl.col("path") + line.fill_null(""))
+
+
 def _may_tell(column: str, dtype: pl.DataType) -> bool:
     return not (column in _HARMLESS or column.startswith(("n_", "qc_", "_")) or dtype.is_temporal())
 
 
 def _is_statistic(name: str, value: Any) -> bool:
     return isinstance(value, float) and _may_tell(name, pl.Float64())
-
-
-def _emptied(part: Any, keys: set[str]) -> Any:
-    if isinstance(part, dict):
-        return {key: None if key in keys else _emptied(value, keys) for key, value in part.items()}
-    return [_emptied(item, keys) for item in part] if isinstance(part, list) else part

@@ -45,16 +45,15 @@ def origin(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope, tracer: Tracer)
     ]
     how["inputs"] = [
         {"name": alias, "sid": of, "channel": source}
-        | _traced(snapshot, theirs, replace(scope, sids=(of,), channels=(source,)), tracer, is_private=channel.pii)
+        | _traced(snapshot, theirs, replace(scope, sids=(of,), channels=(source,)), tracer)
         for alias, of, source, theirs in inputs
     ]
     return {"computed_from": how}
 
 
-def _traced(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope, tracer: Tracer, *, is_private: bool) -> Trace:
-    """A trace is masked by its own channel's label, so a public one must not carry a private input's values."""
-    if rows.is_empty() or (snapshot.settings.channels[scope.channels[0]].pii and not is_private):
-        return {"n_readings": rows.height}
+def _traced(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope, tracer: Tracer) -> Trace:
+    if rows.is_empty():
+        return {"n_readings": 0}
     reviews = devices.reviews(snapshot, replace(scope, start=rows["ts"][0], end=rows["ts"][-1] + TICK))
     found = tracer(snapshot, rows, scope) | {"reviews": with_iso_times(reviews).to_dicts()}
     return found | origin(snapshot, rows, scope, tracer)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -16,6 +17,7 @@ from ..tables import staleness
 from ..tables.sources import sources_of
 from . import devices, releases, service, windows
 from .finding import Finding, counted, some
+from .masking import NO_MASK, Mask
 from .scope import Scope
 
 SIGNED = "--by WHO --reason WHY"
@@ -41,8 +43,9 @@ class Status:
         return not any(finding.alarm for finding in self.findings)
 
 
-def status(snapshot: Snapshot, now: datetime) -> Status:
-    sources = (_pending, _quarantined, _gaps, _columns, _stale, devices.findings, releases.findings, service.findings)
+def status(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> Status:
+    refused = partial(_quarantined, mask=mask)
+    sources = (_pending, refused, _gaps, _columns, _stale, devices.findings, releases.findings, service.findings)
     findings = [finding for source in sources for finding in source(snapshot, now)]
     return Status(
         dataset=snapshot.dataset_name,
@@ -85,14 +88,15 @@ def _pending(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
         )
 
 
-def _quarantined(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+def _quarantined(snapshot: Snapshot, now: datetime, mask: Mask) -> Iterator[Finding]:
     name, refused = snapshot.dataset_name, snapshot.table("deliveries").filter(pl.col("status") == "quarantined")
     # Excluding a file from the sources deals with it too.
     wanted = [path for path in refused["path"] if sources_of(snapshot.settings, path) or "://" in path]
     refused = refused.filter(pl.col("path").is_in(wanted))
-    for number, error in refused.sort("delivery").head(_LISTED).select("delivery", "error").iter_rows():
+    listed = refused.sort("delivery").head(_LISTED).select(DELIVERY.column("delivery"), "path", "error")
+    for delivery, _, error in mask(listed).iter_rows():
         text = f"In quarantine: {error} To give the file up:"
-        yield Finding("quarantined", text, f"sensorlake retract {name} {DELIVERY.spell(number)} {SIGNED}", alarm=True)
+        yield Finding("quarantined", text, f"sensorlake retract {name} {delivery} {SIGNED}", alarm=True)
     if refused.height > _LISTED:
         text = f"{counted(refused.height - _LISTED, 'more file is', 'more files are')} in quarantine."
         yield Finding("quarantined", text, f"sensorlake query {name} deliveries", alarm=True)

@@ -43,7 +43,7 @@ class _Readings:
 def report(snapshot: Snapshot, asked: Scope, mask: Mask) -> str:
     """The page. What needs a person, the histories and the gaps to fetch are of all time; the rest is of the range."""
     page.require_libraries()
-    state, hours = status(snapshot, asked.now), _hours(snapshot, asked)
+    state, hours = status(snapshot, asked.now, mask), _hours(snapshot, asked)
     scope = Scope(asked.now, start=time_of(hours.start), end=time_of(hours.stop))
     sids = sorted({*snapshot.table("roster").drop_nulls("hour")["sid"], *(s.sid for s in states_of(snapshot))})
     happened = events(snapshot, scope).filter(pl.col("end") > scope.start, pl.col("start") < scope.end)
