@@ -113,6 +113,23 @@ def test_the_causes_of_several_steps_are_joined(published):
     assert causes(published, since, "daily") == [("b", at("00:00"), 10, 11, "device_state+review")]
 
 
+def test_an_old_revision_is_no_cause_of_what_a_new_clock_offset_moves(site):
+    site.deliver("a", [("08:30", 1), ("10:30", 2)]).run(at="11:10")
+    site.deliver("a", [("10:30", 3)]).run(at="11:20")
+    before = site.commit
+    site.lake.device_set("weather", "a", at=at("10:00"), clock_offset="-2h", **SIGNED)
+    site.run(at="11:30")
+
+    assert causes(site, before) == [
+        ("a", at("08:00"), 1, 2, "device_state"),
+        ("a", at("10:00"), 3, None, "device_state"),
+    ]
+    assert site.lake.diff("weather", "network_hourly", since=before, sid="a").filter(statistic="mean").height == 2
+    for ends in ({"since": "monday"}, {"since": before, "until": "friday"}):
+        with pytest.raises(UsageError, match=f"--{list(ends)[-1]} takes a commit number"):
+            site.lake.diff("weather", "hourly", **ends)
+
+
 def test_changed_settings_and_a_new_algorithm_are_causes_too(published):
     since = published.commit
     published.configure(channels={"temp": {"unit": "degC", "checks": {"range": {"fail": [0, 5]}}}}).run()

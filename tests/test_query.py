@@ -44,6 +44,27 @@ def test_times_print_with_z_floats_read_back_exactly_and_a_missing_value_is_empt
     assert pl.read_parquet(tmp_path / "raw.parquet").equals(site.query("raw"))
 
 
+def test_a_dash_is_standard_output_and_the_folder_of_a_file_is_made(site, tmp_path):
+    site.deliver("a", [("09:00", 1.5)]).run(at="09:30")
+    text = "sid,ts,temp\na,2026-03-01T09:00:00Z,1.5\n"
+
+    assert site.cli("query", "weather", "raw", "--format", "csv", "-o", "-").out == text
+    assert "Wrote 1 row to" in site.cli("query", "weather", "raw", "-o", tmp_path / "new" / "raw.csv").err
+    assert (tmp_path / "new" / "raw.csv").read_text() == text
+
+
+def test_a_sid_that_narrows_nothing_is_pointed_out_and_any_year_may_bound_a_range(site):
+    site.deliver("mast-1", [("09:00", 1.5)]).run(at="10:30")
+    misspelt, unnarrowed = (site.cli("query", "weather", table, "--sid", "mast1") for table in ("raw", "windows"))
+
+    assert (misspelt.status, misspelt.err) == (0, "There is no device `mast1`. Did you mean `mast-1`?\n")
+    assert (unnarrowed.status, "--sid doesn't narrow it" in unnarrowed.err) == (0, True)
+    file = site.lake.export("weather", "raw", "csv", start="0001-01-01", end="9999-12-31T23:59:59.999999")
+    assert pl.read_csv(file)["temp"].to_list() == [1.5]
+    for time, table in (("9999-12-31T23:59:59.999999", "refined"), ("9999-12-31", "daily"), ("0001-01-01", "daily")):
+        assert "has no number" in site.cli("explain", "weather", "mast-1", "temp", "--at", time, "--table", table).err
+
+
 def test_a_range_includes_its_start_and_excludes_its_end(site):
     site.deliver("a", minutes("09:00", 120)).deliver("b", minutes("09:00", 120)).run(at="11:05")
 
@@ -72,6 +93,7 @@ def test_the_live_refined_files_are_a_correct_table_for_an_outside_reader(site):
         (["weather", "raw", "--channel", "tmp"], "Did you mean `temp`?"),
         (["weather", "raw", "--from", "yesterday"], "Write it like"),
         (["weather", "raw", "--as-of", "99"], "The latest is 0"),
+        (["weather", "raw", "-o", "raw.xlsx"], "use `sensorlake export`"),
     ],
 )
 def test_a_wrong_question_exits_2_and_says_what_to_ask(site, arguments, remedy):

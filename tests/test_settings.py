@@ -32,6 +32,8 @@ datasets:
         ("5m", "0s", 5, "longer than zero"),
         ("00:00:00Z", "00:00:00", 4, "has no zone"),
         ("5m\n", "5m\n    end: 2020-01-01\n", 3, "`end` must lie after `start`"),
+        ("5m\n", "5m\n    end: 2026-02-30T00:00:00Z\n", 6, "`2026-02-30T00:00:00Z` is no ISO 8601 time"),
+        ("degC", "\udcb0C", 11, "this is not UTF-8"),
         ("5m\n", "5m\n    stamp: middle\n", 6, "'instant', 'start' or 'end'"),
         ("5m\n", "5m\n    cadence: 1m\n", 6, "given twice, first on line 5"),
         ("UTC", "Mars/Olympus", 8, "Europe/Brussels"),
@@ -49,7 +51,7 @@ datasets:
     ],
 )
 def test_wrong_settings_exit_2_with_the_file_the_line_and_a_remedy(tmp_path, old, new, line, remedy):
-    (tmp_path / "sensorlake.yaml").write_text(GOOD.replace(old, new))
+    (tmp_path / "sensorlake.yaml").write_text(GOOD.replace(old, new), errors="surrogateescape")
     ended = cli("-C", tmp_path, "run")
 
     assert (ended.status, ended.out) == (2, "")

@@ -9,6 +9,7 @@ from ..views.diff import diff
 from ..views.explain import explain
 from ..views.masking import Mask, mask_of
 from ..views.query import query
+from ..views.scope import as_of as snapshot_at
 from ..views.status import Status, status
 from .project import AsOf, Names, Project, Time
 
@@ -47,8 +48,9 @@ class QueryVerbs(Project):
         unmask: bool = False,
     ) -> pl.DataFrame:
         """The published numbers that changed between two commits, times or releases, each with its cause."""
-        snapshot, scope = self._view(dataset, until, sid, channel, start, end)
-        return self._mask(dataset, unmask)(diff(self._view(dataset, since)[0], snapshot, table, scope))
+        head, scope = self._view(dataset, None, sid, channel, start, end)
+        ends = snapshot_at(head, since, "--since"), snapshot_at(head, until, "--until")
+        return self._mask(dataset, unmask)(diff(*ends, table, scope))
 
     def explain(
         self,

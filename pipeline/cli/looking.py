@@ -8,8 +8,9 @@ import typer
 
 from ..api import Lake
 from ..model.time import iso
+from ..views.devices import unknown_devices
 from ..views.finding import counted
-from ..views.query import TABLES
+from ..views.query import OF_ALL_DEVICES, TABLES
 from ..views.status import Status
 from . import options, service
 from .app import FAILED, lake_of
@@ -60,6 +61,7 @@ def query(
     lake = lake_of(context)
     rows = lake.query(dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask)
     show(rows, format, output)
+    _say_of_devices(lake, dataset, table, sid, rows.height)
     say_masked(lake, dataset, unmask)
 
 
@@ -105,7 +107,17 @@ def diff(
         dataset, table, since=since, until=until, sid=sid, channel=channel, start=start, end=end, unmask=unmask
     )
     show(rows, format, output)
+    _say_of_devices(lake, dataset, table, sid, rows.height)
     say_masked(lake, dataset, unmask)
+
+
+def _say_of_devices(lake: Lake, dataset: str, table: str, sids: list[str] | None, n_rows: int) -> None:
+    """A misspelt device must not pass for a silent one, nor the whole network for one device."""
+    if sids and table in OF_ALL_DEVICES:
+        warn(f"`{table}` has no rows by device, so --sid doesn't narrow it.")
+    elif sids and not n_rows:
+        for notice in unknown_devices(lake._dataset(dataset).head(), sids):
+            warn(notice)
 
 
 def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:

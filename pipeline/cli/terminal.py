@@ -14,13 +14,16 @@ import polars as pl
 from rich.console import Console
 from rich.text import Text
 
+from ..exports.destination import drafted
 from ..model.errors import UsageError
 from ..model.time import iso
 from ..stages.dataset import Progress
 from ..tables.printing import with_iso_times
+from ..views.finding import counted
 
 Format = Literal["table", "csv", "json", "parquet"]
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
+_OF_EXPORTS = {".jsonl", ".xlsx", ".nc"}
 _ROWS_ON_A_SCREEN = 60
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
@@ -44,11 +47,12 @@ def say_json(value: Any) -> None:
 
 def show(rows: pl.DataFrame, format: Format | None = None, output: Path | None = None) -> None:
     """Prints a table, or writes it to a file, whose suffix may choose the format."""
-    format = format or (_SUFFIXES.get(output.suffix.lower(), "csv") if output else "table")
+    output = None if output == Path("-") else output
+    format = format or (_format_of(output) if output else "table")
     if format == "parquet" and output is None and sys.stdout.isatty():
         raise UsageError("Parquet is not for a terminal. Name a file with -o FILE.")
     sys.stdout.flush()
-    with open(output, "wb") if output else _unclosed() as file:
+    with _whole(output) if output else _unclosed() as file:
         if format == "parquet":
             rows.write_parquet(file)
         elif format == "csv":
@@ -58,7 +62,22 @@ def show(rows: pl.DataFrame, format: Format | None = None, output: Path | None =
         else:
             file.write(_aligned(rows, shorten=output is None and sys.stdout.isatty()).encode())
     if output:
-        warn(f"Wrote {rows.height:,} rows to {output}.", "")
+        warn(f"Wrote {counted(rows.height, 'row')} to {output}.", "")
+
+
+def _format_of(file: Path) -> Format:
+    if (suffix := file.suffix.lower()) in _OF_EXPORTS:
+        raise UsageError(
+            f"{file}: this command writes no {suffix} files. End the name with .csv, .json or .parquet, "
+            "or use `sensorlake export`."
+        )
+    return _SUFFIXES.get(suffix, "csv")
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[Any]:
+    with drafted(path) as draft, open(draft, "wb") as file:
+        yield file
 
 
 @contextmanager

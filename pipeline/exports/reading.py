@@ -7,11 +7,11 @@ from itertools import pairwise
 import polars as pl
 
 from ..ledger import Snapshot
-from ..model.errors import UsageError, nearest
+from ..model.errors import UsageError
 from ..model.time import time_of
 from ..tables import objects
 from ..tables.catalog import DERIVED, columns_of
-from ..tables.devices import states_of
+from ..views.devices import unknown_devices
 from ..views.query import query
 from ..views.scope import Scope
 
@@ -51,7 +51,5 @@ def _cut(scope: Scope, counts: pl.DataFrame, n_columns: int) -> Iterator[Scope]:
 
 def require_devices(snapshot: Snapshot, scope: Scope) -> None:
     """Refuses a sid that has neither a reading nor a state."""
-    known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
-    for sid in scope.sids:
-        if sid not in known:
-            raise UsageError(f"There is no device `{sid}`. {nearest(sid, known)}")
+    if unknown := unknown_devices(snapshot, scope.sids):
+        raise UsageError(unknown[0])

@@ -162,6 +162,8 @@ def entry(kind: type[_Entry], given: Mapping[str, Any], row: str | None = None) 
             cause = error["msg"].removeprefix("Value error, ")
         else:
             cause = f"{error['msg'].replace('Input', 'this').split(', unable')[0]}, not `{error['input']}`."
+        if name == "calibration" and error["type"] == "float_parsing":
+            cause += " Write it like temp=-0.12,1.003."
         field = name and (f"column `{name}`" if row else _OPTIONS.get(name, f"--{name.replace('_', '-')}"))
         raise UsageError(": ".join(filter(None, (", ".join(filter(None, (row, field))), cause)))) from None
 

@@ -53,7 +53,13 @@ class _Loader(yaml.SafeLoader):
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         if isinstance(value, str) and re.fullmatch(r"(?i)yes|no|on|off|[-+]?\d+(:\d+)+|[-+]?0\d+", value):
             return self.DEFAULT_SCALAR_TAG
-        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        if tag.endswith(":timestamp"):
+            try:
+                self.construct_yaml_timestamp(yaml.ScalarNode(tag, value))
+            except ValueError:
+                return self.DEFAULT_SCALAR_TAG  # Its setting refuses it, and can name the line.
+        return tag
 
 
 class Document:
@@ -72,6 +78,9 @@ class Document:
                 f"{path}, line {line}: this is not YAML: {error.problem}. "
                 "Check the indentation, and quote values that hold `:`, `*`, `%` or `{`."
             ) from None
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise SettingsError(f"{path}, line {line}: this is not UTF-8. Save the file in that encoding.") from None
         except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
             raise SettingsError(f"{path}: can't be read: {error}. It must be YAML, saved as UTF-8.") from None
 

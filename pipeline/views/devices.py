@@ -1,12 +1,13 @@
 """The tables of what people have recorded about devices and readings."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
 
 from ..ledger import Snapshot
+from ..model.errors import nearest
 from ..model.ids import EVENT
 from ..model.time import TICK, TIME, spell_duration
 from ..rules.states import FOREVER
@@ -14,7 +15,7 @@ from ..tables.devices import states_of
 from .instruments import findings
 from .scope import Scope
 
-__all__ = ["TABLES", "device_events", "device_states", "findings", "reviews"]
+__all__ = ["TABLES", "device_events", "device_states", "findings", "reviews", "unknown_devices"]
 
 Content = dict[str, Any]
 
@@ -59,6 +60,12 @@ def device_events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 def reviews(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     rows = snapshot.table("reviews").select("sid", "channel", "start", "end", "verdict", "by", "reason", "recorded_ts")
     return scope.narrow(rows, "start", "end").sort("sid", "channel", "start", "end", maintain_order=True)
+
+
+def unknown_devices(snapshot: Snapshot, sids: Iterable[str]) -> list[str]:
+    """A sentence for each sid that has neither a reading nor a state."""
+    known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
+    return [f"There is no device `{sid}`. {nearest(sid, known)}" for sid in sids if sid not in known]
 
 
 def _spelled(content: Content) -> Content:

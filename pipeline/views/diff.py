@@ -1,11 +1,12 @@
 """The published numbers that changed between two commits, and why."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from ..ledger import Snapshot
-from ..model.errors import UsageError, nearest
+from ..model.errors import UsageError
 from ..model.time import TIME, hour_start, overlap
 from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
@@ -31,10 +32,12 @@ def diff(since: Snapshot, until: Snapshot, table: str, scope: Scope) -> pl.DataF
     """A row per number that differs, in the windows published at both ends. `commit` is the last that moved it."""
     known = ["raw", *DERIVED]
     if table not in known:
-        raise UsageError(f"`{table}` is no table that can be compared. {nearest(table, known)}")
+        raise UsageError(f"`{table}` is no table that can be compared. Choose from: {', '.join(known)}.")
     if since.number > until.number:
         raise UsageError("--since lies after --until. Swap them.")
     scope.channels_of(until)
+    if table != "raw" and "sid" not in DERIVED[table].key:
+        scope = replace(scope, sids=())
     steps = _raw_steps(since, until, scope) if table == "raw" else _derived_steps(since, until, DERIVED[table], scope)
     moves = []
     for (commit,), causes in steps.sort("commit").group_by("commit", maintain_order=True):
@@ -79,9 +82,9 @@ def _causes(snapshot: Snapshot, table: Derived, since: int, hours: range) -> pl.
     first, last = records.select(pl.col("hour").min(), last=pl.col("hour").max()).row(0)
     each = periods(snapshot.settings, table.grain, range(first, last + 2)).select("hour", "hour_end")
     records = records.join(each, "hour", "left").with_columns(pl.col("hour_end").fill_null(pl.col("hour") + 1))
-    # A period that had no result yet was empty for as long as the table was last known to be up to date.
-    settled = snapshot.as_of(since).mark(f"settled:{table.name}", (0,))[0]
-    records = records.with_columns(pl.col("earlier").fill_null(settled))
+    # What came before the table was last up to date is no cause, even if a new reach or clock offset now spans it.
+    records = records.sort("commit").join_asof(_settled(snapshot, table), on="commit", allow_exact_matches=False)
+    records = records.with_columns(earlier=pl.max_horizontal("earlier", "settled", 0))
     floor, span = records.select(pl.col("earlier").min()).item(), range(first, last + 26)
     above = None
     if table.source != "raw":
@@ -96,9 +99,15 @@ def _causes(snapshot: Snapshot, table: Derived, since: int, hours: range) -> pl.
     return pl.concat([found, rest]).unique()
 
 
+def _settled(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
+    """Each `commit` that left nothing of the table stale, and the commit that it had `settled` up to."""
+    marks = snapshot.log("marks").filter(pl.col("name") == f"settled:{table.name}").sort("commit")
+    return marks.select("commit", settled=pl.col("value").str.json_decode(pl.List(pl.Int64)).list.first())
+
+
 def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> pl.DataFrame:
     """The table with one number to a row, as `value`."""
-    sids = scope.sids if scope.sids and (table == "raw" or "sid" in DERIVED[table].key) else None
+    sids = scope.sids or None
     if table not in ("raw", "refined"):
         rows, key = objects.read(snapshot, table, hours, sids), [*DERIVED[table].key, "_hour"]
         numbers = [

@@ -19,7 +19,7 @@ from ..tables.catalog import DERIVED
 from ..tables.printing import with_iso_times
 from . import devices, provenance, series, windows
 from .diff import diff
-from .scope import Scope
+from .scope import Scope, within_history
 
 TABLES = ("refined", "hourly", "daily")
 _MAX_READINGS = 5000
@@ -32,13 +32,13 @@ def explain(snapshot: Snapshot, table: str, sid: str, channel: str, at: datetime
         raise UsageError(f"`{table}` can't be explained. {nearest(table, TABLES)}")
     settings, scope = snapshot.settings, Scope(now, (sid,), (channel,))
     scope.channels_of(snapshot)
-    position = micros(at) - int(table == "refined" and settings.stamp == "end")
+    position = micros(within_history(at)) - int(table == "refined" and settings.stamp == "end")
     around = periods(settings, DERIVED[table].grain, range(position // HOUR_US, position // HOUR_US + 1))
     period = around.filter(pl.col("start") <= position).row(-1, named=True)
     record = snapshot.table("derivations", [period["hour"]]).filter(pl.col("table") == table)
     start, end = (time_of(0) + period[edge] * TICK for edge in ("start", "end"))
     if table == "refined":
-        number = series.refined(snapshot, replace(scope, start=at, end=at + TICK))
+        number = series.refined(snapshot, replace(scope, start=at, end=within_history(at) + TICK))
     else:
         number = series.feature(table)(snapshot, replace(scope, start=start, end=end))
     if number.is_empty():
@@ -187,10 +187,12 @@ def _changes(snapshot: Snapshot, table: str, hour: int, scope: Scope) -> list[Tr
 
 
 def _why_not(snapshot: Snapshot, table: str, scope: Scope, at: datetime, period: dict[str, Any]) -> str:
-    (sid,), known = scope.sids, snapshot.table("roster")["sid"].to_list()
-    if sid not in known:
-        return f"There is no device `{sid}`. {nearest(sid, known)}"
+    (sid,) = scope.sids
+    if unknown := devices.unknown_devices(snapshot, scope.sids):
+        return unknown[0]
     lead = f"`{table}` has no number for {sid} at {iso(at)}"
+    if not snapshot.closed:
+        return f"{lead}: only closed windows are published, and as of commit {snapshot.number} none has closed."
     if period["hour_end"] > snapshot.closed.stop:
         return (
             f"{lead}: only closed windows are published, and the last closed at {iso(time_of(snapshot.closed.stop))}."

@@ -29,6 +29,11 @@ TABLES: dict[str, View] = {
     "commits": receipts.commits,
     **service.TABLES,
 }
+# The tables that no sid narrows.
+OF_ALL_DEVICES = {
+    *(name for name, table in DERIVED.items() if "sid" not in table.key),
+    *("windows", "rejected", "stale", "commits", "overflow"),
+}
 
 
 def query(snapshot: Snapshot, table: str, scope: Scope) -> pl.DataFrame:

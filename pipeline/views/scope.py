@@ -7,7 +7,7 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
-from ..model.time import ALWAYS, hour_after, hour_of, parse_time
+from ..model.time import ALWAYS, hour_after, hour_of, parse_time, time_of
 from .releases import as_of_release
 
 
@@ -20,6 +20,12 @@ class Scope:
     channels: tuple[str, ...] = ()
     start: datetime | None = None
     end: datetime | None = None
+
+    def __post_init__(self) -> None:
+        # The years 1 and 9999 are ways to say "all", and leave no room for a margin.
+        for edge in ("start", "end"):
+            if time := getattr(self, edge):
+                object.__setattr__(self, edge, within_history(time))
 
     @property
     def hours(self) -> range:
@@ -49,8 +55,13 @@ class Scope:
         return rows.filter(keep) if len(keep) > 1 else rows
 
 
-def as_of(head: Snapshot, when: int | str | datetime | None) -> Snapshot:
-    """The snapshot at a commit number, a time or a release."""
+def within_history(time: datetime) -> datetime:
+    """The nearest time that a window can have."""
+    return min(max(time, time_of(ALWAYS.start)), time_of(ALWAYS.stop))
+
+
+def as_of(head: Snapshot, when: int | str | datetime | None, option: str = "--as-of") -> Snapshot:
+    """The snapshot at a commit number, a time or a release. An error names the option."""
     if when is None:
         return head
     if isinstance(when, int) or (isinstance(when, str) and when.isdecimal()):
@@ -60,5 +71,5 @@ def as_of(head: Snapshot, when: int | str | datetime | None) -> Snapshot:
     if isinstance(when, str) and (released := as_of_release(head, when)):
         return released
     return head.as_of(
-        head.commit_at(parse_time(when, "--as-of takes a commit number, a time or a release", assume_utc=True))
+        head.commit_at(parse_time(when, f"{option} takes a commit number, a time or a release", assume_utc=True))
     )
