@@ -3,7 +3,7 @@
 import pytest
 
 from sensorlake import UsageError
-from sites import SIGNED, SIGNED_FLAGS, at, minutes
+from sites import SIGNED, SIGNED_FLAGS, Site, at, minutes
 
 
 @pytest.fixture
@@ -138,3 +138,30 @@ def test_an_unclear_request_is_refused_and_commits_nothing(site, call, message):
     with pytest.raises(UsageError, match=message):
         call(site.lake)
     assert site.commit == before
+
+
+@pytest.mark.parametrize("layout", ["packed", "per_device"])
+def test_amending_within_a_small_memory_budget_gives_the_same_lake(tmp_path, layout):
+    def amended(budget):
+        site = Site(tmp_path / budget, layout=layout, lateness_horizon="1h")
+        for sid in "ab":
+            site.deliver(sid, minutes("09:00", 180), name=f"{sid}.csv")
+        site.deliver("a", minutes("10:30", 60, 99.0), name="again.csv").run("12:05")
+        site.deliver("b", minutes("09:50", 90, 7.0), name="late.csv").run("15:05")
+        site.configure(project={"memory_budget": budget})
+        site.lake.retract("weather", path="a.csv", **SIGNED)
+        site.lake.decide("weather", all=True, accept=True, **SIGNED)
+        site.lake.reread("weather", path="b.csv", timezone="+01:00", **SIGNED)
+        site.lake.retract("weather", path="late.csv", **SIGNED)
+        site.configure(project={"memory_budget": "2GiB"}).run()
+        return site
+
+    roomy, cramped = amended("2GiB"), amended("256KiB")
+
+    expected = [("a", *row) for row in minutes("10:30", 60, 99.0)] + [("b", *row) for row in minutes("08:00", 180)]
+    assert cramped.rows("raw", "sid", "ts", "temp") == expected
+    for table in ("versions", "amendments", "deliveries", "windows", "gaps", "hourly"):
+        assert cramped.query(table).equals(roomy.query(table)), table
+    largest = [site.query("objects").filter(zone="lake_raw")["n_records"].max() for site in (cramped, roomy)]
+    assert largest[0] <= 120 < largest[1]
+    assert cramped.lake.verify("weather")["weather"].problems == []

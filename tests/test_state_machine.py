@@ -23,6 +23,7 @@ HEADER = "time,sid,a,b\n"
 FIRST, LAST = 22 * 60, 25 * 60 + 45
 values = st.sampled_from([None, 1.0, 2.0, 8.0])
 choices = st.integers(0, 1000)
+budgets = st.sampled_from(["2GiB", "32KiB"])
 
 
 @st.composite
@@ -41,12 +42,17 @@ def text(rows):
 
 
 class Lake(RuleBasedStateMachine):
-    @initialize(hold=st.sampled_from(["all", "revisions"]), first=readings(), now=st.sampled_from([25, 27, 31]))
-    def start(self, hold, first, now):
+    @initialize(
+        hold=st.sampled_from(["all", "revisions"]),
+        first=readings(),
+        now=st.sampled_from([25, 27, 31]),
+        layout=st.sampled_from(["packed", "per_device"]),
+    )
+    def start(self, hold, first, now, layout="packed"):
         self.folder = tempfile.TemporaryDirectory()
         channels = {"a": {"unit": "m", "checks": {"spike": {"fail": SPIKE}}}, "b": {"unit": "m"}}
         self.site = Site(Path(self.folder.name), cadence="15m", lateness_horizon="3h", hold=hold, channels=channels)
-        self.site.configure(compaction={"quiet": "0s"})
+        self.site.configure(compaction={"quiet": "0s"}, layout=layout)
         self.model, self.now = Model(hold), now * 60
         # The rows of each file, those not yet taken, and by delivery what was sent and whether bytes were banned.
         self.files, self.waiting, self.sent, self.banned, self.past = {}, {}, {}, set(), {}
@@ -63,6 +69,13 @@ class Lake(RuleBasedStateMachine):
     def lake(self):
         self.site.now = DAY + self.now * MINUTE
         return self.site.lake
+
+    def within(self, budget):
+        """The lake under a memory budget that may be too small to fold more than one window at once."""
+        self.site.configure(project={"memory_budget": budget})
+        lake = self.lake
+        self.site.configure(project={"memory_budget": "2GiB"})
+        return lake
 
     @rule(rows=readings())
     def deliver(self, rows):
@@ -112,27 +125,27 @@ class Lake(RuleBasedStateMachine):
         self.run()
 
     @precondition(lambda self: self.model.amendments and self.model.expired is None)
-    @rule(which=choices, accept=st.booleans())
-    def decide(self, which, accept):
+    @rule(which=choices, accept=st.booleans(), budget=budgets)
+    def decide(self, which, accept, budget):
         key = self.pick(self.model.amendments, which)
-        self.lake.decide("weather", self.amendments()[key][0], accept=accept, **SIGNED)
+        self.within(budget).decide("weather", self.amendments()[key][0], accept=accept, **SIGNED)
         self.model.amendments[key] = "accepted" if accept else "rejected"
         self.is_computed = False
 
     @precondition(lambda self: self.model.deliveries and self.model.expired is None)
-    @rule(which=choices)
-    def retract(self, which):
+    @rule(which=choices, budget=budgets)
+    def retract(self, which, budget):
         delivery = self.pick(self.model.deliveries, which)
-        self.lake.retract("weather", str(delivery), **SIGNED)
+        self.within(budget).retract("weather", str(delivery), **SIGNED)
         self.model.retract(delivery)
         self.banned.add(text(self.sent[delivery]))
         self.is_computed = False
 
     @precondition(lambda self: self.model.deliveries and self.model.expired is None)
-    @rule(which=choices, hours_east=st.integers(0, 1))
-    def reread(self, which, hours_east):
+    @rule(which=choices, hours_east=st.integers(0, 1), budget=budgets)
+    def reread(self, which, hours_east, budget):
         delivery = self.pick(self.model.deliveries, which)
-        self.lake.reread("weather", str(delivery), timezone=f"+0{hours_east}:00", **SIGNED)
+        self.within(budget).reread("weather", str(delivery), timezone=f"+0{hours_east}:00", **SIGNED)
         self.model.reread(delivery, [((sid, t - 60 * hours_east), cells) for (sid, t), cells in self.sent[delivery]])
         self.is_computed = False
 

@@ -58,6 +58,11 @@ class Dataset:
     def rows_per_batch(self) -> int:
         return self.working_memory // (400 + 100 * len(self.settings.channels))
 
+    @property
+    def rows_per_fold(self) -> int:
+        """Folding again holds the rows as they were, as they are now, and the tables that compare them."""
+        return self.rows_per_batch // 2
+
     def transact(
         self,
         kind: str,

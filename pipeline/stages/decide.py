@@ -30,7 +30,7 @@ def decide(
             "amendments", chosen.with_columns(status=pl.lit(status), decided_by=pl.lit(by), reason=pl.lit(reason))
         )
         moving = chosen.filter(pl.col("status").is_in(["pending", "rejected"] if accept else ["applied", "accepted"]))
-        restate(snapshot, change, moving["hour"], Edit(cause=None if accept else "retraction"))
+        restate(snapshot, change, moving["hour"], Edit(cause=None if accept else "retraction"), dataset.rows_per_fold)
         return chosen["amendment"].to_list()
 
     return dataset.transact("decide", attempt, by, reason)

@@ -104,7 +104,7 @@ class Intake:
         if outgrown := [item.taken["provisional"] for item in self.items if item.cut.outgrown]:
             lines = self._snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
             lines = lines.filter((pl.col("hour") >= frozen_before(self._snapshot)).fill_null(True))
-            take_back(self._snapshot, self._change, lines, None, "the file's last line was not finished")
+            take_back(self._dataset, self._snapshot, self._change, lines, None, "the file's last line was not finished")
 
     def _read(self, number: int) -> tuple[Reading, list[Item]]:
         """Reads the pieces of one source, and tells each item what came of it."""

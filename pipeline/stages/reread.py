@@ -1,7 +1,7 @@
 """Reading deliveries again from their kept bytes, at their old rank."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import ExpiredError, SensorlakeError
 from ..model.ids import DELIVERY
+from ..rules.fold import stacked
 from ..settings import DatasetSettings
 from ..tables.expiry import frozen_before
 from ..tables.sources import sources_of
@@ -34,7 +35,7 @@ def reread(dataset: Dataset, selection: Selection, timezone: str | None, by: str
         today = {"settings": snapshot.settings_record["commit"], "timezone": timezone, "by": by, "reason": reason}
         deliveries = [d | today | {"source": _source_of(snapshot, d)} for d in chosen.to_dicts()]
         for batch in _batches(deliveries, dataset):
-            _read_again(dataset, snapshot, change, batch, supplement=False)
+            _replace(dataset, snapshot, change, batch)
         # What was in quarantine has been taken now, and needs no further try.
         refused = snapshot.table("files").filter(pl.col("quarantined").is_in(chosen["delivery"].implode()))
         change.add("files", refused.with_columns(tried=None, quarantined=None))
@@ -62,16 +63,49 @@ def retry_due(dataset: Dataset) -> None:
         batch = next(_batches(deliveries.to_dicts(), dataset))
         change.add("retries", [{"delivery": delivery["delivery"]} for delivery in batch])
         usable = [d for d in batch if d["status"] == "ingested" and d["delivery"] not in gone]
-        _read_again(dataset, snapshot, change, usable, supplement=True)
+        _supplement(dataset, snapshot, change, usable)
         return len(batch) < due.height
 
     while dataset.transact("reread", decide):
         pass
 
 
+def _replace(dataset: Dataset, base: Snapshot, change: Change, deliveries: list[Delivery]) -> None:
+    """The deliveries' rows go, and those that their bytes give now come."""
+    numbers = [delivery["delivery"] for delivery in deliveries]
+    hours = hours_of(base.table("deliveries", numbers))
+    change.add("retries", base.table("retries").filter(pl.col("delivery").is_in(numbers)).select("delivery"))
+    fresh, rows = _read_again(dataset, base, change, deliveries, _refuse)
+    change.add("deliveries", fresh)
+    counts = restate(base, change, hours, Edit(numbers, rows, cause="revision"), dataset.rows_per_fold)
+    change.add("deliveries", _counted(fresh, counts))
+
+
+def _supplement(dataset: Dataset, base: Snapshot, change: Change, deliveries: list[Delivery]) -> None:
+    """The deliveries gain the cells and lines that they lacked. One that can't be read any more stays as it is."""
+    fresh, rows = _read_again(dataset, base, change, deliveries, lambda delivery, problem: None)
+    if not fresh:
+        return
+    before = {delivery["delivery"]: delivery for delivery in deliveries}
+    fresh = [delivery | _widened(before[delivery["delivery"]], delivery) for delivery in fresh]
+    change.add("deliveries", fresh)
+    cause = "settings" if any(delivery["n_rejected"] == 0 for delivery in deliveries) else None
+    edit = Edit((), rows.filter(pl.col("_hour") >= frozen_before(base)), True, cause)
+    fresh = _counted(fresh, restate(base, change, [], edit, dataset.rows_per_fold))
+    for delivery in fresh:
+        if delivery["n_rejected"] >= (old := before[delivery["delivery"]])["n_rejected"]:
+            delivery |= {name: old[name] for name in _NOT_AFRESH}
+    change.add("deliveries", fresh)
+
+
 def _read_again(
-    dataset: Dataset, base: Snapshot, change: Change, deliveries: list[Delivery], *, supplement: bool
-) -> None:
+    dataset: Dataset,
+    base: Snapshot,
+    change: Change,
+    deliveries: list[Delivery],
+    unreadable: Callable[[Delivery, str], None],
+) -> tuple[list[Delivery], pl.DataFrame]:
+    """The new records of the deliveries that can be read, and their rows."""
     recipes: dict[tuple[int, int, str | None], list[Delivery]] = {}
     for delivery in deliveries:
         recipes.setdefault((delivery["settings"], delivery["source"], delivery["timezone"]), []).append(delivery)
@@ -81,50 +115,25 @@ def _read_again(
         reading = staging.read(base, change.now, pieces, source, dataset.working_memory, timezone)
         extents, readable = staging.extents(reading, base.settings), {}
         for at, (delivery, report) in enumerate(zip(group, reading.reports, strict=True)):
-            if not (report.error or report.foreign):
-                # What the edge said of a chunk lay beside it, and is not in the kept bytes.
-                report.meta = report.meta | {k: v for k, v in json.loads(delivery["meta"]).items() if k == "chunk"}
-                described = staging.described(report, extents.get(at, {}), delivery["sha256"])
-                readable[at] = delivery | described | {"read": delivery["read"] + 1}
-                if supplement:
-                    readable[at] |= _widened(delivery, described)
-            elif not supplement:
-                problem = report.error or f"{delivery['path']} doesn't hold the source's `table`."
-                raise SensorlakeError(
-                    f"{DELIVERY.spell(delivery['delivery'])} can't be read, so nothing was changed. {problem}"
-                )
-        if not supplement:
-            change.add(
-                "retries",
-                base.table("retries")
-                .filter(pl.col("delivery").is_in([d["delivery"] for d in group]))
-                .select("delivery"),
-            )
+            if report.error or report.foreign:
+                unreadable(delivery, report.error or f"{delivery['path']} doesn't hold the source's `table`.")
+                continue
+            # What the edge said of a chunk lay beside it, and is not in the kept bytes.
+            report.meta = report.meta | {k: v for k, v in json.loads(delivery["meta"]).items() if k == "chunk"}
+            described = staging.described(report, extents.get(at, {}), delivery["sha256"])
+            readable[at] = delivery | described | {"read": delivery["read"] + 1}
         rows.append(staging.record_reading(base, change, reading, readable))
         fresh += readable.values()
-    if not fresh:
-        return
-    change.add("deliveries", fresh)
-    added = pl.concat(rows, how="diagonal_relaxed")
-    if supplement:
-        kept = frozen_before(base)
-        is_refill = any(d["n_rejected"] == 0 for d in deliveries)
-        edit, hours = Edit((), added.filter(pl.col("_hour") >= kept), True, "settings" if is_refill else None), []
-    else:
-        edit = Edit([d["delivery"] for d in deliveries], added, cause="revision")
-        hours = hours_of(
-            pl.DataFrame(
-                [{key: d[key] for key in ("hour", "hour_end")} for d in deliveries],
-                dict.fromkeys(("hour", "hour_end"), pl.Int64),
-            )
-        )
-    counts = {row.pop("_delivery"): row for row in restate(base, change, hours, edit).to_dicts()}
-    before = {delivery["delivery"]: delivery for delivery in deliveries}
-    for delivery in fresh:
-        delivery |= counts.get(delivery["delivery"], {})
-        if supplement and delivery["n_rejected"] >= before[delivery["delivery"]]["n_rejected"]:
-            delivery |= {name: before[delivery["delivery"]][name] for name in _NOT_AFRESH}
-    change.add("deliveries", fresh)
+    return fresh, stacked(pl.DataFrame(), *rows)
+
+
+def _refuse(delivery: Delivery, problem: str) -> None:
+    raise SensorlakeError(f"{DELIVERY.spell(delivery['delivery'])} can't be read, so nothing was changed. {problem}")
+
+
+def _counted(deliveries: list[Delivery], counts: pl.DataFrame) -> list[Delivery]:
+    by_number = {row.pop("_delivery"): row for row in counts.to_dicts()}
+    return [delivery | by_number.get(delivery["delivery"], {}) for delivery in deliveries]
 
 
 def _widened(old: Delivery, new: Delivery) -> Delivery:

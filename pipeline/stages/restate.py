@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import count
 
 import polars as pl
 
@@ -18,10 +17,12 @@ from ..tables.packing import Packer
 from ..tables.raw import stored_channels
 from .append import as_stored
 from .bookkeeping import WINDOW, cause_of, record_amendments, record_readings
+from .portions import Portion, portions
 
 _LINE = ("_delivery", "_line", *KEY)
 _GROUP = ("_hour", "_delivery")
-_ROWS_AT_ONCE = 1_000_000
+_COUNTS = pl.Schema(dict.fromkeys(("_delivery", "n_new", "n_revised", "n_duplicate"), pl.Int64))
+_OWNERS = pl.Schema({"hour": pl.Int64, "delivery": pl.Int64})
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Edit:
     cause: str | None = None
 
 
-def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit) -> pl.DataFrame:
+def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit, max_rows: int) -> pl.DataFrame:
     """Folds these hours again, under the decisions in the change. Gives the counts of the added deliveries."""
     snapshot = base.preview(change)
     hours = {*hours, *(() if edit.added is None else edit.added["_hour"].unique())}
@@ -47,40 +48,45 @@ def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit) ->
             f"Readings before {iso(time_of(kept))} have expired, so the window of {iso(time_of(min(hours)))} can't "
             "be folded again. Its aggregates stay as they are; leave it out."
         )
-    schema = dict.fromkeys(("_delivery", "n_new", "n_revised", "n_duplicate"), pl.Int64)
-    counts = [_restate(base, snapshot, change, block, edit) for block in _blocks(snapshot, hours)]
-    return pl.concat([pl.DataFrame(schema=schema), *counts], how="vertical_relaxed").group_by("_delivery").sum()
+    if edit.added is not None and not edit.supplement:
+        _release(change, _standing(snapshot, hours), edit.added)
+        snapshot = base.preview(change)
+    counts, owners = [pl.DataFrame(schema=_COUNTS)], [pl.DataFrame(schema=_OWNERS)]
+    for portion in portions(snapshot, hours, _gaining(edit), max_rows):
+        counted, owning = _restate(base, snapshot, change, portion, edit)
+        counts.append(counted)
+        owners.append(owning)
+    emptied = _standing(snapshot, hours).join(pl.concat(owners), on=list(_OWNERS), how="anti")
+    change.add("amendments", emptied.with_columns(status=pl.lit("withdrawn")))
+    return stacked(*counts).group_by("_delivery").sum()
 
 
-def _blocks(snapshot: Snapshot, hours: set[int]) -> list[range]:
-    """Spans that hold these hours and that no object crosses: each within a day, and small where objects allow."""
-    days = {hour // 24 * 24 + offset for hour in hours for offset in range(24)}
-    stored = snapshot.table("objects", days).filter("live", pl.col("table").is_in(RAW_KINDS))
-    crossed = {hour for first, stop in stored["hour", "hour_end"].unique().rows() for hour in range(first + 1, stop)}
-    sizes = dict(stored.group_by("hour").agg(pl.col("n_records").sum()).rows())
-    blocks: list[range] = []
-    n_rows = 0
-    for start in sorted(days - crossed):
-        span = range(start, next(hour for hour in count(start + 1) if hour not in crossed))
-        if hours.isdisjoint(span):
-            continue
-        size = sum(sizes.get(hour, 0) for hour in span)
-        if blocks and blocks[-1].stop == start and start % 24 and n_rows + size <= _ROWS_AT_ONCE:
-            blocks[-1], n_rows = range(blocks[-1].start, span.stop), n_rows + size
-        else:
-            blocks, n_rows = [*blocks, span], size
-    return blocks
+def _standing(snapshot: Snapshot, hours: objects.Hours) -> pl.DataFrame:
+    return snapshot.table("amendments", hours).filter(pl.col("status") != "withdrawn")
 
 
-def _restate(base: Snapshot, snapshot: Snapshot, change: Change, hours: range, edit: Edit) -> pl.DataFrame:
-    live = {kind: objects.live(snapshot, kind, hours) for kind in RAW_KINDS}
-    old = stacked(*(objects.load(snapshot, kind, live[kind]).with_columns(_kind=pl.lit(kind)) for kind in RAW_KINDS))
-    added = old.clear() if edit.added is None else edit.added.filter(within(hours, "_hour"))
+def _gaining(edit: Edit) -> set[str] | None:
+    """The devices of the added rows, unless two share a delivery: an amendment is counted in one go."""
+    if edit.added is None:
+        return set()
+    pairs = edit.added.select("_delivery", "sid").unique()
+    return set(pairs["sid"]) if pairs["_delivery"].is_unique().all() else None
+
+
+def _restate(
+    base: Snapshot, snapshot: Snapshot, change: Change, portion: Portion, edit: Edit
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Gives the counts of the added deliveries, and the amendments that own rows."""
+    live = {kind: portion.objects.filter(table=kind) for kind in RAW_KINDS}
+    where = objects.among(portion.hours, snapshot.settings.hour()) if portion.is_cut else None
+    old = stacked(
+        *(objects.load(snapshot, kind, live[kind], where=where).with_columns(_kind=pl.lit(kind)) for kind in RAW_KINDS)
+    )
+    added = old.clear() if edit.added is None else edit.added.filter(within(portion.hours, "_hour"))
+    added = added if portion.sid is None else added.filter(sid=portion.sid)
     old, added = stacked(old, added.clear()), stacked(old.clear(), added)
-    amendments = snapshot.table("amendments", hours).filter(pl.col("status") != "withdrawn")
+    amendments = _standing(snapshot, portion.hours)
     rows, fresh = _supplemented(old, added) if edit.supplement else _replaced(old, added, edit.dropped)
-    if not edit.supplement:
-        amendments = _released(change, amendments, added)
 
     waiting = amendments.filter(pl.col("status").is_in(OUTSIDE_FOLD))
     rows = rows.join(waiting.select(_hour="hour", _owner="delivery", _held=True), on=["_hour", "_owner"], how="left")
@@ -91,18 +97,18 @@ def _restate(base: Snapshot, snapshot: Snapshot, change: Change, hours: range, e
         "duplicates": folded.filter(ROLE == Role.DUPLICATE),
         "held": in_order(rows.filter("_held")),
     }
-    owners = stacked(*new.values()).select(hour="_hour", delivery="_owner").unique()
-    emptied = amendments.join(owners, on=["hour", "delivery"], how="anti")
-    change.add("amendments", emptied.with_columns(status=pl.lit("withdrawn")))
+    del rows
 
     packer = Packer(base, change)
     for kind in RAW_KINDS:
-        if not as_stored(in_order(old.filter(_kind=kind))).equals(as_stored(new[kind])):
-            packer.retire(live[kind])
+        if portion.is_cut or not as_stored(in_order(old.filter(_kind=kind))).equals(as_stored(new[kind])):
+            # An object that several portions share is retired by the first of them.
+            packer.retire(live[kind].filter(pl.col("hour") >= portion.hours.start))
             packer.put(kind, as_stored(new[kind]))
     touched = _touched(old.filter(_kind="raw"), new["raw"], edit.cause)
     record_readings(base.preview(change), change, new["raw"], touched)
-    return folded.join(added.select("_delivery").unique(), "_delivery", "semi").group_by("_delivery").agg(COUNTS)
+    counts = folded.join(added.select("_delivery").unique(), "_delivery", "semi").group_by("_delivery").agg(COUNTS)
+    return counts, stacked(*new.values()).select(hour="_hour", delivery="_owner").unique()
 
 
 def _replaced(old: pl.DataFrame, added: pl.DataFrame, dropped: Collection[int]) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -125,12 +131,11 @@ def _supplemented(old: pl.DataFrame, added: pl.DataFrame) -> tuple[pl.DataFrame,
     return stacked(filled.select(old.columns), fresh), fresh
 
 
-def _released(change: Change, amendments: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+def _release(change: Change, amendments: pl.DataFrame, added: pl.DataFrame) -> None:
     """What is read anew is never held, so the amendments that held it are applied."""
     theirs = added.select(pl.struct(hour="_hour", delivery="_delivery").unique()).to_series().implode()
     freed = pl.struct("hour", "delivery").is_in(theirs) & pl.col("status").is_in(OUTSIDE_FOLD)
     change.add("amendments", amendments.filter(freed).with_columns(status=pl.lit("applied")))
-    return amendments.with_columns(status=pl.when(freed).then(pl.lit("applied")).otherwise("status"))
 
 
 def _amend(

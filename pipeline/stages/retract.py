@@ -14,7 +14,7 @@ def retract(dataset: Dataset, selection: Selection, by: str, reason: str) -> lis
 
     def decide(snapshot: Snapshot, change: Change) -> list[int]:
         deliveries = selection.of(snapshot)
-        take_back(snapshot, change, deliveries, by, reason)
+        take_back(dataset, snapshot, change, deliveries, by, reason)
         change.add("banned", [{"content": content_key(d), "delivery": d["delivery"]} for d in deliveries.to_dicts()])
         # A refused file is tried again when the settings change, but not once a person has given it up.
         refused = snapshot.table("files").filter(pl.col("quarantined").is_in(deliveries["delivery"].implode()))
@@ -24,7 +24,10 @@ def retract(dataset: Dataset, selection: Selection, by: str, reason: str) -> lis
     return dataset.transact("retract", decide, by, reason)
 
 
-def take_back(snapshot: Snapshot, change: Change, deliveries: pl.DataFrame, by: str | None, reason: str) -> None:
+def take_back(
+    dataset: Dataset, snapshot: Snapshot, change: Change, deliveries: pl.DataFrame, by: str | None, reason: str
+) -> None:
     change.add("deliveries", deliveries.with_columns(status=pl.lit("retracted"), by=pl.lit(by), reason=pl.lit(reason)))
     change.add("retries", snapshot.table("retries").join(deliveries, on="delivery", how="semi").select("delivery"))
-    restate(snapshot, change, hours_of(deliveries), Edit(deliveries["delivery"].to_list(), cause="retraction"))
+    edit = Edit(deliveries["delivery"].to_list(), cause="retraction")
+    restate(snapshot, change, hours_of(deliveries), edit, dataset.rows_per_fold)
