@@ -86,8 +86,7 @@ class _Ingest:
         while True:
             batch = self._dataset.transact("ingest", self._batch)
             self._note(batch)
-            if batch.items:
-                self._dataset.progress("Ingesting files", max(0, total - batch.n_left), total)
+            self._show(batch, total)
             if batch.n_spilled or not batch.n_left:
                 return self._outcome
             # Its bytes would stay in memory all through the next one.
@@ -151,6 +150,12 @@ class _Ingest:
                 self._done.add(item.listed.key)
             elif item.cut.waits and not self._has_waited:
                 self._unsettled[item.cut.entry.key] = (item.cut.entry.size, item.cut.entry.mtime_ns)
+
+    def _show(self, batch: _Batch, n_files: int) -> None:
+        if batch.items and (last := batch.items[-1].cut).is_slice:
+            self._dataset.progress("Ingesting a large file, in MB", last.end // 10**6, last.entry.size // 10**6)
+        elif batch.items:
+            self._dataset.progress("Ingesting files", max(0, n_files - batch.n_left), n_files)
 
     def _wait(self) -> None:
         """Lets the files with an unfinished last line settle, by the real clock."""
