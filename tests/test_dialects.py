@@ -91,7 +91,8 @@ def test_a_table_in_a_random_dialect_is_read_back_the_same(seed):
         assert reading.rejected.filter(_piece=number).is_empty(), data
     assert reading.unreadable.is_empty()
     for table, data in list(zip(tables, files, strict=True))[:6]:
-        cuts = sorted(chance.sample(range(len(data)), 3))
+        # A title with nothing under it is refused until more comes.
+        cuts = sorted(chance.sample(range(60, len(data)), 3))
         assert rows_in_parts(data, cuts, request, "ts", "sid", *CHANNELS) == table, (data, cuts)
 
 

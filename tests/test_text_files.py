@@ -163,6 +163,9 @@ def test_a_head_cut_anywhere_gives_no_rows_and_no_error(head):
     [
         (bytes(range(256)), "neither text"),
         ("<html><body>502</body></html>\n", "HTML"),
+        ("garbage\n", 'its only line, "garbage"'),
+        ("File is empty", "its only line"),
+        ("ERROR: 503 Service Unavailable\n", "its only line"),
         ("Dear all\nthe mast is down\n", "no table"),
         (f"[{A}] temp=1.5 rh=80\n", "no table"),
         ("T=1.5;H=80\nT=1.6;H=81\nT=1.7;H=82\n", "no table"),
@@ -190,6 +193,11 @@ def test_what_cannot_be_read_is_refused_with_its_cause(text, words):
         ("Temp (°F)", "temp", "°F"),
         ("Temp [deg C]", "temp", "deg C"),
         ("Temp °C", "temp", "°C"),
+        ("Temp - °F", "temp", "°F"),
+        ("Rain - in", "rain", "in"),
+        ("Barometer - in Hg", "barometer", "in Hg"),
+        ("°F Soil Temperature", "soil_temperature", "°F"),
+        ("Wind Dir (10s deg)", "wind_dir", "10s deg"),
         ("temp_f", "temp", "degF"),
         ("probe_F", "probe_F", None),
         ("temp_V", "temp_V", None),
@@ -202,6 +210,100 @@ def test_a_header_matches_without_case_unit_or_serial_and_states_its_unit(header
 
     assert reading.rows["temp"].to_list() == [1]
     assert (reading.reports[0].units.get("temp"), reading.reports[0].unmapped) == (unit, ["Temp (min)"])
+
+
+ALIGNED = f"""\
+time                  temp     rh   note
+{A}            80   ok
+{A}    2.5          wet
+{A}            81   probe off
+{A}   12.5     82
+{A}   12.5     8
+{A} 7 ok
+"""
+
+
+@pytest.mark.parametrize("names", ["time      ", "date  time"])
+def test_a_blank_in_aligned_text_is_a_missing_value_and_moves_no_other(names):
+    text, channels = names + ALIGNED[10:], {"temp": {}, "rh": {}, "note": {"kind": "text", "unit": None}}
+
+    reading = read_text(text, channels)
+
+    rows = [(None, 80, "ok"), (2.5, None, "wet"), (None, 81, "probe off"), (12.5, 82, None)]
+    assert reading.rows.select(*channels).rows() == rows
+    assert reading.rejected["_line"].to_list() == [6, 7]
+    assert rows_in_parts(text, line_ends(text)[2:3], request_of(channels), *channels) == rows
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        ",Air,Soil,Soil\ntime,temp,temp,water\n",
+        ",Air,Soil,\ntime,temp,temp,water\n",
+        "time,Air,Soil,Soil\n,temp,temp,water\n",
+        "z6-1,Air,Soil,Soil\n# Records: 2,T12,T12,T12\nTimestamps, °C Temp, °C Temp, m³/m³ Water\n",
+        f"{'':21}Air  Soil   Soil\n{'time':20}temp  temp  water\n{'-' * 37}\n",
+    ],
+)
+def test_two_rows_of_names_are_joined_and_the_lower_will_do_where_it_is_distinct(head):
+    row = f"{A},1,2,3\n" if "," in head else f"{A}    1     2      3\n"
+    channels = {"air_temp": {}, "soil_temp": {}, "water": {}}
+
+    assert rows_of(head + row + head + row, *channels, channels=channels) == [(1, 2, 3)] * 2
+
+
+def test_a_unit_after_each_number_is_the_columns_and_another_unit_is_unreadable():
+    reading = read_text(cells("50,5 °F", "51°F", "-- °F", "11 °C"))
+
+    assert (reading.rows["temp"].to_list(), reading.reports[0].units) == ([50.5, 51, None, None], {"temp": "°F"})
+    assert reading.unreadable["_line"].to_list() == [5]
+
+
+def test_files_with_one_head_keep_the_units_of_their_own_rows():
+    texts = [f"time,Unit,Value\n{A},{unit},1\n" for unit in "CF"] + [f"time,value\n{A},1 °{unit}\n" for unit in "CF"]
+
+    reading = read([Piece("f", text.encode()) for text in texts], request_of({"value": {}}))
+
+    assert [report.units["value"] for report in reading.reports] == ["C", "F", "°C", "°F"]
+
+
+def test_a_file_may_declare_its_marker_but_a_count_is_none():
+    text = "# Missing value: -99.9\n# NoData = 6999\n# Missing values: 3\n" + cells("-99.9", "6999", "3")
+
+    assert rows_of(text, "temp") == [None, None, 3]
+    assert rows_of(TOA5.replace(",50", ",-7999"), "AirT_Avg", channels={"AirT_Avg": {}}) == [None, None]
+
+
+CHANNEL_LIST = (
+    "[Logger settings]\n  Location   =Well 7\n[Channel 1]\n  Identification =LEVEL\n  Range  =17.5   m\n"
+    "[Channel 2]\n  Identification =TEMP\n  Reference level =-20.0   °C\n[Data]\n2\n"
+    "2026/03/13 09:00:00.0   10.345   1.500\n2026/03/13 10:00:00.0   10.351   2.500\nEND OF DATA FILE\n"
+)
+VARIABLE_LIST = (
+    "* Sea-Bird SBE37 Data File:\n# name 0 = temp: Temperature [ITS-90, deg C]\n# name 1 = {}: Time [count]\n"
+    "# start_time = Mar 13 2026 09:00:00 [first scan]\n*END*\n   1.5000 {}\n   2.5000 {}\n"
+)
+MAKERS = {
+    "channels in sections": (CHANNEL_LIST, "°C"),
+    "days of the year": (VARIABLE_LIST.format("timeJV2", "72.375000", "72.416667"), "deg C"),
+    "seconds since 2000": (VARIABLE_LIST.format("timeK", 826707600, 826711200), "deg C"),
+    "seconds since the start": (VARIABLE_LIST.format("timeS", "0.000", "3600.000"), "deg C"),
+    "numbered channels": (f",Time,1\nS/N,,612\nType,,TG\nProperty,,Temp\n1,{A},1.5 °C\n2,{B},2.5 °C\n", "°C"),
+    "a legend": (f"# temp  = Air temperature (in 0.1 degC)\n# {PLAIN}", "0.1 degC"),
+    "units above the names": (f",%,degC\ntime,rh,temp\n{A},80,1.5\n{B},81,2.5\n", "degC"),
+    "a serial number on one row": (f"time,temp,Serial Number\n{A},1.5,0123\n{B},2.5\n", None),
+    "notes in the margin": (f"time;temp;;Period:\n{A};1.5;;March\n{B};2.5\n", None),
+    "a row per entity": (f"entity_id,state,last_changed\nsensor.temp,1.5,{A}\nsensor.temp,2.5,{B}\n", None),
+}
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_a_makers_own_way_to_name_columns_is_read(kind):
+    text, unit = MAKERS[kind]
+
+    assert rows_of(text, "ts", "temp") == [(NINE, 1.5), (TEN, 2.5)]
+    assert read_text(text).reports[0].units.get("temp") == unit
+    assert rows_in_parts(text, [text.index("2.5")], request_of(), "ts", "temp") == [(NINE, 1.5), (TEN, 2.5)]
 
 
 def test_a_campbell_table_tells_of_itself_and_of_its_averages():

@@ -12,6 +12,7 @@ from .fields import split
 from .files import File, Part, Sheet
 from .layout import Head, Layout
 from .numbers import decimal_shown
+from .refusals import refuse_lone_line
 from .sections import sections_of
 from .sniffing import Sniffer
 from .splitting import Body, joined, lines_in, split_carefully, split_quickly
@@ -32,11 +33,13 @@ def body_of(file: File, sniffer: Sniffer, data: bytes, member: int | None = None
     n_lines = text.count(b"\n")
     file.report.last_line = piece.first_line - 1 + n_lines
     refuse_beyond_limits(text, piece.first_line, n_lines)
-    if text and not text.endswith(b"\n"):
+    is_finished = text.endswith(b"\n")
+    if text and not is_finished:
         text, n_lines = text + b"\n", n_lines + 1
     if file.is_tail:
         return _tail(file, sniffer, plain(data[: piece.head], encoding), text, n_lines)
     if (head := sniffer.head_of(text)) is None:
+        refuse_lone_line(text.decode(), file.source, is_finished=is_finished)
         return None
     if member is None and head.sample is not None:
         file.report.head = length_of_lines(data, len(head.lines), wide_encoding(data))
@@ -113,6 +116,8 @@ def _sheet(bodies: Sequence[Body]) -> Sheet:
         descriptions=dict(layout.descriptions),
         processing=dict(layout.processing),
         missing=dict(layout.missing),
+        cell_units=dict(layout.cell_units),
+        short_names=dict(layout.short_names),
         zone=layout.zone,
         format=layout.format,
         decimal=_decimal(bodies[0].head),

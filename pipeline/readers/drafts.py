@@ -1,5 +1,6 @@
 """From a sheet of cells to draft rows: a sid, what the clock showed, and a value per channel."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -46,7 +47,7 @@ def plan_of(sheet: Sheet, request: Request) -> Plan:
     named = {wanted for name, channel in request.channels.items() for wanted in channel.headers or [name]}
     headers = [header for header in table.headers if header not in timed or header in named]
     by_device = {
-        device: feeds(request.channels, list(own.values()), own)
+        device: feeds(request.channels, list(own.values()), _by_short_name(table, own.values()) | own)
         for device, own in columns_by_device(headers, source).items()
     }
     by_device = {device: found for device, found in by_device.items() if found} or {None: {}}
@@ -57,6 +58,12 @@ def plan_of(sheet: Sheet, request: Request) -> Plan:
     else:
         long = None
     return Plan(sid, long, by_device, [header for header in table.headers if header not in taken])
+
+
+def _by_short_name(table: Table, headers: Collection[str]) -> dict[str, str]:
+    """Where names are joined from two rows, the lower one will do if no other column has it."""
+    counts = Counter(table.short_names.values())
+    return {short: header for header, short in table.short_names.items() if counts[short] == 1 and header in headers}
 
 
 def numeric_headers(sheet: Sheet, request: Request) -> Collection[str]:

@@ -11,6 +11,7 @@ from .table import Table
 
 _VARIABLES = ["variable", "variablename", "parameter", "parametername", "param", "metric", "quantity", "field"]
 _VARIABLES += ["measurement", "channel", "var", "characteristicname", "observedproperty", "name", "sensor", "type"]
+_VARIABLES += ["entityid"]
 _VALUES = ("value", "val", "result", "reading", "datavalue", "resultvalue", "resultmeasurevalue", "wert", "valeur")
 
 
@@ -36,6 +37,8 @@ def long_of(table: Table, source: Source, taken: Sequence[str]) -> Long | None:
     if table.long:
         return Long(*table.long)
     variable, value = first_named(headers, _VARIABLES), first_named(headers, _VALUES)
+    if variable == "entity_id":
+        value = value or first_named(headers, ["state"])
     return Long(variable, value, first_named(headers, ("unit", "units", "uom"))) if variable and value else None
 
 

@@ -13,7 +13,7 @@ from .table import is_own
 # Enough to tell a row of units from a row of names, without loading a library of units.
 _UNIT = re.compile(
     r"""(?ix) [°º*]\ ?[cfk]? | (?:deg(?:rees?)?|grad)[ _.]*(?:[cfkt]|celsius|true|north|east)? | celsius | fahrenheit
-    | kelvin | %\ ?\w{0,4} | percent | [hkm]?pa | m?bar | mb | psi(?:\ ?[ag])? | (?:mm|in)hg | [mck]?m | ft | feet
+    | kelvin | %\ ?\w{0,4} | percent | [hkm]?pa | m?bar | mb | psi(?:\ ?[ag])? | (?:mm|in)\ ?hg | [mck]?m | ft | feet
     | met(?:er|re)s? | inch(?:es)? | nmi | mph | kph | kts? | knots | cfs | m?v | (?:milli)?volts? | ma | k?wh? | hz
     | pp[mbt] | psu | [nf][tn]u | rfu | dbm? | lux | sec(?:onds)? | unitless | counts? | ohms?(?:-c?m)?
     | (?:[µμumkc]?(?:g|s|mol|m|l|w|j)|ft|km|mi|met(?:er|re)s|kwhr?|mj)\^?[23²³]?
@@ -59,10 +59,17 @@ def label(header: str) -> Label:
         match[2] is not None or _is_unit_in_brackets(match[3].strip())
     ):
         return Label(match[1], text, bare_unit((match[2] or match[3] or "").strip()), serial)
-    if (match := re.fullmatch(r"(.+?)(?:, +| / | in )(\S[^,]*)", text)) and (
+    if (match := re.fullmatch(r"(.+?)(?: ?, +| / |(?<! -) in )(\S[^,]*)", text)) and (
         is_unit(match[2]) or (serial and "," in text)
     ):
         return Label(match[1], text, match[2], serial)
+    # After a dash, a letter is more often a probe or a phase, and `in` is inches only of rain.
+    if (match := re.fullmatch(r"(.+) - (.+)", text)) and (
+        _UNIT.fullmatch(match[2]) or (match[2] == "in" and re.search(r"(?i)rain|precip|\bET\b", text))
+    ):
+        return Label(match[1], text, match[2], serial)
+    if (match := re.fullmatch(r"(\S*[°%/]\S*|[hk]Pa|mV|mm) ([A-Z].+)", text)) and _UNIT.fullmatch(match[1]):
+        return Label(match[2], text, match[1], serial)
     name, unit = _last_word(text)
     return Label(name, text, unit, serial, is_guess=unit is not None)
 
@@ -70,6 +77,8 @@ def label(header: str) -> Label:
 def _is_unit_in_brackets(text: str) -> bool:
     if _QUALIFIERS.fullmatch(text):
         return text == "in"
+    if scaled := re.fullmatch(r"(?i)(?:10'?s|tens|tenths)(?: of)? (.+)", text):
+        return is_unit(scaled[1])
     return not text or is_unit(text) or bool(re.search(r"[/%°^²³]", text)) or units.is_known(text)
 
 
@@ -160,6 +169,6 @@ def first_named(headers: Sequence[str], names: Sequence[str]) -> str | None:
 
 def sid_header(headers: Sequence[str]) -> str | None:
     """The column that plainly names a row's device."""
-    places = ("station", "stations", "site", "device", "logger", "node")
-    names = [f"{place}{suffix}" for suffix in ("id", "no", "code", "", "name") for place in places]
+    places = ("station", "stations", "site", "device", "logger", "node", "stn")
+    names = [f"{place}{suffix}" for suffix in ("id", "no", "number", "code", "", "name") for place in places]
     return first_named(headers, ["sid", *names, "sensorid", "deveui"])

@@ -35,7 +35,7 @@ def separators_of(lines: Sequence[str], source: Source) -> tuple[str, ...]:
 def names_at(lines: Sequence[str], at: int, separator: str) -> Names | None:
     """The line as a row of names, if it can be one. A quoted name may run over several lines."""
     line = lines[at]
-    if is_toa5(line):
+    if is_toa5(line) or (separator not in DELIMITERS and re.match(r"[^=]*\s=", line)):
         return None
     for before in range(at - 1, max(at - 40, -1), -1) if line.count('"') % 2 else ():
         if len(line := f"{lines[before]} {line}") > _LONGEST_ALIGNED:
@@ -64,15 +64,24 @@ def rows_below(
     stop: int,
     separator: str,
     time_at: Sequence[int],
+    *,
+    has_labels: bool = False,
 ) -> tuple[dict[str, list[str]], int]:
-    """The rows of units and the like by their role, and where they end."""
+    """The rows of units and the like by their role, and where they end.
+
+    With `has_labels`, the first column has no name, and a word in it may say what its row holds: the role is `word:`.
+    """
     if start > 1 and is_toa5(lines[start - 2]) and stop == start + 2:
         return {"units": split(lines[start], separator), "processing": split(lines[start + 1], separator)}, start + 2
     rows: dict[str, list[str]] = {}
     for at in range(start, stop):
         cells = split(lines[at].lstrip("#"), separator)
         if any(cells) and not (len(cells) == 1 and lines[at].startswith(("#", "//", "--", "=="))):
-            if len(cells) < 2 or (role := role_of_row(cells, time_at)) is None:
+            role = role_of_row(cells, time_at) if len(cells) > 1 else None
+            is_labelled = has_labels and cells[0][:1].isalpha() and not any(any(cells[n : n + 1]) for n in time_at)
+            if is_labelled and role != "units":
+                role = f"{cells[0].lower()}:"
+            if role is None:
                 return rows, at
             rows.setdefault(role, cells)
     return rows, stop

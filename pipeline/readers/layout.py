@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .alignment import Spans
 from .fields import split, trimmed
 from .headers import bare_unit, distinct, is_unit, label
-from .numbers import is_number
+from .numbers import is_number, unit_after
+from .preambles import device_in, legend_in, markers_in, units_in
 from .time_columns import TimeColumns, speaks_of_time
 from .zones import zone_in_header, zone_in_preamble
 
@@ -16,11 +18,9 @@ Pairs = tuple[tuple[str, Any], ...]
 _PROCESSING = {"smp", "avg", "tot", "min", "max", "std", "wvc", "tmx", "tmn", "smm", "med", "mean", "sum", "average"}
 _TIME_PATTERN = re.compile(r"(?i)[(\[]?(?:[ymdhs]{1,4}[-/.: T]?){2,}.*|ts|rn")
 _FIELD_FORMAT = re.compile(r"\d*[sndSND]|[-=_:]{2,}")
-_KEYS = {
-    "station": r"(?:station|site|location)(?:[ _]?(?:id|name|code))?",
-    "serial": r"(?:(?:logger|device|instrument) )?(?:serial(?:[ _]?(?:number|no\.?))?|s/n)",
-}
 _HOBO_EVENT = re.compile(r"(?i)coupler|host conn|stopped|started|end of file|button|batt\w* (good|bad)|(good|bad) batt")
+# What Campbell's loggers store, in their short numbers, for a failed or overflowing measurement.
+_CAMPBELL = ("-7999", "-6999")
 # NDBC fills a field with nines. A wind from 99 degrees and a pressure of 999 hPa are true.
 _NDBC: dict[str, tuple[str, ...]] = dict.fromkeys(("WDIR", "WD", "MWD", "GDR"), ("999",))
 _NDBC |= dict.fromkeys(("PRES", "BAR", "GTIME"), ("9999",))
@@ -44,6 +44,9 @@ class Layout:
     processing: Pairs = ()
     descriptions: Pairs = ()
     missing: Pairs = ()
+    cell_units: Pairs = ()
+    short_names: Pairs = ()
+    spans: Spans = ()
 
     @property
     def time_at(self) -> int:
@@ -120,7 +123,7 @@ def laid_out(
     """From the row of names, the rows that go with it by their role, and the length of the first data row."""
     headers = distinct(names)
     required = len(trimmed(list(names)))
-    while required and label(headers[required - 1]).serial and _HOBO_EVENT.match(headers[required - 1]):
+    while required > 2 and _may_be_left_off(names[required - 1], names[required - 2]):
         required -= 1
 
     def by_header(role: str) -> Pairs:
@@ -140,7 +143,28 @@ def laid_out(
         units=tuple((header, unit) for header, cell in units if (unit := bare_unit(cell))),
         processing=by_header("processing"),
         descriptions=by_header("descriptions"),
+        short_names=tuple((header, short) for header, short in by_header("short names") if short != header),
     )
+
+
+def _may_be_left_off(name: str, before: str) -> bool:
+    """Whether a last column is one that makers write on a few rows only: an event, a serial number, a margin note."""
+    is_event = label(name).serial and _HOBO_EVENT.match(name)
+    return bool(is_event) or not name or name.lower() == "serial number" or (name.endswith(":") and not before)
+
+
+def with_units_of(layout: Layout, row: Sequence[str]) -> Layout:
+    """Adds the units that the first row shows: after its numbers, or in a column beside the only value."""
+    timed = layout.time.headers if layout.time else ()
+    cells = {header: cell for header, cell in zip(layout.headers, row, strict=False) if header not in timed}
+    after = {header: unit for header, cell in cells.items() if (unit := unit_after(cell))}
+    beside = {}
+    if len(cells) == 2 and {header.lower() for header in cells} == {"unit", "value"}:
+        unit_header, value_header = sorted(cells, key=str.lower)
+        beside = {value_header: cells[unit_header]} if cells[unit_header] else {}
+    if not (after or beside):
+        return layout
+    return replace(layout, units=tuple((dict(layout.units) | after | beside).items()), cell_units=tuple(after.items()))
 
 
 def with_preamble(layout: Layout, preamble: Sequence[str]) -> tuple[Layout, dict[str, Any]]:
@@ -149,12 +173,11 @@ def with_preamble(layout: Layout, preamble: Sequence[str]) -> tuple[Layout, dict
         keys = ("station", "model", "serial", "os", "program", "signature", "table")
         units = tuple(pair for pair in layout.units if pair[1] not in {"TS", "RN"})
         meta = {key: value for key, value in zip(keys, split(about, layout.separator)[1:], strict=False) if value}
-        return replace(layout, format="TOA5", units=units), meta
+        return replace(layout, format="TOA5", units=units, missing=_in_all(layout, _CAMPBELL)), meta
     text = "\n".join(line[:500] for line in preamble)
-    meta = {key: value for key, pattern in _KEYS.items() if (value := _value_of(pattern, text))}
     serials = [serial for header in layout.headers if (serial := label(header).serial)]
-    meta = ({"serial": serials[0]} if serials else {}) | meta
-    layout = replace(layout, zone=zone_in_preamble(text))
+    meta = ({"serial": serials[0]} if serials else {}) | device_in(text)
+    layout = replace(layout, zone=zone_in_preamble(text), missing=_in_all(layout, markers_in(text)))
     if layout.separator.startswith(" ") and layout.headers[1:4] == ("MM", "DD", "hh"):
         missing = tuple((header, _NDBC[header]) for header in layout.headers if header in _NDBC)
         return replace(layout, format="NDBC", missing=missing), meta
@@ -162,17 +185,12 @@ def with_preamble(layout: Layout, preamble: Sequence[str]) -> tuple[Layout, dict
         return _usgs(layout, text), meta
     if any("LGR S/N" in header for header in layout.headers):
         layout = replace(layout, format="HOBO")
-    named = re.findall(r"(?im)^(\w[^\n,;]*)[,;]*\nunit: *([^\n,;]+)", text)
-    units = tuple((name, unit.strip()) for name, unit in named if name in layout.headers)
-    return replace(layout, units=units + layout.units), meta
+    units, legend = (tuple(said(text, layout.headers).items()) for said in (units_in, legend_in))
+    return replace(layout, units=units + layout.units, descriptions=legend + layout.descriptions), meta
 
 
-def _value_of(key: str, preamble: str) -> str | None:
-    """From `Key: value` or `Key,value`, or from the line after a bare `Key:`."""
-    match = re.search(
-        rf'(?im)^[#\s,;"]{{0,9}}{key}"? *(?:[:=]"?[ ,;\t]*\n(?![^\n]*:)|[:=,;\t]+)[ \t,;"]*([^\n,;\t"]*)', preamble
-    )
-    return match[1].strip() or None if match else None
+def _in_all(layout: Layout, markers: tuple[str, ...]) -> Pairs:
+    return tuple((header, markers) for header in layout.headers if markers)
 
 
 def _usgs(layout: Layout, preamble: str) -> Layout:

@@ -9,7 +9,7 @@ import polars as pl
 
 from ..settings import Source
 from .files import File
-from .headers import matching
+from .headers import is_unit, matching
 from .table import FAULT, Table
 
 _WORDS = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "mm", "---"})
@@ -29,6 +29,7 @@ _DECIMAL = {
 }
 _SPACED = rf"^[-+]?{_GROUPS}(?:[\s'’]\d{{3}})+(?:[.,]\d+)?$"
 _NUMBER = re.compile(r"[-+−(]?[\d.,'’\s]*\d[.,]?(?:[eE][-+]?\d+)?[-)]?")
+_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]{0,20}(?:\s|(?=[%°º]))(\D.{0,20})")
 _WIDE = dict(zip("０１２３４５６７８９．，－＋−–", "0123456789.,-+--", strict=True))
 
 
@@ -39,6 +40,12 @@ def is_number(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     """A number, or what stands in for one."""
     return is_number(cell) or cell.lower() in _WORDS or (len(cell) < 20 and re.match(_NO_NUMBER, cell) is not None)
+
+
+def unit_after(cell: str) -> str | None:
+    """The unit in a cell such as `12.5 °C` or `80%`."""
+    match = None if cell[-1:].isdigit() and " " not in cell else _WITH_UNIT.fullmatch(cell)
+    return match[1] if match and is_unit(match[1]) and match[1][0] not in "-([" else None
 
 
 def decimal_shown(cells: Iterable[str]) -> str | None:
@@ -82,7 +89,11 @@ def read_numbers(
     table: Table, wanted: Mapping[str, Markers], files: Mapping[int, File]
 ) -> dict[str, tuple[pl.Series, pl.Series | None]]:
     """By header: the numbers, and the text of the cells that are neither a number nor a marker, if there are any."""
-    cells = table.cells
+    cells = table.cells.with_columns(
+        pl.col(header).str.strip_chars().str.replace(rf"([\d-])\s*{pl.escape_regex(unit)}$", "$1")
+        for header, unit in table.cell_units.items()
+        if header in wanted and table.cells[header].dtype == pl.String
+    )
     spelled = {h: _tidied(cells[h]) for h in wanted if cells[h].dtype == pl.String}
     has_commas = any(texts.str.contains(",", literal=True).any() for texts in spelled.values())
     told = {file.source.decimal or file.facts.get("decimal") for file in files.values()} | {table.decimal}

@@ -18,6 +18,9 @@ from .time_columns import speaks_of_time
 _SETTLE = "for this source in sensorlake.yaml, then run again"
 _EXPORT = "Export the readings as CSV, or `exclude` the file."
 _LINES_SEARCHED = 200
+_FAILURE = re.compile(
+    r"(?i)[^,;\t|]*\b(?:error|failed|denied|forbidden|unauthori[sz]ed|not found|unavailable|timed out)\b[^,;\t|]*$"
+)
 
 
 def head_without_rows(lines: Sequence[str], source: Source) -> Head | None:
@@ -48,6 +51,18 @@ def head_without_rows(lines: Sequence[str], source: Source) -> Head | None:
     if (is_prose and not (found and found[1].at >= said[-2])) or is_at_limit or _has_records(lines):
         raise UnreadableError(f"there is no table of readings in its first {len(lines):,} lines. {_EXPORT}")
     return None
+
+
+def refuse_lone_line(text: str, source: Source, *, is_finished: bool) -> None:
+    """A text of one line may be the start of a head, unless it is plain words or tells of a failure."""
+    line = text.strip()
+    if not line or "\n" in line or source.skip or is_toa5(line) or line.startswith(("#", "//", "*")):
+        return
+    separators = separators_of([line], source)
+    is_header = any((names := names_at([line], 0, each)) and names.is_timed for each in separators)
+    is_plain = not re.search(r"[:;=|\t]|,\S", line) and (is_finished or len(line.split()) > 2)
+    if (is_plain and not is_header) or _FAILURE.match(line):
+        raise UnreadableError(f'its only line, "{line[:60]}", is neither a header nor a reading. {_EXPORT}')
 
 
 def _has_records(lines: Sequence[str]) -> bool:

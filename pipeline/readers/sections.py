@@ -104,9 +104,9 @@ def _next_head(lines: Sequence[str], at: int, start: int, head: Head, body: Body
         return (top, None) if is_last else None
     if top + found.names_at > at + 2 or top + len(found.lines) <= at:
         return None
-    if {line for line in found.lines if line.strip()} <= set(
-        head.lines
-    ) and found.layout.headers == head.layout.headers:
+    is_names_again = found.lines[found.names_at] in head.lines[head.names_at : head.names_at + 1]
+    has_same_names = is_names_again or found.layout.headers == head.layout.headers
+    if has_same_names and {line for line in found.lines if line.strip()} <= set(head.lines):
         return None
     old, new = head.layout, found.layout
     is_related = bool(set(old.headers) & set(new.headers)) or old.least != new.least or found.names_at > 0

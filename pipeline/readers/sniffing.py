@@ -4,17 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ..model.errors import UnreadableError
 from ..settings import Source
 from . import limits
-from .fields import DELIMITERS, SPACE, split, trimmed
+from .alignment import spans_of
+from .fields import DELIMITERS, SPACE, SPACE_BUT_TIME, split, trimmed
 from .headers import distinct, matching
 from .heading import Names, names_at, rows_below, separators_of
-from .layout import Head, is_toa5, is_unit_row, laid_out, with_preamble
-from .numbers import is_number, is_value
+from .layout import Head, is_toa5, is_unit_row, laid_out, with_preamble, with_units_of
+from .listings import listed_head
+from .naming import true_names
+from .numbers import is_number, is_value, unit_after
 from .refusals import head_without_rows
-from .time_columns import TimeColumns, find_time, speaks_of_time
+from .time_columns import TimeColumns, find_time, shape_of, speaks_of_time
 
 # How far above a row its names may lie, counted in rows that could be names.
 _N_CANDIDATES = 6
@@ -64,7 +68,11 @@ def _shape(row: str, head: Head, timed: Sequence[int]) -> tuple[object, ...]:
     cells = split(row, head.layout.separator)
     has_value = any(is_value(cell) for at, cell in enumerate(cells[: head.layout.least]) if at not in timed)
     times = [cell.translate(_DIGITS) for at, cell in enumerate(cells) if at in timed or ":" in cell]
-    return len(cells), len(trimmed(cells)) <= len(head.layout.headers), not cells or not cells[-1], has_value, *times
+    headers = head.layout.headers
+    units = [
+        cell if header.lower() == "unit" else unit_after(cell) for header, cell in zip(headers, cells, strict=False)
+    ]
+    return len(cells), len(trimmed(cells)) <= len(headers), not cells or not cells[-1], has_value, *units, *times
 
 
 def first_lines(text: bytes, n_lines: int) -> list[str]:
@@ -82,6 +90,8 @@ def find_head(lines: Sequence[str], source: Source) -> Head | None:
     separators = separators_of(lines, source)
     if source.columns:
         return _described(lines, separators, source)
+    if listed := listed_head(lines, source):
+        return listed
     above: dict[str, list[Names]] = {separator: [] for separator in separators}
     of_text: list[Head] = []
     for at, line in enumerate(lines):
@@ -121,6 +131,7 @@ def _heads(
         for order, (separator, cells) in enumerate(rows.items())
         for names in above[separator]
         if (rank := _rank(names, cells, separator, source)) is not None
+        and not (separator == SPACE and _has_one_name_for_two(names, lines[names.at], cells, lines[at]))
     ]
     for _, separator, names in sorted(ways, key=lambda way: way[0]):
         cells = rows[separator]
@@ -133,7 +144,7 @@ def _heads(
             named = zip(row.items(), names.cells, strict=False)
             values = [cell for (header, cell), name in named if header not in time.headers and (name or cell)]
             if values:
-                yield _head(lines, at, separator, names, time), any(map(is_value, values))
+                yield _head(lines, at, separator, names, time), any(is_value(v) or unit_after(v) for v in values)
 
 
 def _likeness(names: Names, lines: Sequence[str]) -> tuple[int, int]:
@@ -151,7 +162,16 @@ def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int
     fits = len(trimmed(cells)) <= len(names.cells) and len(trimmed(names.cells)) <= len(cells)
     if fits:
         return 0 if is_timed else 1
-    return 2 if is_timed and (separator in DELIMITERS or separator == SPACE) else None
+    return 2 if is_timed and separator in {*DELIMITERS, SPACE, SPACE_BUT_TIME} else None
+
+
+def _has_one_name_for_two(names: Names, line: str, cells: list[str], row: str) -> bool:
+    """Whether a date and its time of day stand under one name. Beside a blank cell, the count of fields would fit."""
+    for at, (date, clock) in enumerate(pairwise(cells[: len(names.cells)]), 1):
+        if shape_of(date) == "date" and shape_of(clock) == "clock" and not speaks_of_time(names.cells[at]):
+            spans = spans_of(line, names.cells)
+            return bool(spans) and spans[at][0] >= row.find(clock) + len(clock)
+    return False
 
 
 def _goes_on(after: Sequence[str], separator: str, row: dict[str, str], source: Source) -> bool:
@@ -162,32 +182,17 @@ def _goes_on(after: Sequence[str], separator: str, row: dict[str, str], source: 
 
 def _head(lines: Sequence[str], at: int, separator: str, names: Names, time: TimeColumns) -> Head:
     time_at = list(map(distinct(names.cells).index, time.headers))
-    rows, end = rows_below(lines, names.at + 1, at, separator, time_at)
-    top, cells = _true_names(lines, separator, names, time_at, rows)
+    rows, end = rows_below(lines, names.at + 1, at, separator, time_at, has_labels=not names.cells[0])
+    top, cells = true_names(lines, separator, names, time_at, rows)
     headers, row = distinct(cells), split(lines[at], separator)
     time = replace(time, roles=tuple((role, headers[n]) for (role, _), n in zip(time.roles, time_at, strict=True)))
     layout = laid_out(separator, cells, len(row) if len(trimmed(row)) <= len(cells) else 0, time, rows)
     layout, meta = with_preamble(layout, lines[:top])
+    if separator not in DELIMITERS:
+        layout = replace(layout, spans=spans_of(lines[names.at], names.cells))
+    layout = with_units_of(layout, row)
     is_evident = end == at and time.is_named and layout.least <= len(row) <= layout.most
     return Head(layout, tuple(lines[:end]), lines[at], meta, names.at, is_evident)
-
-
-def _true_names(
-    lines: Sequence[str], separator: str, names: Names, time_at: Sequence[int], rows: dict[str, list[str]]
-) -> tuple[int, list[str]]:
-    """The row that names the time may not be the one that best names the rest. Gives its line, and amends `rows`."""
-    cells = names.cells
-    if "units" not in rows and names.at >= 2:
-        first, units = (split(lines[names.at - n], separator) for n in (2, 1))
-        if len(first) == len(units) == len(cells) and all(first) and is_unit_row(units[max(time_at) + 1 :]):
-            # Names for programs, then units, then names for people.
-            rows |= {"units": ["" if n in time_at else unit for n, unit in enumerate(units)], "descriptions": cells}
-            return names.at - 2, [cells[n] if n in time_at else name for n, name in enumerate(first)]
-    if "descriptions" in rows and not all(cells[1 : len(trimmed(rows["descriptions"]))]):
-        # Group names over some columns, with each column's own name beneath.
-        lower = rows.pop("descriptions") + [""] * len(cells)
-        return names.at, [lower[n] or name for n, name in enumerate(cells)]
-    return names.at, cells
 
 
 def _described(lines: Sequence[str], separators: Sequence[str], source: Source) -> Head | None:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import polars as pl
 
 from ..model.flags import AUDIT_REASONS, Audit
+from .alignment import with_blanks
 from .fields import DELIMITERS, PADDING, split, split_all
 from .files import Part
 from .layout import Head, Layout
@@ -133,6 +134,11 @@ def split_carefully(bodies: Sequence[Body], layout: Layout) -> pl.DataFrame:
 def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     fields, text = pl.col("fields"), pl.col(TEXT)
     lines = lines.with_columns(fields=split_all(lines[TEXT], layout.separator))
+    if layout.spans and layout.time:
+        n_leading = max(map(layout.headers.index, layout.time.headers)) + 1
+        lines = lines.with_columns(
+            fields=with_blanks(lines[TEXT], lines["fields"], layout.separator, layout.spans, n_leading)
+        )
     time_at = layout.time_at
     is_timed = fields.list.get(time_at, null_on_oob=True).str.contains(STARTS_TIME).fill_null(False)
     lines = lines.with_columns(repeat=text.str.strip_chars()).join(

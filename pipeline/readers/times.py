@@ -28,7 +28,9 @@ def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) ->
     """For each row `_wall`, in nanoseconds since 1970 as if the clock ran on UTC, and the `_zone` that is stated."""
     cells, roles = table.cells, dict(columns.roles)
     source = next(iter(files.values())).source
-    if source.time_format and "text" in roles and not cells[roles["text"]].dtype.is_temporal():
+    if "elapsed" in roles:
+        times = _elapsed(cells[roles["elapsed"]], table.units[roles["elapsed"]])
+    elif source.time_format and "text" in roles and not cells[roles["text"]].dtype.is_temporal():
         try:
             times = _formatted(cells, columns, source.time_format)
         except pl.exceptions.PolarsError:
@@ -91,6 +93,19 @@ def _typed(times: pl.Series) -> pl.DataFrame:
     fits = ticks.is_between(YEARS.start // scale, YEARS.stop // scale)
     frame = times.cast(pl.Int64).to_frame("ticks")
     return frame.select(_wall=pl.when(fits).then(ticks * scale), _zone=pl.lit("UTC" if zone else None, pl.String))
+
+
+def _elapsed(cells: pl.Series, unit: str) -> pl.DataFrame:
+    """From counts of a unit such as `days since 2025-12-31 00:00:00`. A whole second within the last digit is meant."""
+    step, _, origin = unit.partition(" since ")
+    start = pl.lit(origin[:19]).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False).cast(pl.Int64)
+    size = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}[step]
+    seconds = pl.col("count") * size
+    doubt = size / pl.lit(10.0).pow(pl.col("text").str.extract(r"\.(\d*)").str.len_bytes().fill_null(0))
+    seconds = pl.when((seconds - seconds.round()).abs() < doubt / 2).then(seconds.round()).otherwise(seconds)
+    millis = start + pl.when(pl.col("count").is_between(0, 2**32)).then(seconds * 1000).round().cast(pl.Int64)
+    counts = pl.DataFrame({"text": as_text(cells), "count": _number(cells)})
+    return _typed(counts.select(millis.cast(pl.Datetime("ms"))).to_series())
 
 
 def _plain_iso(texts: pl.Series) -> pl.DataFrame | None:
