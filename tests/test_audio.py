@@ -35,7 +35,7 @@ def recorder(folder, psd=None, **source):
 @pytest.mark.parametrize(
     ("data", "samples"),
     [
-        (wav(), COUNTS),
+        (wav() + b"LIST\4\0\0\0INFO", COUNTS),
         (recorded(COUNTS, "FLAC", "PCM_16"), COUNTS),
         (recorded(COUNTS, "FLAC", "PCM_24"), COUNTS.astype(int) * 256),
         (recorded(COUNTS / 4, "WAV", "FLOAT"), COUNTS / 4),
@@ -58,6 +58,7 @@ def test_the_samples_are_the_files_own_numbers_at_its_own_rate(tmp_path, data, s
         ("2026-03-01T01-00-02.25+01:00.wav", {}, 2.25),
         ("2026/03/01/000003.wav", {"timezone": "UTC"}, 3),
         ("20260101_000000/20260301T000004Z.wav", {"timezone": "+09:00"}, 4),
+        ("20260301T000006Z-20260301T000106Z.wav", {}, 6),
         ("5123.260301000005.wav", {"start_time": r"\.(\d{12})\.", "time_format": "%y%m%d%H%M%S", "timezone": "UTC"}, 5),
     ],
 )
@@ -74,8 +75,9 @@ def test_the_start_comes_from_the_path(tmp_path, name, source, seconds):
         ("20260301_000000.wav", wav(), "timezone"),
         ("20260301T000000Z.wav", wav()[:30], "cut short or damaged"),
         ("20260301T000000Z.flac", recorded(np.sin(np.arange(20_000)) / 2, "FLAC", "PCM_16")[:-900], "cut short"),
+        ("20260301T000000Z.wav", wav() + b"\1\2" * 50, "leaves out the last 100 bytes"),
     ],
-    ids=["no start", "no zone", "half a header", "half a stream"],
+    ids=["no start", "no zone", "half a header", "half a stream", "a length that was not brought up to date"],
 )
 def test_a_file_that_leaves_something_open_is_quarantined(tmp_path, name, data, words):
     (error,) = recorder(tmp_path).write(name, data).run(at="00:30").quarantined.values()

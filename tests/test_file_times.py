@@ -30,6 +30,11 @@ BRUSSELS = "Europe/Brussels"
         ("time", "2026年3月13日 14:04"),
         ("time", "Fri Mar 13 2026 15:04:00 GMT+0100 (Central European Standard Time)"),
         ("date,time", "2026/3/13,14:4:0"),
+        ("time", "13.3.2026 14.04"),
+        ("time", "20260313:1404"),
+        ("AAAAMMJJHHMN", "202603131404"),
+        ("Data,Hora UTC", "2026/03/13,1404 UTC"),
+        ("date,time,time UTC", "2026-03-13,14:04,01:04"),
         ("date,time,half", "3/13/2026,2:04:00,PM"),
         ("Instrument number   =   UTC+1  \ntime", "2026-03-13 15:04"),
         ("time", "20260313T140400Z"),
@@ -140,8 +145,20 @@ def test_a_first_row_without_a_time_of_day_does_not_put_the_others_at_midnight()
     assert reading.rejected["_line"].to_list() == [2]
 
 
+def test_a_first_row_without_its_minute_does_not_take_it_from_the_others():
+    reading = read_text("date,hour,minute,temp\n2026-03-13,9,,4\n2026-03-13,9,30,5\n")
+
+    assert reading.rows.select("ts", "temp").rows() == [(utc("2026-03-13 09:30"), 5)]
+
+
+def test_seconds_or_their_parts_may_follow_in_a_column():
+    assert rows_of("date,time,sec,temp\n2026-03-13,14:04,10,5\n", "ts") == [utc("2026-03-13 14:04:10")]
+    assert rows_of("time,usec,temp\n1773410640,250000,5\n", "ts") == [utc("2026-03-13 14:04:00.25")]
+
+
 def test_the_time_of_a_days_extreme_is_not_the_rows_time():
     assert rows_of("date,temp,Time of maximum gust,Sunrise\n2026-03-13,5,14:20,06:58\n", "ts") == [utc("2026-03-13")]
+    assert rows_of("date,temp,High,Time,Low,Time\n2026-03-13,5,9,14:20,2,05:10\n", "ts") == [utc("2026-03-13")]
 
 
 @pytest.mark.parametrize("zones", ["CET/CEST", "EST/EDT", "GMT/BST", "UTC+1/UTC+2"])

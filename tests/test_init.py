@@ -237,6 +237,20 @@ def test_rain_is_a_total_or_a_counter_by_how_its_values_move(start):
     assert [channel.get("kind") for channel in channels.values()] == ["total", "counter", None]
 
 
+def test_rain_of_the_past_hour_is_not_added_up_and_labels_get_no_channel(start):
+    start.put({"a.csv": table("time,Year,Month,Climate ID,Temp Flag,Hourly Rain(mm)", lambda n: f"2026,3,61,,{n % 3}")})
+
+    assert start.dataset()["channels"] == {"hourly_rain": {"unit": "mm"}}
+
+
+def test_a_year_in_front_is_asked_about(start):
+    start.put({"a.csv": table(clock="%y-%m-%d %H:%M")})
+
+    assert "--date-order ymd" in start.init().err
+    assert start.init("--date-order", "ymd").status == 0
+    assert start.raw()["ts"][0] == START
+
+
 def test_messages_get_channels_for_their_payload_and_a_counter_for_repeats(start):
     log = json_lines(
         {"time": f"2026-03-01T09:{minute:02}:00Z", "devEUI": "a1", "fCnt": n, "rssi": -minute, "object": {"tempC": n}}

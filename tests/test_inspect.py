@@ -75,3 +75,10 @@ def test_python_gets_a_long_table_as_a_frame_with_a_column_per_variable(file):
 
     assert rows.columns == ["ts", "temp", "rh"]
     assert rows.rows() == [(utc("2026-03-13 09:00"), 1, 80), (utc("2026-03-13 10:00"), None, 81)]
+
+
+def test_rows_that_would_replace_each_other_are_pointed_out_by_inspect_and_init(tmp_path):
+    (file := tmp_path / "a.csv").write_text("date,slot,temp\n" + "".join(f"2026-03-13,{n},{n}.5\n" for n in range(4)))
+
+    for done in (cli("inspect", file), cli("init", tmp_path / "site", "--from", file, "--timezone", "UTC")):
+        assert "3 of its 4 rows would replace another" in done.err

@@ -70,7 +70,7 @@ def cells(*texts, separator=";"):
         (["1,234.5", "1,234", "1,234,567"], [1234.5, 1234, 1234567]),
         (["9,182", "9,183"], [9.182, 9.183]),
         (["1\xa0234,5", "1'234.5"], [1234.5, 1234.5]),
-        (["−1.5", "(2.5)", "3.5-", "+4", "1E3", "１２"], [-1.5, -2.5, -3.5, 4, 1000, 12]),
+        (["−1.5", "(2.5)", "3.5-", "+4", "1E3", "１２", "-  5.5"], [-1.5, -2.5, -3.5, 4, 1000, 12, -5.5]),
         (["1.234", "2.345", "3.456", "0.123"], [1.234, 2.345, 3.456, 0.123]),
         (["1", "NAN", "MM", "---", "#N/A", "1.#QNAN", "-999", "-9999.0", "-9.999e3", "", "null"], [1] + [None] * 10),
     ],
@@ -128,6 +128,11 @@ def test_a_number_that_a_power_cut_broke_off_is_no_value(rest):
 
     assert reading.rows["temp"].to_list() == [12.5, None]
     assert reading.unreadable["text"].to_list() == ["1\ufffd"]
+
+
+@pytest.mark.parametrize("line", ['{"time": 177339240N, "temp": N}\n', "air temp=N 177339240N\n"])
+def test_zeros_before_a_message_are_no_part_of_it(line):
+    assert rows_of("".join("\0" * 40 + line.replace("N", n) for n in "12"), "temp") == [1, 2]
 
 
 def test_a_short_and_a_long_line_do_not_make_up_for_each_other():
@@ -199,6 +204,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(text, words):
         ("°F Soil Temperature", "soil_temperature", "°F"),
         ("Wind Dir (10s deg)", "wind_dir", "10s deg"),
         ("temp_f", "temp", "degF"),
+        ("Temperature_Fahrenheit", "temperature", "degF"),
         ("probe_F", "probe_F", None),
         ("temp_V", "temp_V", None),
         ("Temp (max)", "Temp (max)", None),

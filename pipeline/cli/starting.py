@@ -42,6 +42,8 @@ def init(
         warn(f"Skipped {problem}")
     if len(proposal.skipped) > _MOST_SKIPPED:
         warn(f"Skipped {counted(len(proposal.skipped) - _MOST_SKIPPED, 'more file')}.")
+    for doubt in proposal.doubts[:_MOST_SKIPPED]:
+        warn(doubt)
     if dry_run:
         sys.stdout.write(proposal.text)
         return

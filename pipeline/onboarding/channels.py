@@ -9,6 +9,7 @@ from typing import Any
 
 from ..readers import Column
 from ..readers.headers import matching
+from ..readers.time_columns import part_of
 from ..settings.dataset import RESERVED
 from ..settings.quantities import QUANTITIES, contradiction
 from ..settings.signal import MONOTONIC_CLOCK
@@ -18,6 +19,7 @@ from .survey import Sample, payload_of
 # A logger with more empty columns than this exports every channel that it could have, connected or not.
 _MOST_EMPTY = 24
 _LONGEST_DESCRIPTION = 80
+_LABEL = r"\b(id|flag|(serial|station) (number|no))$"
 
 
 @dataclass
@@ -49,12 +51,16 @@ def channels_of(samples: Sequence[Sample]) -> tuple[dict[str, dict[str, Any]], l
 def readings_of(sample: Sample) -> list[tuple[Column, Values]]:
     """The columns that deserve a channel: no counts of rows, further times, flags of the file's own, or labels."""
     payload = {column.header for column in payload_of([column for column, _ in sample.columns])}
+    parts = {column.header: part_of(column.header) for column, _ in sample.columns}
+    calendar = {"year", "month", "day", "doy", "hour"} if "year" in parts.values() else set()
     return [
         (column, values)
         for column, values in sample.columns
         if column.header in payload
         and not (column.is_index or column.type == "time" or values.is_clock or " since " in (column.unit or ""))
         and not column.header.lower().startswith("qc_")
+        and parts[column.header] not in calendar
+        and (values.varies or not re.search(_LABEL, words_of(column.name)))
         and column.header not in sample.options.get("columns", ())
         and (values.count or not re.fullmatch(r"column[ _]\d+", column.header))
         and (column.type == "number" or values.varies or not values.count)

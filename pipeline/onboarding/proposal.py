@@ -58,6 +58,8 @@ class Proposal:
     text: str
     datasets: list[Outline]
     skipped: list[str]
+    # What the user should check in files that are read.
+    doubts: list[str]
 
     def write(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -96,7 +98,8 @@ def propose(
     project = re.sub(r"[^A-Za-z0-9_-]+", "_", home.name).strip("_-")[:100] or "project"
     settings = {"project": project, "lake": Remarked("lake", "a folder, or s3://bucket/prefix"), "datasets": datasets}
     text = "\n".join([comment(_HEADING), *lines_of(settings), ""])
-    return Proposal(directory / FILE_NAME, text, outlines, skipped)
+    doubts = [f"{sample.path.name}: {sample.doubt}." for sample in samples if sample.doubt]
+    return Proposal(directory / FILE_NAME, text, outlines, skipped, doubts)
 
 
 def _vet(directory: Path, timezone: str | None, name: str | None, date_order: str | None) -> None:

@@ -17,7 +17,7 @@ _SPREAD = r"\b(sd\d?|std|stdev|stddev|sigma|var|variance|diff|delta|gradient|err
 _DIRECTION = r"\b(wd|wdir|mwd|winddir|heading|bearing)\b|\b(wind|wave|current|gust) ?dir|windricht|^dir(ection)?$"
 _RAIN = r"rain|precip|neerslag|niederschlag|pluie|lluvia|^p$"
 _RUNNING = r"cumul|accum|\b(cum|sum|total|counter|energy)\b|som\b|summe"
-_NOT_PER_READING = r"\b(rate|last|past|previous|daily|24 ?h?|depth)\b|intens"
+_NOT_PER_READING = r"\b(rate|last|past|previous|(hour|dai|week|month|year)ly|event|storm|24 ?h?|depth)\b|intens"
 _HUMIDITY = r"\b(rh|relh|hum)\b|humidity|vochtig|feuchte"
 _TEMPERATURE = r"temp|\b(t|ta|ts|air ?t|atmp|wtmp|dewp)\b"
 

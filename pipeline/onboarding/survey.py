@@ -43,6 +43,7 @@ class Sample:
     # Nanoseconds between readings, from all through the file.
     steps: pl.Series
     has_sid: bool
+    doubt: str | None
 
     @property
     def table(self) -> str | None:
@@ -196,4 +197,5 @@ def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Samp
         rows=kept.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns"), mark=pl.struct(numbers or "ts").hash()),
         steps=steps.gather_every(len(steps) // _KEPT_ROWS + 1),
         has_sid=bool(sid or description.meta.get("station") or description.meta.get("serial")),
+        doubt=description.doubt if sid == description.sid or sid is None else None,
     )

@@ -19,7 +19,7 @@ from .table import Table
 
 _BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 _TIME = re.compile(
-    r"(?<!\d)(\d{4})[-_/]?(\d\d)[-_/]?(\d\d)[-T_ /]?(\d\d)[-_:h.]?(\d\d)[-_:m.]?(\d\d)(?:\.(\d{1,9}))?"
+    r"(?<!\d)(\d{4})[-_/]?(\d\d)[-_/]?(\d\d)[-T_ /$]?(\d\d)[-_:h.]?(\d\d)[-_:m.]?(\d\d)(?:\.(\d{1,9}))?"
     r"(Z|_?UTC|\+\d\d:?\d\d|-\d\d:\d\d)?(?!\d)"
 )
 # A file is read whole, and takes some 200 bytes a sample then.
@@ -66,6 +66,11 @@ def n_cells(data: bytes) -> int:
 def decode(piece: Piece, source: Source) -> list[Table] | None:
     if not is_audio(piece.data):
         return None
+    if n_bytes := _n_bytes_uncounted(piece.data):
+        raise UnreadableError(
+            f"its header leaves out the last {n_bytes:,} bytes of sound, as after a power cut. If it is still being "
+            "written, the next run takes it; else mend the header, as with `sox --ignore-length`."
+        )
     sound = read_sound(piece.data)
     stated = sound.notes.get("start") if source.start_time is None else None
     start, is_utc = (stated, True) if stated is not None else start_of(piece.path, source)
@@ -74,6 +79,20 @@ def decode(piece: Piece, source: Source) -> list[Table] | None:
     meta = {"rate": sound.rate, "encoding": sound.subtype}
     meta |= {"station": sound.notes["sid"]} if sound.notes.get("sid") else {}
     return [Table(cells, sound.notes.get("units", {}), time=("ts",), format=sound.format, meta=meta)]
+
+
+def _n_bytes_uncounted(data: bytes) -> int:
+    """A recorder writes a WAV file's length last. Only a chunk, a tag or padding may follow the samples."""
+    at = 12
+    while data.startswith(b"RIFF") and at + 8 <= len(data):
+        name, size = data[at : at + 4], int.from_bytes(data[at + 4 : at + 8], "little")
+        at += 8 + size
+        if name == b"data":
+            rest = data[at:].lstrip(b"\0")
+            is_chunk = re.match(rb"[\w ]{4}", rest) and int.from_bytes(rest[4:8], "little") <= len(rest)
+            return 0 if len(rest) < 8 or is_chunk or rest.startswith((b"ID3", b"TAG")) else len(data) - at
+        at += size % 2
+    return 0
 
 
 def read_sound(data: bytes) -> Sound:
@@ -113,8 +132,8 @@ def start_of(path: str, source: Source) -> tuple[int, bool]:
     with suppress(ValueError, OverflowError):
         if source.start_time and source.time_format:
             return _nanoseconds(datetime.strptime(text, source.time_format))
-        # The file's own name comes last, and is more exact than a folder's.
-        for match in reversed(list(_TIME.finditer(text))):
+        # The file's own name is more exact than a folder's. Of two times in one name, the second is the end.
+        for match in sorted(_TIME.finditer(text), key=lambda each: text.count("/", each.end())):
             zone = (match[8] or "").replace("_", "").replace("UTC", "Z")
             time = datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*match.groups()) + zone)
             return _nanoseconds(time, int((match[7] or "").ljust(9, "0")))

@@ -44,6 +44,18 @@ class Description:
     # `line`, `reason` and `text` of the lines that give no row.
     rejected: pl.DataFrame = field(default_factory=pl.DataFrame)
     warnings: list[str] = field(default_factory=list)
+    # Rows that would replace other numbers of the same device and time.
+    n_rivals: int = 0
+
+    @property
+    def doubt(self) -> str | None:
+        """Many rivals are no corrections: a part of the time, or the device, was not recognised."""
+        if 10 * self.n_rivals <= self.rows.height:
+            return None
+        return (
+            f"{self.n_rivals:,} of its {self.rows.height:,} rows would replace another of the same time. "
+            "If they are no corrections, name all the columns of the `time`, or the `sid` that tells them apart"
+        )
 
     @property
     def n_rejected(self) -> int:
@@ -114,9 +126,10 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
     if long:
         table, ts = widened(table, ts, long, sid)
     columns = typed_columns(table, file, sid)
+    rows = pl.DataFrame([ts, *(values for _, values in columns)])
     return Description(
         format=table.format,
-        rows=pl.DataFrame([ts, *(values for _, values in columns)]),
+        rows=rows,
         columns=[column for column, _ in columns],
         time=main.time.headers if main.time else (),
         sid=sid,
@@ -130,7 +143,20 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
         headers=tuple(main.table.headers),
         rejected=_rejected(times.filter(~is_good), sheets),
         warnings=list(file.report.warnings),
+        n_rivals=_n_rivals(rows, [column for column, _ in columns], sid),
     )
+
+
+def _n_rivals(rows: pl.DataFrame, columns: Sequence[Column], sid: str | None) -> int:
+    key = ["ts", *(column.name for column in columns if column.header == sid)]
+    numbers = [column.name for column in columns if column.type == "number" and not column.is_index]
+    shared = rows.filter(rows.select(key).is_duplicated())
+    if shared.is_empty() or not numbers:
+        return 0
+    n_values = (
+        pl.DataFrame([shared[name] for name in (*key, *numbers)]).group_by(key).agg(pl.all().drop_nulls().n_unique())
+    )
+    return int((n_values.drop(key).max_horizontal().cast(pl.Int64) - 1).clip(0).sum())
 
 
 def _in_one(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, Table]:

@@ -21,6 +21,7 @@ _UNIT = re.compile(
 )
 _LETTERS = {"C", "F", "K", "s", "A", "g", "in", "h", "min", "-", "pH"}
 _SUFFIXES = {"degc": "degC", "degf": "degF", "hpa": "hPa", "kpa": "kPa", "pa": "Pa", "pct": "%", "percent": "%"}
+_SUFFIXES |= {"celsius": "degC", "fahrenheit": "degF"}
 _SUFFIXES |= {unit: unit for unit in ("mm", "cm", "ft", "mbar", "psi", "mph", "ppm", "ppb", "cfs")}
 _QUALIFIERS = re.compile(r"(?i)min|max|avg|mean|std|sum|raw|in|out|[abdxyz]|[-+]?[\d.,]+ ?[a-z]{0,4}|\d[\d,]*")
 _SERIAL = re.compile(r"(?i)[ ,]*[(\[]?\b(?:LGR )?(?:S/N|SN#|SN:|serial(?: no\.?| number)?:)[ :#]*([\w-]+)[^)\]]*[)\]]?")

@@ -49,6 +49,8 @@ def names_at(lines: Sequence[str], at: int, separator: str) -> Names | None:
     is_timed = any(map(speaks_of_time, said))
     if not said or len(cells) < 2 or (not is_timed and any(map(is_number, said))):
         return None
+    if not is_timed and any(cell.endswith(":") for cell in said[:-1]):
+        return None
     if is_number(cells[0]) or any(shape_of(cell) in {"date", "stamp", "clock"} for cell in said):
         return None
     return Names(at, cells, is_timed)

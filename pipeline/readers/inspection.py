@@ -37,6 +37,7 @@ def inspect(file: str | Path, *, timezone: str | None = None, **settings: Any) -
         return Description("text", nothing, [], timezone=timezone, warnings=["it has no rows of readings yet"])
     if others := [str(other.meta.get("table") or ", ".join(other.headers[:3])) for other in tables[1:]]:
         tables[0].warnings.append(f"this is the largest of its tables; it also has: {'; '.join(others[:10])}")
+    tables[0].warnings += filter(None, [tables[0].doubt])
     return tables[0]
 
 

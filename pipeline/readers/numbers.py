@@ -142,7 +142,9 @@ def _tidied(cells: pl.Series) -> pl.Series:
     if not cells.str.contains(r"[^0-9.,eE+-]|\d-$").any():
         return cells
     texts = cells.str.strip_chars().str.replace_many(_WIDE).str.replace(r"^\(([\d.,\s]+)\)$|^([\d.,\s]+)-$", "-$1$2")
-    texts = texts.str.replace(r"^(?i:true)$", "1").str.replace(r"^(?i:false)$", "0")
+    texts = (
+        texts.str.replace(r"^([-+]) +(\d)", "$1$2").str.replace(r"^(?i:true)$", "1").str.replace(r"^(?i:false)$", "0")
+    )
     return texts.str.replace_all(r"[\s'’]", "").zip_with(texts.str.contains(_SPACED).fill_null(False), texts)
 
 

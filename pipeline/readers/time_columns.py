@@ -10,13 +10,14 @@ from ..settings import Source
 from .headers import matching
 from .zones import zone_in_header
 
-_TIME_WORDS = "time|zeit|tijd|hora|heure|ora|tid|czas|aika|时间"
+_TIME_WORDS = "time|zeit|tijd|hora|heure|ora|tid|czas|aika|klo|uhr|时间"
 # For a first sifting of lines: hardly any header with a time column is without one of these.
 TIME_WORD = r"(?i)dat[eua]|time|zeit|tijd|fecha|hora|heure|stamp|epoch|unix|year|jahr|_at\b|\b(?:ts|dt|t|y+r?|toa5)\b"
 _TIME_NAME = re.compile(
     r"date|datum|time|zeit|tijd|stamp|epoch|unix|\b(?:fecha|hora|heure|czas|aika)\b|日期|时间"
-    r"|^(?:ts|dt|t|data|dato|ora|tid|pvm|valid|when)(?: (?:e )?(?:ora|utc|local|[mun]?s|sec))?$"
-    r"|\b(?:created|observed|measured|recorded|received|sampled) at\b|^(?:day|dia|jour|hhmm|hrmin|yyyymmdd)\w*$"
+    r"|^(?:ts|dt|t|data|dato|ora|tid|klo|uhr|pvm|valid|when)(?: (?:e )?(?:ora|utc|local|[mun]?s|sec))?$"
+    r"|\b(?:created|observed|measured|recorded|received|sampled) at\b"
+    r"|^(?:day|dia|jour|hhmm|hrmin|yyyymmdd|aaaammjj|jjjjmmtt)\w*$"
 )
 _SIDE_TIME = re.compile(
     r"receiv|upload|updat|modif|export|insert|ingest|calib|\bend|stop|elapsed|uptime|tm[xn]\b"
@@ -34,6 +35,8 @@ _PARTS = {
     "hhmm": "hhmm|hr ?min|hour ?min(?:ute)?",
     "hhmmss": "hhmmss",
     "ms": "ms|msecs?|millis(?:econds?)?",
+    "us": "usecs?|microseconds?",
+    "ns": "nsecs?|nanoseconds?",
     "fraction": "time fract(?:ion)? sec",
     "zone": "tz|tz cd|time ?zone|zone|utc offset|gmt offset",
 }
@@ -50,7 +53,9 @@ _SHAPES = {
         rf"(?:{_DATE}|\d{{8}}|\d{{10}})(?:[T_:-]|,? +)\d.*|{_CLOCK}.* {_DATE}"
         rf"|{_MONTH} {_MONTH} +\d\d? {_CLOCK}.* \d{{4}}"
     ),
-    "clock": re.compile(rf"{_CLOCK}[\d:.,]* ?[A-Za-z. ]*(?:[-+][\d:]+)?|1899-12-3[01][ T]{_CLOCK}.*"),
+    "clock": re.compile(
+        rf"{_CLOCK}[\d:.,]* ?[A-Za-z. ]*(?:[-+][\d:]+)?|1899-12-3[01][ T]{_CLOCK}.*|\d{{4}} ?(?:UTC|GMT|Z)"
+    ),
     "day number": re.compile(r"\d{8}"),
     "long number": re.compile(r"\d{9,19}(?:[.,]\d+)?|[2-7]\d{4}(?:[.,]\d+)?"),
     "number": re.compile(r"\d{1,6}(?:[.,]\d+)?"),
@@ -149,6 +154,15 @@ def _formatted(row: Mapping[str, str], time_format: str) -> TimeColumns | None:
 
 
 def _search(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> TimeColumns | None:
+    if not is_chosen:
+        # In a summary of days, a `Time` after `High` is that of the extreme.
+        extremes = {
+            header
+            for before, header in pairwise(row)
+            if shape_of(row[header]) == "clock" and re.search(r"\b(?:max|min|high|hi|low)\b", _words(before))
+        }
+        if len(extremes) > 1:
+            row = {header: cell for header, cell in row.items() if header not in extremes}
     named = [header for header in row if is_chosen or speaks_of_time(header)]
     if not is_chosen and any(_words(header) == "max" for header in row):
         named = [header for header in named if _words(header) != "min"]
@@ -179,7 +193,9 @@ def _roles(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> dict[s
     serials = [h for h in numbers if re.fullmatch(r"\d{5}([.,]0+)?", row[h])]
     dates = [*shaped("date", "day number"), *(midnights + serials if clocks else [])]
     if dates and clocks and (not stamps or midnights or ranked.index(clocks[0]) < ranked.index(stamps[0])):
-        roles = {"date": dates[0], "clock": clocks[0]}
+        # Of a local and a UTC time of day, only the one beside the date is sure to be on that date.
+        beside = [after for before, after in pairwise(row) if before == dates[0] and after in clocks]
+        roles = {"date": dates[0], "clock": (beside or clocks)[0]}
     elif stamps:
         roles = {"stamp": stamps[0]}
     elif day := {"date": dates[0]} if dates else _day_in_parts(parts, source):
@@ -198,7 +214,10 @@ def _roles(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> dict[s
     else:
         return {}
     after = list(row)[list(row).index(list(roles.values())[-1]) + 1 :][:1]
-    return roles | {part: parts[part] for part in ("ms", "fraction") if [parts.get(part)] == after}
+    finer = ["ms", "us", "ns", "fraction"]
+    if re.fullmatch(r"\d\d?:\d\d", row.get(roles.get("clock", ""), "")):
+        finer.append("second")
+    return roles | {part: parts[part] for part in finer if [parts.get(part)] == after}
 
 
 def _parts(row: Mapping[str, str], shapes: Mapping[str, str | None]) -> dict[str, str]:
@@ -210,7 +229,10 @@ def _parts(row: Mapping[str, str], shapes: Mapping[str, str | None]) -> dict[str
             part = "month" if "hour" not in parts else "minute" if len(_words(parts["hour"])) == 2 else None
         if part in {"year", "month", "day", "doy", "minute", "ms"} and re.search(r"[.,]\d*[1-9]", row[header]):
             continue
-        if part and (shapes[header] in {"number", "long number"} or (part == "month" and row[header].isalpha())):
+        # One row that lacks its minute must not take the minutes from all the others.
+        is_lacking = shapes[header] is None and _words(header) in {"hour", "minute", "second", "hhmm"}
+        is_name = part == "month" and row[header].isalpha()
+        if part and (shapes[header] in {"number", "long number"} or is_name or is_lacking):
             parts.setdefault(part, header)
     return parts
 

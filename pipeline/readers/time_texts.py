@@ -60,7 +60,8 @@ _REWRITES = (
     (r"^\d{17}", r"^((?:1[89]|20|21)\d{6})(\d{6})(\d{3})$", "$1 $2.$3"),
     (r"^\d{8}", r"^(\d{4})(\d\d)(\d\d)($|[T _:-])", "$1-$2-$3$4"),
     (r"\d[T _-]\d{4}", r"^(\d{4}-\d\d-\d\d)[T _-](\d\d)(\d\d)(\d\d)", "$1 $2:$3:$4"),
-    (r"\d[T _-]\d{4}", r"^(\d{4}-\d\d-\d\d)[T _-](\d\d)(\d\d)", "$1 $2:$3"),
+    (r"\d[T _:-]\d{4}", r"^(\d{4}-\d\d-\d\d)[T _:-](\d\d)(\d\d)", "$1 $2:$3"),
+    (r" \d\d?\.\d\d$", r"^(\d\d?\.\d\d?\.\d{4} \d\d?)\.(\d\d)$", "$1:$2"),
     (r"[T _]\d\d?[.-]\d\d[.-]", r"(\d)[T _](\d\d?)[.-](\d\d)[.-](\d\d)($|[.,Z ])", "$1 $2:$3:$4$5"),
 )
 
@@ -148,6 +149,7 @@ def clock_of(texts: pl.Series) -> pl.DataFrame:
     """For each text `clock`, in nanoseconds since midnight, and the `zone` that it states."""
     known = texts.unique()
     plain = known.str.replace(r"^1899-12-3[01][ T]", "").str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)", "$1:$2:$3")
+    plain = plain.str.replace(r"^(\d\d)(\d\d) ?(UTC|GMT|Z)$", "$1:$2 $3")
     parts = _with_zones(
         _rewritten(plain, _UNPADDED).str.replace_all(r"\s+", " ").str.extract_groups(f"^{_CLOCK}$").struct.unnest()
     )

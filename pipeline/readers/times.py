@@ -20,6 +20,8 @@ _ORDER_HINTS = {
     "mdy": r"\bm+[-/.]d+[-/.]y+\b",
     "dmy": r"\b[dtj]+[-/.]m+[-/.][yja]+\b",
 }
+# Columns that refine a time: their unit in nanoseconds, and how many seconds they span.
+_FINER = {"second": (NANOS, 60), "fraction": (NANOS, 1), "ms": (10**6, 1), "us": (10**3, 1), "ns": (1, 1)}
 _SAMPLE = 20_000
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d(\.\d{3}|\.\d{6}|\.\d{9})?)?(Z|\+00:00)?")
 
@@ -45,10 +47,10 @@ def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) ->
         plain = _plain_iso(cells[roles["stamp"]]) if "stamp" in roles else None
         times = _written(table, roles, files) if plain is None else plain
     wall, zone = pl.col("_wall"), pl.col("_zone")
-    if "ms" in roles or "fraction" in roles:
-        scale, header = (10**6, roles["ms"]) if "ms" in roles else (NANOS, roles["fraction"])
-        extra = (_number(cells[header]) * scale).round().cast(pl.Int64, strict=False)
-        wall += pl.when(extra.is_between(0, NANOS - 1)).then(extra)
+    for role, (scale, n_seconds) in _FINER.items():
+        if role in roles and (role != "second" or "clock" in roles):
+            extra = (_number(cells[roles[role]]) * scale).round().cast(pl.Int64, strict=False)
+            wall += pl.when(extra.is_between(0, n_seconds * NANOS - 1)).then(extra)
     if "half" in roles:
         wall = in_half_of_day(wall, as_text(cells[roles["half"]]))
     if "zone" in roles:
@@ -195,7 +197,7 @@ def _from_texts(rows: pl.DataFrame, said: str, files: Mapping[int, File]) -> pl.
     rows = rows.join(parsed, on="text", how="left", maintain_order="left")
     wall = pl.col("wall")
     if parsed["is_open"].any():
-        if not (hint or source.date_order):
+        if not (hint or source.date_order) and parsed["text"].str.contains(r"^(\d\d[-/.]){2}\d\d\b").any():
             _refuse_if_year_may_be_first(rows, files)
         month_first = [piece for piece, order in _date_orders(rows, hint, files).items() if order == "mdy"]
         wall = pl.when(pl.col("is_open") & pl.col("_piece").is_in(month_first)).then("swapped").otherwise(wall)

@@ -1,6 +1,7 @@
 """Telling a format by its content, and decoding it. Nothing here needs a time, a sid or a channel."""
 
 import codecs
+import re
 from typing import Literal
 
 from ..table import Table
@@ -24,6 +25,7 @@ def format_of(data: bytes) -> Format | None:
         return "xlsx" if archives.is_workbook(data) else None
     if messagepack.is_msgpack(data[:300]):
         return "msgpack"
+    data = data.lstrip(b"\0")
     if not any(sign in data[:_GLANCE] for sign in (b"{", b"[", b"=", b"<")):
         return None
     start = text_of(data[:_OPENING])
@@ -63,6 +65,8 @@ def is_utf16(data: bytes) -> bool:
 def text_of(data: bytes) -> str:
     """These formats are UTF-8 by their specifications. Bytes that aren't are taken as Windows wrote them."""
     text = data.decode("utf-16", "replace") if is_utf16(data) else data.decode("utf-8-sig", _AS_WINDOWS)
+    # A power cut leaves zeros on a memory card, and the next line starts right after them.
+    text = re.sub(r"(?m)^\0+", "", text) if "\0" in text else text
     return text if "\n" in text else text.replace("\r", "\n")
 
 
