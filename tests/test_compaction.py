@@ -159,3 +159,15 @@ def test_spectra_and_nanosecond_readings_are_merged_and_reproduced(tmp_path):
     assert (answers(site, tables), len(before["psd"])) == (before, 2 * 33)
     assert set(files_per_day(site).values()) == {1}
     assert problems(site, reproduce=True) == []
+
+
+def test_a_day_too_large_for_the_memory_budget_is_split_into_its_hours_when_one_changes(site):
+    site.deliver("a", minutes("00:00", 600, lambda i: i // 60)).run("1 00:05")
+    site.configure(project={"memory_budget": "1MiB"})
+
+    site.deliver("a", [("04:30", 64)]).run("1 01:05")
+
+    assert site.rows("refined", "temp") == [64 if i == 270 else i // 60 for i in range(600)]
+    assert site.rows("hourly", "mean") == [0, 1, 2, 3, 5, 5, 6, 7, 8, 9]
+    assert site.query("objects").filter(zone="lake_refined")["n_records"].to_list() == [60] * 10
+    assert problems(site) == []

@@ -148,7 +148,7 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
     for sids in _stored_apart(snapshot, table, batch, stored, max_rows):
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
-        changed |= store_changed(snapshot, change, table, set(hours), theirs, rows)
+        changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
         sizes.append(rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64)))
         del rows
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..tables.catalog import RAW_KINDS
+from ..tables.objects import in_slices
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,5 @@ def _blocks(stored: pl.DataFrame, days: set[int], hours: set[int], max_rows: int
 
 
 def _cut(hours: range, sid: str | None, objects: pl.DataFrame, max_rows: int) -> Iterator[Portion]:
-    """Readings come at a cadence, so equal spans of time have about as many."""
-    length = max(1, len(hours) * max_rows // max(1, int(objects["n_records"].sum())))
-    for at in range(0, len(hours), length):
-        some = hours[at : at + length]
-        near = objects.filter(pl.col("hour") < some.stop, pl.col("hour_end") > some.start)
-        yield Portion(some, sid, near, is_cut=length < len(hours))
+    for some, near in in_slices(objects, hours, max_rows):
+        yield Portion(some, sid, near, is_cut=some != hours)

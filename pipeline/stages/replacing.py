@@ -1,5 +1,7 @@
 """Putting recomputed periods in the place of the stored ones, where they differ."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from ..ledger import Change, Snapshot
@@ -13,27 +15,45 @@ _CUTOFF = ("cutoff", "cutoff_ts")
 
 
 def store_changed(
-    snapshot: Snapshot, change: Change, table: Derived, hours: set[int], stored: pl.DataFrame, rows: pl.DataFrame
+    snapshot: Snapshot,
+    change: Change,
+    table: Derived,
+    hours: set[int],
+    stored: pl.DataFrame,
+    rows: pl.DataFrame,
+    max_rows: int,
 ) -> set[int]:
     """Gives the periods that differ, and retires their objects. A day that changes in part is split into its hours."""
-    old = objects.load(snapshot, table.name, stored)
-    changed = differing(table, old, rows) & hours
+    changed = differing(table, objects.load_hours(snapshot, table.name, stored, hours), rows) & hours
     if not changed:
         return changed
     is_changed = pl.col("_hour").is_in(list(changed))
     retired = each_hour(stored, "_hour").filter(is_changed).drop("_hour").unique("key")
-    crossing = retired.filter(pl.col("hour_end") > pl.col("hour") + 1)
-    kept = old if crossing.height == stored.height else objects.load(snapshot, table.name, crossing)
-    kept, rows = kept.filter(~is_changed), rows.filter(is_changed)
-
     packer, parents = Packer(snapshot, change), _parents(snapshot, table, range(min(changed) - 24, max(changed) + 25))
     packer.retire(retired)
-    if kept.height:
-        is_split = (pl.col("_hour") // 24).is_in((kept["_hour"] // 24).unique().implode())
-        packer.put(table.name, in_order(pl.concat([kept, rows.filter(is_split)]), table.key), parents, by_hour=True)
+    split_days = set[int]()
+    for kept in _unchanged_rows(snapshot, table, retired, changed, max_rows):
+        packer.put(table.name, in_order(kept, table.key), parents, by_hour=True)
+        split_days.update((kept["_hour"] // 24).unique())
+    rows = rows.filter(is_changed)
+    if split_days:
+        is_split = (pl.col("_hour") // 24).is_in(list(split_days))
+        packer.put(table.name, rows.filter(is_split), parents, by_hour=True)
         rows = rows.filter(~is_split)
     packer.put(table.name, rows, parents)
     return changed
+
+
+def _unchanged_rows(
+    snapshot: Snapshot, table: Derived, retired: pl.DataFrame, changed: set[int], max_rows: int
+) -> Iterator[pl.DataFrame]:
+    """The other periods of the retired objects, in batches."""
+    crossing = retired.filter(pl.col("hour_end") > pl.col("hour") + 1)
+    for _, day in crossing.group_by(pl.col("hour") // 24, maintain_order=True):
+        span = range(*day.select(pl.col("hour").min(), pl.col("hour_end").max()).row(0))
+        for hours, near in objects.in_slices(day, span, max_rows):
+            if others := set(hours) - changed:
+                yield objects.load_hours(snapshot, table.name, near, others)
 
 
 def differing(table: Derived, old: pl.DataFrame, new: pl.DataFrame) -> set[int]:

@@ -48,7 +48,7 @@ def _differences(
 ) -> list[Problem]:
     stored = objects.live(head, table.name, batch["hour"].to_list())
     new = computed(inputs, table, batch, dataset.rows_per_batch)
-    old = objects.load(inputs, table.name, stored)
+    old = objects.load_hours(inputs, table.name, stored, batch["hour"].to_list())
     different, problems = differing(table, old, new), []
     for hour, commit in batch.select("hour", "inputs").iter_rows():
         if hour in different:

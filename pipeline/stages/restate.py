@@ -78,9 +78,11 @@ def _restate(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Gives the counts of the added deliveries, and the amendments that own rows."""
     live = {kind: portion.objects.filter(table=kind) for kind in RAW_KINDS}
-    where = objects.among(portion.hours, snapshot.settings.hour()) if portion.is_cut else None
     old = stacked(
-        *(objects.load(snapshot, kind, live[kind], where=where).with_columns(_kind=pl.lit(kind)) for kind in RAW_KINDS)
+        *(
+            objects.load_hours(snapshot, kind, live[kind], portion.hours).with_columns(_kind=pl.lit(kind))
+            for kind in RAW_KINDS
+        )
     )
     added = old.clear() if edit.added is None else edit.added.filter(within(portion.hours, "_hour"))
     added = added if portion.sid is None else added.filter(sid=portion.sid)

@@ -9,6 +9,8 @@ from ..model.time import ALWAYS, hour_of
 
 # Objects merge only within a table, a UTC day and, where they are stored per device, a device.
 _PARTITION = ("_day", "table", "_device")
+# What a row takes in memory beyond its `raw_bytes`: the handles of its texts, and its place in a sort.
+_UNCOUNTED_BYTES = 48
 _DEFAULT_MEMORY = 3 * 2**29
 
 
@@ -40,7 +42,8 @@ def small_objects(
 def _merges(candidates: pl.DataFrame, max_size: int, max_raw_size: int) -> list[int]:
     """Neighbours go together for as long as they fit."""
     merges, current, number, size, raw_size = [], None, 0, 0, 0
-    for *partition, own_size, own_raw_size in candidates.select(*_PARTITION, "size_bytes", "raw_bytes").iter_rows():
+    in_memory = pl.col("raw_bytes") + _UNCOUNTED_BYTES * pl.col("n_records")
+    for *partition, own_size, own_raw_size in candidates.select(*_PARTITION, "size_bytes", in_memory).iter_rows():
         size, raw_size = size + own_size, raw_size + own_raw_size
         if partition != current or size > max_size or raw_size > max_raw_size:
             current, number, size, raw_size = partition, number + 1, own_size, own_raw_size

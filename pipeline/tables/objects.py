@@ -1,6 +1,6 @@
 """Finding and reading the objects that are live as of a snapshot."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
@@ -103,6 +103,19 @@ def load(
     return (rows if whole or table in RAW_KINDS else rows.select(schema.keys())).with_columns(
         _hour=hour_of_row(table, snapshot.settings)
     )
+
+
+def load_hours(snapshot: Snapshot, table: str, objects: pl.DataFrame, hours: Hours) -> pl.DataFrame:
+    """Only the rows of these hours, since an object may hold far more than the caller has room for."""
+    return load(snapshot, table, objects, where=among(hours, hour_of_row(table, snapshot.settings)))
+
+
+def in_slices(objects: pl.DataFrame, hours: range, max_rows: int) -> Iterator[tuple[range, pl.DataFrame]]:
+    """Spans of these hours with about so many rows, but an hour at least, each with the objects that reach into it."""
+    length = max(1, len(hours) * max_rows // max(1, int(objects["n_records"].sum())))
+    for at in range(0, len(hours), length):
+        some = hours[at : at + length]
+        yield some, objects.filter(pl.col("hour") < some.stop, pl.col("hour_end") > some.start)
 
 
 def fetch(snapshot: Snapshot, key: str, digest: str) -> bytes:
