@@ -67,6 +67,14 @@ def test_every_table_reads_as_it_did_at_an_earlier_commit_or_time(published):
     assert published.query("hourly", as_of="2020-01-01T00:00:00Z").is_empty()
 
 
+def test_as_of_a_time_between_commits_a_gap_reads_as_it_did_then(site):
+    site.configure(expect_delivery="5h").deliver("a", [("00:30", 1)]).run(at="02:10")
+    site.now = at("09:00")
+
+    statuses = [site.rows("gaps", "status", as_of=when) for when in (site.commit, at("05:59"), "2026-03-01T06:01Z")]
+    assert statuses == [["awaiting"], ["awaiting"], ["ongoing"]]
+
+
 def test_commit_times_never_go_backward_and_say_when_the_clock_was_set(published):
     published.deliver("a", minutes("10:00", 1)).run(at="20:00")
 

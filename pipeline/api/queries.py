@@ -1,5 +1,6 @@
 """The verbs that only read."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -10,6 +11,7 @@ from ..views.explain import explain
 from ..views.masking import Mask, mask_of
 from ..views.query import query
 from ..views.scope import as_of as snapshot_at
+from ..views.scope import moment_of
 from ..views.status import Status, status
 from .project import AsOf, Names, Project, Time
 
@@ -31,7 +33,9 @@ class QueryVerbs(Project):
 
         What is labelled `pii` is empty, unless `unmask` asks for it.
         """
-        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end)
+        head, scope = self._view(dataset, None, sid, channel, start, end)
+        snapshot = snapshot_at(head, as_of)
+        scope = replace(scope, now=moment_of(head, as_of, scope.now))
         return self._mask(dataset, unmask)(query(snapshot, table, scope))
 
     def diff(
