@@ -3,7 +3,7 @@
 import io
 import json
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from sensorlake import SensorlakeError, UsageError, files
 from sensorlake.model.errors import StoreError
 from sensorlake.model.time import system_clock
 from sensorlake.publishing.files.gold import gold
+from sensorlake.publishing.files.reading import parquet_table
 from sensorlake.store import open_store
 from servers import FailingStore
 from sites import cli
@@ -101,6 +102,17 @@ def test_ingest_converts_every_row_format_and_copies_the_rest():
         ("marked.csv", "a,^b$\n1,2\n".encode("utf-8-sig"), {"a": [1], "^b$": [2]}),
         ("bare.tsv", 'a\tb\n"Hi" you\t5"\n', {"a": ['"Hi" you'], "b": ['5"']}),
         ("comma.csv", "a;b;c\n1,5;1.200;x,y\n \n", {"a": [1.5], "b": ["1.200"], "c": ["x,y"]}),
+        ("late.csv", "a;b\n" + "1;1,200\n" * 100 + "0,5;7\n", {"a": [1] * 100 + [0.5], "b": [1.2] * 100 + [7]}),
+        ("grouped.csv", "a;b\n1.200;950\n", {"a": ["1.200"], "b": [950]}),
+        ("unit.csv", "a;b, kg\n1;2,5\n", {"a": [1], "b, kg": [2.5]}),
+        ("two.csv", "a\nü\n".encode() + "è\n".encode("cp1252"), {"a": ["ü", "è"]}),
+        ("titled.csv", "sep=;\n\nReport;;\n# made; today\na;b;c\n1;2;x\n", {"a": [1], "b": [2], "c": ["x"]}),
+        ("untitled.csv", "a,\nx,y\nu,v\n", {"a": ["x", "u"], "column_2": ["y", "v"]}),
+        ("bare.csv", "2026-03-01,7\n2026-03-02,8", {"column_1": ["2026-03-01", "2026-03-02"], "column_2": [7, 8]}),
+        ("bare.txt", "1.5\n-Infinity\n", {"column_1": [1.5, -float("inf")]}),
+        ("years.csv", "land,2025\nNA,7\n", {"land": ["NA"], "2025": [7]}),
+        ("wide.json", '[{"": 1}]'.encode("utf-16"), {"": [1]}),
+        ("twice.msgpack", msgpack.packb([{"a": 1}]) * 2, {"a": [1, 1]}),
         ("header.csv", "a,b", {"a": [], "b": []}),
         ("empty.csv", "", {}),
         ("spaced.txt", "a  b\n1 2\n", {"a": [1], "b": [2]}),
@@ -118,6 +130,43 @@ def test_no_cell_is_changed_by_a_guess(name, content, columns):
     assert normalized(name, content).to_dict(as_series=False) == columns
 
 
+def test_a_workbook_keeps_its_types_and_digits_below_a_title():
+    rows = [["Report"], [], ["mixed", "truth", "big", "dead", "day", "clock"]]
+    rows += [[0.1234567890123, True, 1e20, None, date(2026, 3, 1), time(10, 5)], [], ["x", 5, 1]]
+    with xlsxwriter.Workbook(buffer := io.BytesIO(), {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 1, row)
+    put("in/~$a.xlsx", "the lock of an open workbook")
+
+    assert normalized("a.xlsx", buffer.getvalue()).to_dict(as_series=False) == {
+        "mixed": ["0.1234567890123", "x"],
+        "truth": ["true", "5"],
+        "big": [1e20, 1],
+        "dead": [None, None],
+        "day": [date(2026, 3, 1), None],
+        "clock": [time(10, 5), None],
+    }
+    assert tree("out") == ["a.parquet", "~$a.xlsx"]
+
+
+def test_nothing_is_written_if_a_link_is_broken_or_a_name_is_taken():
+    put("in/a", "1")
+    put("in/b/c", "2")
+    put("out/b", "in the way")
+
+    assert "out/b is a file" in cli("files", "ingest", "in", "out").err
+    Path("in/d").symlink_to("gone")
+    assert "in/d is a link" in cli("files", "ingest", "in", "out").err
+    assert tree("out") == ["b"]
+
+
+def test_batches_are_sized_by_what_repeated_text_takes_once_decoded():
+    put("a.parquet", {"note": ["x" * 2000] * 2000})
+
+    assert max(rows.estimated_size() for rows in parquet_table(Path("a.parquet"), 16 * 2**20).batches()) <= 2**20
+
+
 def test_types_come_from_the_whole_file():
     n = 120_000
     assert normalized("a.csv", "a,b\n" + "12345,12345\n" * n + "0.5,x\n")[[0, n]].rows() == [
@@ -131,12 +180,13 @@ def test_types_come_from_the_whole_file():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("short.csv", "a,b\n1,2\n3\n", "Row #3"),
-        ("long.csv", "a,b\n1,2,3\n", "Row #2"),
+        ("short.csv", "a,b\n1,2\n3\n", "row 3, `3`"),
+        ("long.csv", "Title\na,b\n1,2\n1,2,3\n", "row 4, `1,2,3`"),
         ("open.csv", 'a,b\n1,"x\n2,y\n', "quote"),
         ("cut.json", '[{"a": 1},\n{"a"', "line 2"),
         ("cut.jsonl", '{"a": 1}\n{"a"', "line 2"),
         ("cut.msgpack", msgpack.packb(RECORDS)[:-3], "cut short"),
+        ("text.msgpack", "a,b", "no MessagePack"),
         ("text.xlsx", "a,b", "no workbook"),
     ],
 )
@@ -185,6 +235,34 @@ def test_a_split_of_text_keeps_its_spelling_and_leaves_no_part_of_an_earlier_one
     assert cli("files", "split", "a.csv", "parts", "--max-rows", 0).status == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "rows"),
+    [
+        ("a.csv", "x;y\n", ["1,5;2\n", '3;"a;b"\n']),
+        ("a.csv", "", ["1,2.5\n", "3,4.5\n"]),
+        ("a.csv", "x\n", ["1\n", '""\n']),
+        ("a.txt", "", ['Say "hi", please.\n', "Bye\n"]),
+        ("a.jsonl", "", ['{"a":1}\n', '{"a":"ü","b":{"c":null}}\n']),
+    ],
+)
+def test_parts_in_the_format_of_their_file_are_spelled_as_it_is(name, header, rows):
+    put(name, header + "".join(rows))
+
+    paths = files.split(name, "parts", max_rows=1)["paths"]
+
+    assert [Path(path).read_text("utf-8") for path in paths] == [header + row for row in rows]
+
+
+def test_a_workbook_is_given_nothing_that_it_would_change():
+    put("a.parquet", {"id": [2**60 + 1]})
+    put("b.parquet", {"text": ["x" * 2**15]})
+
+    assert pl.read_excel(files.split("a.parquet", "parts", max_rows=1, format="xlsx")["paths"][0]).item() == str(
+        2**60 + 1
+    )
+    assert "longer than" in cli("files", "split", "b.parquet", "parts", "--max-rows", 1, "--format", "xlsx").err
+
+
 def test_a_split_to_text_spells_times_and_nested_values():
     put("a.parquet", {"ts": [datetime(2026, 3, 1, tzinfo=UTC)], "tags": [[1, 2]]})
 
@@ -225,6 +303,19 @@ def test_rules_compare_text_times_booleans_and_columns():
     assert pl.read_parquet("trash/a.parquet")["audit_error_code"].to_list() == [2 ** len(rules) - 1]
 
 
+def test_ingested_text_is_filtered_by_its_times_and_a_column_without_values_fails():
+    times = ["2026-03-01 10:00:00.5", "2026-03-01T05:30-05:00", "2026-03-02", "2026-03-01T10:00:00Z", "1 March"]
+    put("in/a.csv", "ts,rh\n" + "".join(f"{each},50\n" for each in times))
+    put("in/b.csv", "ts,rh\n2026-03-02,\n2026-03-03,NaN\n")
+    put("in/c.jsonl", '{"ts": "2026-03-02", "rh": null}')
+    files.ingest("in", "out", normalize=True)
+
+    assert files.filter("out", "clean", "trash", rules=["ts > 2026-03-01T10:00", "rh <= 100"])["clean_rows"] == 3
+
+    codes = [pl.read_parquet(Path("trash", name))["audit_error_code"].to_list() for name in tree("trash")]
+    assert codes == [[1, 1], [2, 2], [2]]
+
+
 @pytest.mark.parametrize(
     "rule",
     [
@@ -259,6 +350,7 @@ def test_partitions_narrow_the_input_and_rules_can_name_them():
     assert counts == {"files": 3, "rows": 3, "clean_rows": 2, "trash_rows": 1}
     assert pq.ParquetFile("clean/year=2026/site=b/[0].parquet").read().to_pydict() == {"x": [1]}
     assert files.filter("in", "c", "t", rules="x > 0", partition={"year": 2026, "site": "a"})["files"] == 1
+    assert files.filter("in", "c", "t", rules="x > 0", partition={"year": "02026", "site": ["a", "b"]})["files"] == 2
     with pytest.raises(UsageError, match="Did you mean `year`"):
         files.filter("in", "c", "t", rules="x > 0", partition="yaer=2026")
 
@@ -368,3 +460,16 @@ def test_of_two_publishers_of_one_gold_version_the_first_to_switch_stands(place)
     with pytest.raises(UsageError, match="made from other files"):
         gold(Path("ours"), Overtaken(open_store(place, Path())), "gold", "v1", system_clock, 2**30)
     assert files.gold("theirs", place, version="v1")["rows"] == 2
+
+
+def test_a_gold_publisher_whose_files_a_rival_has_cleared_away_verifies_the_rivals():
+    put("clean/a.parquet", {"x": [1]})
+    theirs = []
+
+    class Overtaken(FailingStore):
+        def read(self, key, *span):
+            if key.endswith("a.parquet") and not theirs:
+                theirs.append(files.gold("clean", "gold", version="v1"))
+            return super().read(key, *span)
+
+    assert [gold(Path("clean"), Overtaken(open_store("gold", Path())), "gold", "v1", system_clock, 2**30)] == theirs

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -214,6 +215,9 @@ def test_a_contract_can_name_an_order_a_nested_field_and_a_sheet(shelf):
         ("url: http://", "url: http://user:secret@", "user or password"),
         ("name: films.csv", "name: ../films.csv", "stays in its folder"),
         ("name: films.csv", "name: ratings.csv", "two objects are named"),
+        ("name: films.csv", "name: ratings.csv/films.csv", "the folder of another"),
+        ("member: films.csv", "member: ratings.csv", "two objects are taken from"),
+        ("archive: zip", "archive: zip\n        revision: 1.10", "in quotes"),
         ("schema: films", "schema: film", "Did you mean `films`?"),
         ("license:", "licence:", "Did you mean `license`?"),
     ],
@@ -227,6 +231,53 @@ def test_a_wrong_registry_is_refused_with_its_line(shelf, old, new, message):
     assert failed.status == 2
     assert "registry.yaml, line " in failed.err
     assert message in failed.err
+
+
+def test_a_revision_may_be_a_date_and_an_archive_that_lies_there_is_adopted(shelf, upstream):
+    shelf.entry["artifacts"]["films"]["revision"] = date(2018, 9, 26)
+    shelf.save().store.create("reference/films/mine.zip", upstream.files["/films.zip"])
+
+    done = shelf.json("publish")
+
+    assert (done["adopted"], upstream.requests) == (["ratings.csv", "films.csv"], [])
+    assert json.loads(Path(done["manifest_uri"]).read_text())["artifacts"]["films"]["revision"] == "2018-09-26"
+
+
+def test_the_generation_of_a_lost_switch_is_no_orphan(shelf):
+    first = shelf.json("publish")
+    shelf.json("publish", "--refresh")
+    shelf.store.delete("reference/films/small/_pointer/00000001.json")
+
+    found = shelf.json("history")
+
+    assert (found["orphans"], first["manifest_uri"] in found["ambiguous"]) == ([], True)
+
+
+def test_with_no_name_each_scale_is_verified_for_itself(shelf):
+    shelf.json("publish", "--scale", "tiny")
+    Path(shelf.json("publish")["manifest_uri"]).unlink()
+
+    done = cli("-C", shelf.folder, "registry", "verify", "--json")
+
+    assert (done.status, [each["scale"] for each in json.loads(done.out)]) == (1, ["tiny"])
+    assert cli("-C", shelf.folder, "registry", "publish", "--scale", "huge").status == 2
+
+
+@pytest.mark.parametrize("source", ["http://[::1", "http://127.0.0.1:port/a.csv", "tpch:1", "tpch:1..,2,3"])
+def test_an_audit_refuses_what_is_no_source(source):
+    assert cli("registry", "audit", source, "--name", "a").status == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("zeros.bin", bytes(2048)), ("a\xa0b.csv", b"<!DOCTYPE html>"), ("a.csv.gz", b"\x1f\x8b\x08\0" + b"\xff" * 20)],
+)
+def test_what_is_no_table_or_archive_is_locked_by_its_bytes(tmp_path, name, content):
+    (path := tmp_path / name).write_bytes(content)
+
+    (artifact,) = Registry.audit(path, name="a")["datasets"]["a"]["artifacts"].values()
+
+    assert artifact["objects"] == [{"name": name, "size_bytes": len(content), "sha256": sha256(content)}]
 
 
 def test_tpch_is_generated_under_a_locked_version_with_locked_outputs(shelf):

@@ -87,6 +87,26 @@ def test_a_range_holds_its_own_windows_and_only_they_outdate_it(site):
     assert json.loads(site.cli("release", "list", "--json").out)[0]["outdated"]
 
 
+def test_a_range_holds_only_the_days_that_lie_wholly_in_it(site):
+    filled(site).deliver("mast", minutes("1 09:00", 5) + minutes("2 09:00", 5)).run("3 00:05")
+
+    made = release(site, start=at("10:00"), end=at("2 05:00"))
+
+    assert pl.read_parquet(f"{made['uri']}/daily").select("window", "n").rows() == [(at("1 00:00"), 5)]
+    assert release(site, "v2", start=at("10:00"), end=at("11:00"))["rows"]["daily"] == 0
+    assert release(site, "v3")["rows"]["daily"] == 3
+
+
+def test_the_citation_takes_a_licence_and_a_doi_only_in_valid_form(site):
+    made = release(filled(site), license="https://example.org/terms", doi="https://doi.org/10.5281/zenodo.1")
+
+    citation = yaml.safe_load(Path(made["uri"], "CITATION.cff").read_text())
+    assert (citation["license-url"], citation["doi"]) == ("https://example.org/terms", "10.5281/zenodo.1")
+    for wrong in ({"license": "Creative Commons"}, {"doi": "zenodo.1"}):
+        with pytest.raises(UsageError, match="Write it like"):
+            release(site, "v2", **wrong)
+
+
 def test_readings_that_come_on_time_outdate_nothing(site):
     release(filled(site.configure(channels={"temp": {"unit": "degC", "checks": {"spike": {"fail": 5}}}})))
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from .. import checks, settings
 from ..model.errors import UsageError
 from ..model.time import system_clock
 from ..publishing.files import filter as _filter
 from ..publishing.files import gold as _gold
 from ..publishing.files import ingest as _ingest
 from ..publishing.files import split as _split
-from ..publishing.files.trees import local, require_apart
+from ..publishing.files.trees import local, require_apart, require_folder
 from ..settings import ProjectSettings
 from ..settings.fields import Size
 from ..store import LocalStore, open_store
@@ -62,8 +63,15 @@ def gold(
     source, store = local(clean), open_store(str(destination), Path())
     if isinstance(store, LocalStore):
         require_apart(source, store.root)
+        require_folder(store.root)
     table = table or Path(store.uri("")).name
-    return _gold.gold(source, store, table, version, system_clock, _bytes(memory_budget))
+    return _gold.gold(source, store, table, str(version), system_clock, _bytes(memory_budget))
+
+
+def project_in(folder: Path) -> ProjectSettings | None:
+    """For what needs no project, but follows the settings of one if it is there."""
+    path = folder / settings.FILE_NAME
+    return settings.load(path, checks.vet) if path.is_file() else None
 
 
 def _bytes(budget: _Budget) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import checks, settings
 from ..model.time import system_clock
 from ..publishing.registry import declaration
 from ..publishing.registry.audit import audit
@@ -13,7 +12,7 @@ from ..publishing.registry.catalog import Catalog
 from ..publishing.registry.server import Resolver
 from ..stages.dataset import working_memory
 from ..store import Store, open_store
-from .files import DEFAULT_BUDGET
+from .files import DEFAULT_BUDGET, project_in
 
 DEFAULT_PORT = 8765
 
@@ -46,10 +45,11 @@ class Registry:
 
     @staticmethod
     def audit(
-        url: str | Sequence[str], *, name: str, _tell: Callable[[str], None] = lambda words: None
+        url: str | Path | Sequence[str | Path], *, name: str, _tell: Callable[[str], None] = lambda words: None
     ) -> dict[str, Any]:
         """A whole registry that locks these sources as they are now, or for `tpch` its generator. Changes nothing."""
-        return audit([url] if isinstance(url, str) else url, name, working_memory(DEFAULT_BUDGET), _tell)
+        urls = [str(each) for each in ([url] if isinstance(url, str | Path) else url)]
+        return audit(urls, name, working_memory(DEFAULT_BUDGET), _tell)
 
     def publish(
         self, name: str, scale: str | None = None, *, refresh: bool = False, dry_run: bool = False
@@ -81,8 +81,7 @@ class Registry:
 
 def _catalog_of(home: Path, tell: Callable[[str], None]) -> Catalog:
     """On the project's lake and budget, if there is a project."""
-    path = home / settings.FILE_NAME
-    project = settings.load(path, checks.vet) if path.is_file() else None
+    project = project_in(home)
 
     def usual_store() -> Store:
         return open_store(project.lake, home, project.acl) if project else open_store("lake", home)

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from .. import checks, settings
 from ..api import files
 from ..views.finding import counted
 from .terminal import say, say_json
@@ -96,8 +95,9 @@ def gold(
 
 
 def _budget(context: typer.Context, given: str | None) -> int | str:
-    path = Path(context.obj) / settings.FILE_NAME
-    return given or (settings.load(path, checks.vet).memory_budget if path.is_file() else files.DEFAULT_BUDGET)
+    if given:
+        return given
+    return project.memory_budget if (project := files.project_in(Path(context.obj))) else files.DEFAULT_BUDGET
 
 
 def _report(result: Mapping[str, object], words: str, as_json: bool) -> None:

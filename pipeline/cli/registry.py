@@ -1,8 +1,9 @@
 """The commands of reference datasets."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import polars as pl
@@ -11,6 +12,7 @@ import typer
 from ..api.registry import DEFAULT_PORT, Registry
 from ..model.errors import SensorlakeError
 from ..publishing.registry.audit import as_yaml
+from ..publishing.registry.declaration import SCALE_VARIABLE, scale_of
 from ..views.finding import counted, some
 from . import options
 from .app import FAILED
@@ -62,22 +64,22 @@ def publish(
 ) -> None:
     """Fetch, check and publish a dataset. If it is there already, check every byte and fetch nothing."""
     registry = _registry(context)
-    _each(registry, name, lambda each: [registry.publish(each, scale, refresh=refresh, dry_run=dry_run)], as_json)
+    wanted = [(each, scale_of(scale)) for each in ([name] if name else registry.datasets)]
+    _each(partial(registry.publish, refresh=refresh, dry_run=dry_run), wanted, as_json, is_named=bool(name))
 
 
 @commands.command()
 def verify(context: typer.Context, name: AnyName = None, scale: Scale = None, as_json: Json = False) -> None:
     """Check every byte of what is published. With no name or scale: every scale that has been."""
     registry = _registry(context)
+    is_open = not (name or scale or os.environ.get(SCALE_VARIABLE))
 
-    def check(each: str) -> list[Result]:
-        is_open = not (name or scale or os.environ.get("DATASET_SCALE"))
-        scales = (
-            [tier for tier in registry.datasets[each] if registry.history(each, tier)["history"]] if is_open else []
-        )
-        return [registry.verify(each, tier) for tier in scales] or [registry.verify(each, scale)]
+    def scales(each: str) -> list[str]:
+        tiers = registry.datasets[each] if is_open else []
+        return [tier for tier in tiers if registry.history(each, tier)["history"]] or [scale_of(scale)]
 
-    _each(registry, name, check, as_json)
+    wanted = [(each, tier) for each in ([name] if name else registry.datasets) for tier in scales(each)]
+    _each(registry.verify, wanted, as_json, is_named=bool(name))
 
 
 @commands.command()
@@ -131,14 +133,16 @@ def _registry(context: typer.Context) -> Registry:
     return Registry(context.obj, _tell=warn)
 
 
-def _each(registry: Registry, name: str | None, act: Callable[[str], list[Result]], as_json: bool) -> None:
-    """Acts on one dataset, or on all. Each stands alone, so one that fails doesn't stop the rest."""
-    if name:
-        return (say_json if as_json else _say)(*act(name))
+def _each(
+    act: Callable[[str, str], Result], wanted: Sequence[tuple[str, str]], as_json: bool, *, is_named: bool
+) -> None:
+    """Acts on the dataset that was named, or on many. Each stands alone, so one that fails doesn't stop the rest."""
+    if is_named:
+        return (say_json if as_json else _say)(act(*wanted[0]))
     results, has_failed = [], False
-    for each in registry.datasets:
+    for name, scale in wanted:
         try:
-            results += act(each)
+            results.append(act(name, scale))
         except SensorlakeError as error:
             warn(str(error), "red")
             has_failed = True

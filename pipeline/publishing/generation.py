@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -127,6 +127,15 @@ def refuse_damage(problems: list[str]) -> None:
     if problems:
         more = [f"And {len(problems) - _LISTED:,} more files."] * (len(problems) > _LISTED)
         raise DamagedError("\n".join([*problems[:_LISTED], *more]))
+
+
+@contextmanager
+def advising(remedy: str) -> Iterator[None]:
+    """Adds the way out to a report of damage."""
+    try:
+        yield
+    except DamagedError as error:
+        raise DamagedError(f"{error} {remedy}") from error
 
 
 def remove(store: Store, prefix: str) -> None:

@@ -9,7 +9,7 @@ from ..model.errors import ConflictError, DamagedError, StoreError
 from ..model.time import iso
 from ..store import Store
 from .checksums import Json, seal, unseal
-from .generation import MANIFEST, Generation
+from .generation import MANIFEST, Generation, remove
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Pointer:
         return Generation.open(self.store, prefix, switch["manifest"], self.manifest_name)
 
     def history(self) -> list[Json]:
-        """Every switch, oldest first. One that can't be read has only its `number`, and `damaged`."""
+        """Every switch, oldest first. One that is lost or can't be read has only its `number`, and `damaged`."""
         switches = []
-        for number in self._listed():
+        for number in range(1, max(self._listed(), default=0) + 1):
             try:
                 switch = self._read(number)
                 switches.append({key: switch[key] for key in ("number", "ts", "action", "manifest", "generation")})
@@ -45,19 +45,27 @@ class Pointer:
                 switches.append({"number": number, "damaged": True})
         return switches
 
-    def switch(self, position: int, to: Generation, action: str, now: datetime) -> bool:
-        """Makes a generation active, unless the pointer has left `position`. Says whether the reply was lost."""
+    def switch(self, position: int, to: Generation, action: str, now: datetime, *, is_new: bool = False) -> bool:
+        """Makes a generation active, unless the pointer has left `position`. Says whether the reply was lost.
+
+        A generation that `is_new` is removed if a rival has won.
+        """
         key, target = self._key(position + 1), {"generation": to.manifest["generation"], "manifest": to.digest}
         data = seal({"number": position + 1, "id": secrets.token_hex(8), "ts": iso(now), "action": action, **target})
         try:
             self.store.create(key, data)
         except StoreError as error:
-            self._settle(key, data, error)
-            return True
+            if self._found(key, error) == data:
+                return True
+            if is_new:
+                remove(self.store, to.prefix)
+            raise ConflictError(
+                f"{self.store.uri(key)}: another publisher switched first, and theirs stands. Run again to check it."
+            ) from None
         return False
 
-    def _settle(self, key: str, data: bytes, error: StoreError) -> None:
-        """Returns only if a switch that seemed to fail did land. Even "exists" may be about our own, retried write."""
+    def _found(self, key: str, error: StoreError) -> bytes:
+        """The switch that stands where ours seemed to fail. Even "exists" may be about our own, retried write."""
         place = self.store.uri(key)
         try:
             found = self.store.find(key)
@@ -68,8 +76,7 @@ class Pointer:
             ) from error
         if found is None:
             raise StoreError(f"{place}: the switch was not made, and nothing has changed for readers. {error}")
-        if found != data:
-            raise ConflictError(f"{place}: another publisher switched first, and theirs stands. Run again to check it.")
+        return found
 
     def _read(self, number: int) -> Json:
         place = self.store.uri(self._key(number))

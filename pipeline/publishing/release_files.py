@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,15 +11,18 @@ import polars as pl
 import yaml
 
 from ..ledger import Snapshot
+from ..model.errors import UsageError
 from ..rules.fold import in_order
 from ..tables import description, objects
 from ..tables.catalog import hour_of_row, wanted
 from ..tables.derived import Derived
 from ..views.query import query
+from ..views.releases import whole_days
 from ..views.scope import Scope
 from .checksums import Json
 
 _RECORD_TABLES = ("device_states", "reviews", "windows", "gaps", "amendments")
+_DOI = re.compile(r"(?i:https?://(?:dx\.)?doi\.org/|doi:)?(10\.\d{4,9}(?:\.\d+)?/\S+)")
 _README = """\
 # {title}
 
@@ -48,11 +52,19 @@ class Citation:
     license: str | None = None
     doi: str | None = None
 
+    def __post_init__(self) -> None:
+        # A release never changes, so what would make its citation file invalid is refused beforehand.
+        if self.license and not re.fullmatch(r"[A-Za-z0-9.+-]+|https?://\S+", self.license):
+            raise UsageError(f"--license: `{self.license}` is no SPDX identifier. Write it like CC-BY-4.0, or a URL.")
+        if self.doi and not _DOI.fullmatch(self.doi):
+            raise UsageError(f"--doi: `{self.doi}` is no DOI. Write it like 10.5281/zenodo.1234.")
+
 
 def tables(snapshot: Snapshot, hours: range, scope: Scope, max_rows: int) -> Iterator[tuple[str, str, pl.DataFrame]]:
     """The table, the file's name and the rows of each Parquet file, one batch of rows at a time."""
     for table in wanted(snapshot.settings):
-        for number, rows in enumerate(_batches(snapshot, table, hours, max_rows), 1):
+        periods = whole_days(snapshot, hours) if table.grain == "day" else hours
+        for number, rows in enumerate(_batches(snapshot, table, periods, max_rows), 1):
             yield table.name, f"{table.name}/part-{number:05d}.parquet", rows
     for name in _RECORD_TABLES:
         yield name, f"{name}.parquet", query(snapshot, name, scope)
@@ -77,8 +89,8 @@ def texts(snapshot: Snapshot, facts: Json, citation: Citation, now: datetime) ->
         "date-released": now.date().isoformat(),
         "authors": [{"name": author} for author in citation.authors or (facts["by"],)],
         "abstract": f"Quality-flagged readings and aggregates from {facts['start']} up to {facts['end']}.",
-        "license": citation.license,
-        "doi": citation.doi,
+        "license-url" if "://" in (citation.license or "") else "license": citation.license,
+        "doi": citation.doi and _DOI.sub(r"\1", citation.doi),
     }
     return {
         "settings.json": json.dumps(snapshot.settings.stored(), indent=2) + "\n",

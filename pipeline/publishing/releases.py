@@ -19,7 +19,7 @@ from ..views.masking import Mask
 from ..views.scope import Scope
 from . import release_files
 from .checksums import Json
-from .generation import Draft, Generation, refuse_damage, remove, remove_others
+from .generation import Draft, Generation, advising, refuse_damage, remove, remove_others
 from .names import require_plain
 from .release_files import Citation
 
@@ -92,8 +92,9 @@ def verify(head: Snapshot, name: str) -> Json:
 
 def verify_folder(store: Store, prefix: str = "", digest: str | None = None) -> Json:
     """Needs nothing but the folder. A file too many is damage too, since it would be read with the others."""
-    generation = Generation.open(store, prefix, digest, MANIFEST)
-    generation.verify()
+    with advising("A release never changes: restore that from a copy of its folder."):
+        generation = Generation.open(store, prefix, digest, MANIFEST)
+        generation.verify()
     refuse_damage([f"{uri} is no part of the release. Remove it." for uri in generation.strangers(MANIFEST)])
     facts = {key: generation.manifest.get(key) for key in ("dataset", "name", "commit", "start", "end", "rows")}
     sizes = {"files": len(generation.objects), "size_bytes": sum(entry["size_bytes"] for entry in generation.objects)}

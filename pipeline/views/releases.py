@@ -9,6 +9,7 @@ import polars as pl
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..model.time import iso, time_of, within
+from ..rules.periods import published
 from ..rules.staleness import CAUSES
 from ..tables import staleness
 from ..tables.catalog import DERIVED
@@ -32,14 +33,21 @@ def as_of_release(head: Snapshot, name: str) -> Snapshot | None:
     return head.as_of(record["commit"]) if record else None
 
 
+def whole_days(snapshot: Snapshot, hours: range) -> range:
+    """Where the days start that lie wholly in these hours. No other day is part of a release."""
+    near = range(max(hours.start, snapshot.closed.start - _DAY), hours.stop)
+    starts = published(snapshot.settings, "day", near, hours)["hour"].to_list()
+    return range(starts[0], starts[-1] + 1) if starts else range(0)
+
+
 def outdating(head: Snapshot, record: Record) -> pl.DataFrame:
     """`hour` and `cause` of a release's periods that have changed since, or that the next run will recompute."""
     hours, since = range(*record["hours"]), record["commit"]
     done = head.log("derivations", hours, after=since).filter("changed").select("table", "hour", "cause")
     due = staleness.directly_stale(head, DERIVED["refined"]).select(table=pl.lit("refined"), hour="hour", cause="cause")
-    # A day that was not over is no part of the release.
+    days = whole_days(head, hours)
     is_daily = pl.col("table").is_in([name for name, table in DERIVED.items() if table.grain == "day"])
-    changes = pl.concat([done, due]).filter(within(hours), ~is_daily | (pl.col("hour") + _DAY <= hours.stop))
+    changes = pl.concat([done, due]).filter(pl.when(is_daily).then(within(days)).otherwise(within(hours)))
     # Readings that arrive on time give the last released ones a neighbour. That is the clock going on, and no news.
     is_amended = head.log("amendments", range(hours.start - _DAY, hours.stop + _DAY), after=since).height > 0
     return changes.filter(~pl.col("cause").is_in(["new"] if is_amended else ["new", "neighbour"])).drop("table")

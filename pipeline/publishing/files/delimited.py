@@ -1,232 +1,179 @@
 """Delimited text as a table. Unlike a logger's file it needs no time or device, and a ragged line is an error."""
 
-import codecs
-import csv
 import io
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
 from ...model.errors import UnreadableError
-from ..checksums import chunks_of
-from .table import Table, open_bytes
+from .dialect import SPACES, Dialect
+from .heading import MISSING
+from .table import Table, open_text
 
-SEPARATORS = {"csv": ",", "tsv": "\t", "psv": "|", "txt": "\t"}
-_MISSING = ["", "NaN", "NAN", "nan", "NA", "N/A", "n/a", "null", "NULL"]
-# Narrowest first. A leading zero marks a code, and a float would round a long run of digits: both stay text.
-_PATTERNS: dict[pl.DataType, str] = {
-    pl.Int64(): r"^[+-]?(0|[1-9][0-9]*)$",
-    pl.Float64(): r"^[+-]?(0|[1-9][0-9]{0,14}|[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+\.?[0-9]*[eE][+-]?[0-9]+|(?i)inf)$",
-    pl.Boolean(): r"^(?i)(true|false)$",
+_FLOAT = r"^[+-]?(0|[1-9][0-9]{0,14}|[0-9]+M[0-9]*|M[0-9]+|[0-9]+M?[0-9]*[eE][+-]?[0-9]+|(?i)inf(inity)?)$"
+# Narrowest first, with floats by their decimal mark. A leading zero marks a code, and a float would round a long run
+# of digits: both stay text.
+_PATTERNS = {
+    "int": r"^[+-]?(0|[1-9][0-9]*)$",
+    ".": _FLOAT.replace("M", r"\."),
+    ",": _FLOAT.replace("M", ","),
+    "bool": r"^(?i)(true|false)$",
 }
-# A number whose mark can't be one that groups thousands.
-_DECIMAL = re.compile(r"[+-]?[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,})")
-_SAMPLE_LINES = 100
-_SPACES = " "
+_DTYPES = {"int": pl.Int64(), ".": pl.Float64(), ",": pl.Float64(), "bool": pl.Boolean(), "empty": pl.Null()}
+# Here the mark may as well group thousands.
+_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
-@dataclass(frozen=True)
-class _Dialect:
-    """Without a `separator`, each line is one cell."""
+@dataclass
+class _Column:
+    """The kinds that all its values so far fit, and the decimal marks that they have proved."""
 
-    encoding: str
-    separator: str | None
-    names: list[str]
-    has_header: bool = True
-    is_quoted: bool = False
-    has_decimal_comma: bool = False
+    kinds: list[str]
+    is_empty: bool = True
+    marks: set[str] = field(default_factory=set)
 
-    @property
-    def keys(self) -> list[str]:
-        """What the columns are called while they are parsed, since polars takes some names for patterns."""
-        return [str(position) for position in range(len(self.names))]
+    def see(self, cells: pl.Series) -> None:
+        if self.kinds and len(values := cells.to_frame().select(_value(cells.name)).to_series().drop_nulls()):
+            self.is_empty, self.kinds = False, [kind for kind in self.kinds if _fits(values, kind)]
+            if not self.marks and "int" not in self.kinds:
+                plain = values.filter(~values.str.contains(_AMBIGUOUS))
+                self.marks = {mark for mark in ".," if mark in self.kinds and _has(plain, mark)}
+        # With no number beside it, NA may be Namibia.
+        elif self.is_empty and (cells == "NA").any():
+            self.kinds = [kind for kind in self.kinds if kind != "empty"]
+
+    def kind(self, marks: set[str]) -> str | None:
+        """`marks` are those of the file. Where they leave open what `1.200` is, it stays text."""
+        if self.is_empty:
+            return "empty" if "empty" in self.kinds else None
+        if {".", ","} <= set(self.kinds):
+            return self.kinds[0]
+        return next((kind for kind in self.kinds if kind not in {".", ","} or {kind} in (self.marks, marks)), None)
 
 
-def delimited_table(path: Path, format: str, memory: int, *, typed: bool = True) -> Table:
+def delimited_table(path: Path, dialect: Dialect, memory: int, *, typed: bool = True) -> Table:
     """A column is a number or a boolean only if every cell is one, or is missing. Any other keeps its text."""
-    dialect = _sniff(path, format)
-    fitting = {key: list(_PATTERNS) if typed else [] for key in dialect.keys}
-    n_rows, filled = 0, set()
+    possible = [kind for kind in _DTYPES if typed and kind != dialect.separator]
+    columns, n_rows = {key: _Column(possible) for key in dialect.keys}, 0
     for cells in _cells(path, dialect, memory):
         n_rows += cells.height
-        for key in [key for key, dtypes in fitting.items() if dtypes]:
-            if len(values := cells.select(_value(key, dialect)).to_series().drop_nulls()):
-                fitting[key] = [dtype for dtype in fitting[key] if _fits(values, dtype)]
-                filled.add(key)
-    dtypes = {key: each[0] if each and key in filled else pl.String() for key, each in fitting.items()}
-    names = dict(zip(dialect.keys, dialect.names, strict=True))
-    parsed = [_parsed(key, dtype, dialect).alias(names[key]) for key, dtype in dtypes.items()]
-    schema = pl.Schema({names[key]: dtype for key, dtype in dtypes.items()})
+        for key, column in columns.items():
+            column.see(cells[key])
+    # Semicolons come from countries where a point groups thousands.
+    marks = {mark for each in columns.values() for mark in each.marks} or (set() if dialect.separator == ";" else {"."})
+    kinds = {name: column.kind(marks) for name, column in zip(dialect.heading.names, columns.values(), strict=True)}
+    parsed = [_parsed(key, kind).alias(name) for key, (name, kind) in zip(columns, kinds.items(), strict=True)]
+    schema = pl.Schema({name: _DTYPES[kind] if kind else pl.String() for name, kind in kinds.items()})
     return Table(schema, n_rows, lambda: (cells.select(parsed) for cells in _cells(path, dialect, memory)))
 
 
-def _value(key: str, dialect: _Dialect) -> pl.Expr:
+def _value(key: str) -> pl.Expr:
     text = pl.col(key).str.strip_chars()
-    if dialect.has_decimal_comma:
-        # The swap also keeps `1.200`, which there means 1200, from passing for a number.
-        text = text.str.replace_many([",", "."], [".", ","])
-    return pl.when(~text.is_in(_MISSING)).then(text)
+    return pl.when(~text.is_in(MISSING)).then(text)
 
 
-def _fits(values: pl.Series, dtype: pl.DataType) -> bool:
-    if not all(part.str.contains(_PATTERNS[dtype]).all() for part in (values.head(8), values)):
+def _has(values: pl.Series, mark: str) -> bool:
+    return values.str.contains(mark, literal=True).any()
+
+
+def _fits(values: pl.Series, kind: str) -> bool:
+    if kind == "empty" or not all(part.str.contains(_PATTERNS[kind]).all() for part in (values.head(8), values)):
         return False
-    return dtype != pl.Int64 or not values.cast(dtype, strict=False).has_nulls()
+    return kind != "int" or not values.cast(pl.Int64, strict=False).has_nulls()
 
 
-def _parsed(key: str, dtype: pl.DataType, dialect: _Dialect) -> pl.Expr:
-    if dtype == pl.Boolean:
-        return _value(key, dialect).str.to_lowercase() == "true"
-    return pl.col(key) if dtype == pl.String else _value(key, dialect).cast(dtype)
+def _parsed(key: str, kind: str | None) -> pl.Expr:
+    match kind:
+        case None:
+            return pl.col(key)
+        case "empty":
+            return pl.repeat(None, pl.len())
+        case "bool":
+            return _value(key).str.to_lowercase() == "true"
+        case ",":
+            return _value(key).str.replace(",", ".", literal=True).cast(pl.Float64)
+    return _value(key).cast(_DTYPES[kind])
 
 
-def _sniff(path: Path, format: str) -> _Dialect:
-    encoding = _encoding(path)
-    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as text:
-        lines = list(islice((line for line in text if line.strip("\r\n")), _SAMPLE_LINES))
-    if not lines:
-        return _Dialect(encoding, None, [])
-    if "\0" in lines[0]:
-        raise UnreadableError("this is not text. Give it the suffix of its real format.")
-    if (separator := _separator(lines, format)) is None:
-        return _unseparated(lines, encoding)
-    is_quoted = _is_quoted(path, encoding, separator)
-    header, *rows = _split(lines, separator, csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE)
-    marks = {match[1] for row in rows for cell in row if (match := _DECIMAL.fullmatch(cell.strip()))}
-    has_comma = marks == {","} and separator != ","
-    return _Dialect(encoding, separator, _distinct(header), is_quoted=is_quoted, has_decimal_comma=has_comma)
+def _cells(path: Path, dialect: Dialect, memory: int) -> Iterator[pl.DataFrame]:
+    if not dialect.keys:
+        return
+    block_size, skip = min(max(memory // 128, 2**20), 8 * 2**20), int(dialect.heading.has_header)
+    with open_text(path) as text:
+        for _ in range(dialect.heading.n_titles):
+            next(line for line in text if line.strip("\r\n"))
+        for cells in (_lines if dialect.separator in (None, SPACES) else _separated)(text, dialect, block_size):
+            yield cells[skip:]
+            skip = max(0, skip - cells.height)
 
 
-def _separator(lines: list[str], format: str) -> str | None:
-    """The format's own comes first. A txt file may be prose, so all its lines have to agree."""
-    for separator in (SEPARATORS[format], ",", ";", "\t", "|"):
-        header, *rows = _split(lines, separator)
-        if len(header) > 1 and (format != "txt" or all(len(row) == len(header) for row in rows)):
-            return separator
-    return None if format == "txt" else SEPARATORS[format]
-
-
-def _unseparated(lines: list[str], encoding: str) -> _Dialect:
-    """One column with a header; columns with numbers, set apart by spaces; or else plain lines."""
-    header, *rows = (line.split() for line in lines)
-    if header and all(len(row) == len(header) for row in rows):
-        if len(header) == 1:
-            return _Dialect(encoding, None, header)
-        if rows and any(re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", cell) for cell in rows[0]):
-            return _Dialect(encoding, _SPACES, _distinct(header))
-    return _Dialect(encoding, None, ["text"], has_header=False)
-
-
-def _is_quoted(path: Path, encoding: str, separator: str) -> bool:
-    """Whether quotes enclose cells. The fast parser lets one that is never closed swallow the rest of the file."""
-    with open_bytes(path) as file:
-        n_quotes = sum(chunk.count(b'"') for chunk in chunks_of(file))
-    if not n_quotes:
-        return False
-    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as text:
-        rows, line = csv.reader(text, delimiter=separator, strict=True), 1
-        try:
-            for _ in rows:
-                line = rows.line_num + 1
-        except csv.Error as error:
-            if "field limit" in str(error) and n_quotes % 2 == 0:
-                return True
-            if separator == "\t":
-                # Tab-separated text often knows no quoting.
-                return False
-            raise UnreadableError(f"in line {line}, a quote is not closed where its cell ends. Mend it.") from None
-    return True
-
-
-def _split(lines: list[str], separator: str, quoting: Any = csv.QUOTE_MINIMAL) -> list[list[str]]:
-    try:
-        return list(csv.reader(lines, delimiter=separator, quoting=quoting))
-    except csv.Error:
-        # A cell beyond the csv module's limit; the header is enough.
-        return [lines[0].rstrip("\r\n").split(separator)]
-
-
-def _encoding(path: Path) -> str:
-    with open_bytes(path) as file:
-        if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            return "utf-16"
-    for encoding in ("utf-8-sig", "cp1252"):
-        decoder = codecs.getincrementaldecoder(encoding)()
-        try:
-            with open_bytes(path) as file:
-                for chunk in chunks_of(file):
-                    decoder.decode(chunk)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            continue
-        return encoding
-    return "latin-1"
-
-
-def _distinct(header: list[str]) -> list[str]:
-    names: list[str] = []
-    for position, cell in enumerate(header, 1):
-        name = cell.strip() or f"column_{position}"
-        while name in names:
-            name += f"_{position}"
-        names.append(name)
-    return names
-
-
-def _cells(path: Path, dialect: _Dialect, memory: int) -> Iterator[pl.DataFrame]:
-    if not dialect.names:
-        return iter([])
-    block_size = min(max(memory // 128, 2**20), 8 * 2**20)
-    return (_line_cells if dialect.separator in (None, _SPACES) else _separated_cells)(path, dialect, block_size)
-
-
-def _separated_cells(path: Path, dialect: _Dialect, block_size: int) -> Iterator[pl.DataFrame]:
+def _separated(text: TextIO, dialect: Dialect, block_size: int) -> Iterator[pl.DataFrame]:
     import pyarrow as pa
     import pyarrow.csv as arrow
 
-    encoding, skip = "utf8" if dialect.encoding == "utf-8-sig" else dialect.encoding, 1
-    with open_bytes(path) as file:
-        try:
-            for batch in arrow.open_csv(
-                file,
-                # Only without threads does an error name its row.
-                arrow.ReadOptions(
-                    use_threads=False, block_size=block_size, column_names=dialect.keys, encoding=encoding
-                ),
-                arrow.ParseOptions(
-                    delimiter=dialect.separator,
-                    quote_char=dialect.is_quoted and '"',
-                    newlines_in_values=True,
-                    invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
-                ),
-                arrow.ConvertOptions(
-                    column_types=dict.fromkeys(dialect.keys, pa.string()), null_values=[""], strings_can_be_null=True
-                ),
-            ):
-                yield pl.DataFrame(batch)[skip:]
-                skip = max(0, skip - batch.num_rows)
-        except pa.ArrowInvalid as error:
-            raise UnreadableError(
-                f"{str(error).removeprefix('CSV parse error: ')[:300]}\nEvery row needs as many cells as the header. "
-                "Mend the file; or, if a logger wrote it, `sensorlake inspect FILE --rows` prints it as plain CSV."
-            ) from None
+    ragged = []
+
+    def on_ragged(row: Any) -> str:
+        if not row.text.strip():
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    try:
+        for batch in arrow.open_csv(
+            _AsUtf8(text),
+            # Only without threads does an error name its row.
+            arrow.ReadOptions(use_threads=False, block_size=block_size, column_names=dialect.keys),
+            arrow.ParseOptions(
+                delimiter=dialect.separator,
+                quote_char=dialect.is_quoted and '"',
+                newlines_in_values=True,
+                invalid_row_handler=on_ragged,
+            ),
+            arrow.ConvertOptions(
+                column_types=dict.fromkeys(dialect.keys, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        ):
+            yield pl.DataFrame(batch)
+    except pa.ArrowInvalid:
+        if not ragged:
+            raise
+        raise _ragged(
+            f"row {ragged[0].number + dialect.heading.n_titles}, `{ragged[0].text[:200]}`,", dialect
+        ) from None
 
 
-def _line_cells(path: Path, dialect: _Dialect, block_size: int) -> Iterator[pl.DataFrame]:
-    skip = int(dialect.has_header)
-    with io.TextIOWrapper(open_bytes(path), dialect.encoding) as text:
-        while block := text.readlines(block_size):
-            lines = pl.Series(dialect.keys[0], block).str.strip_suffix("\n")
-            lines, skip = (lines.filter(lines != "") if dialect.has_header else lines)[skip:], 0
-            if dialect.separator is None:
-                yield lines.to_frame()
-                continue
-            words = lines.str.extract_all(r"\S+")
-            if len(ragged := lines.filter(words.list.len() != len(dialect.names))):
-                raise UnreadableError(f"`{ragged[0][:200]}` doesn't have {len(dialect.names)} cells. Mend that line.")
-            yield pl.DataFrame({key: words.list.get(int(key)) for key in dialect.keys})
+def _lines(text: TextIO, dialect: Dialect, block_size: int) -> Iterator[pl.DataFrame]:
+    while block := text.readlines(block_size):
+        lines = pl.Series(dialect.keys[0], block).str.strip_chars_end("\r\n")
+        if dialect.separator is None:
+            yield (lines.filter(lines != "") if dialect.heading.has_header else lines).to_frame()
+            continue
+        lines = lines.filter(lines.str.contains(r"\S"))
+        words = lines.str.extract_all(r"\S+")
+        if len(ragged := lines.filter(words.list.len() != len(dialect.keys))):
+            raise _ragged(f"the row `{ragged[0][:200]}`", dialect)
+        yield pl.DataFrame({key: words.list.get(int(key)) for key in dialect.keys})
+
+
+def _ragged(place: str, dialect: Dialect) -> UnreadableError:
+    return UnreadableError(
+        f"{place} doesn't have as many cells as the first, which has {len(dialect.keys)}. Mend the file; "
+        "or, if a logger wrote it, `sensorlake inspect FILE --rows` prints it as plain CSV."
+    )
+
+
+class _AsUtf8(io.RawIOBase):
+    def __init__(self, text: TextIO) -> None:
+        self._text, self._left = text, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._left + self._text.read(max(0, size - len(self._left))).encode()
+        data, self._left = data[:size], data[size:]
+        return data

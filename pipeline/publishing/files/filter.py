@@ -70,8 +70,9 @@ def _partition_of(name: str) -> dict[str, str]:
 def _chosen(paths: dict[str, Path], partitions: Partitions) -> dict[str, Path]:
     """The files in the folders `key=value`: for every key, with any of the values given for it."""
     if isinstance(partitions, Mapping):
-        partitions = [f"{key}={value}" for key, value in partitions.items()]
-    wanted: dict[str, set[str]] = {}
+        listed = {key: each if isinstance(each, list | tuple | set) else [each] for key, each in partitions.items()}
+        partitions = [f"{key}={value}" for key, values in listed.items() for value in values]
+    wanted: dict[str, set[int | str | None]] = {}
     known = {key for name in paths for key in _partition_of(name)}
     for pair in [partitions] if isinstance(partitions, str) else partitions:
         key, equals, value = pair.partition("=")
@@ -79,18 +80,18 @@ def _chosen(paths: dict[str, Path], partitions: Partitions) -> dict[str, Path]:
             raise UsageError(f"`{pair}` is no partition. Write it as its folder is named, such as year=2026.")
         if key not in known:
             raise UsageError(f"No folder of the input is partitioned by `{key}`. {nearest(key, known)}")
-        wanted.setdefault(key, set()).add(value)
-    return {
-        name: path
-        for name, path in paths.items()
-        if all(_partition_of(name).get(key) in values for key, values in wanted.items())
-    }
+        wanted.setdefault(key, set()).add(_folder_value(value))
+
+    def is_wanted(found: dict[str, str]) -> bool:
+        return all(key in found and _folder_value(found[key]) in values for key, values in wanted.items())
+
+    return {name: path for name, path in paths.items() if is_wanted(_partition_of(name))}
 
 
 def _plan(name: str, path: Path, rules: list[Rule]) -> _Job:
     with naming(path):
         schema = scan(path).collect_schema()
-    named = {word for rule in rules for word in (rule.column, rule.value)} - set(schema)
+    named = {word for rule in rules for word in (rule.column, rule.value.strip("`"))} - set(schema)
     values = {key: _folder_value(text) for key, text in _partition_of(name).items() if key in named}
     schema = pl.Schema({**schema, **{key: pl.Series([value]).dtype for key, value in values.items()}})
     try:

@@ -9,8 +9,8 @@ from typing import TypedDict
 from ...model.errors import ConflictError, DamagedError, UsageError
 from ...model.time import Clock, parse_time
 from ...store import Store
-from ..checksums import Checksum, fingerprint, seal, unseal
-from ..generation import Draft, Generation, remove, remove_others
+from ..checksums import Checksum, Json, fingerprint, seal, unseal
+from ..generation import Draft, Generation, advising, remove_others
 from ..names import require_plain
 from ..pointer import Pointer
 from .reading import parquet_table
@@ -35,26 +35,33 @@ def gold(source: Path, store: Store, table: str, version: str, clock: Clock, mem
     require_plain(version, "a version")
     paths, pointer = parquet_files_in(source), Pointer(store, version, METADATA)
     inputs = fingerprint({name: asdict(Checksum.of_file(path)) for name, path in paths.items()})
+    about = {"kind": "gold", "table_name": table, "version": version, "inputs": inputs}
     if not pointer.position():
-        with Draft(store, version, clock(), METADATA) as draft:
-            n_rows = in_parallel(lambda name, memory: _add(draft, name, paths[name], memory), [*paths], memory_budget)
-            about = {"kind": "gold", "table_name": table, "version": version, "inputs": inputs}
-            about_size = {"created_epoch": int(clock().timestamp()), "files": len(paths), "rows": sum(n_rows)}
-            written = draft.finish(about | about_size)
         try:
-            pointer.switch(0, written, "publish", clock())
-        except ConflictError:
-            remove(store, written.prefix)
-        else:
-            return _published(written)
-    active = pointer.generation(pointer.position())
-    if active.manifest["inputs"] != inputs:
-        raise UsageError(
-            f"{store.uri(version)}: version {version} exists, made from other files, and never changes. "
-            "Choose a new --version."
-        )
-    active.verify()
+            return _published(_publish(pointer, paths, about, clock, memory_budget))
+        except (ConflictError, DamagedError):
+            # A rival that has switched also clears away the files that we were writing.
+            if not pointer.position():
+                raise
+    with advising("A version never changes: restore that from a copy, or publish under a new --version."):
+        active = pointer.generation(pointer.position())
+        if active.manifest["inputs"] != inputs:
+            raise UsageError(
+                f"{store.uri(version)}: version {version} exists, made from other files, and never changes. "
+                "Choose a new --version."
+            )
+        active.verify()
     return _published(active)
+
+
+def _publish(pointer: Pointer, paths: dict[str, Path], about: Json, clock: Clock, memory_budget: int) -> Generation:
+    with Draft(pointer.store, pointer.folder, now := clock(), METADATA) as draft:
+        n_rows = in_parallel(lambda name, memory: _add(draft, name, paths[name], memory), [*paths], memory_budget)
+        written = draft.finish(
+            about | {"created_epoch": int(now.timestamp()), "files": len(paths), "rows": sum(n_rows)}
+        )
+    pointer.switch(0, written, "publish", clock(), is_new=True)
+    return written
 
 
 def _add(draft: Draft, name: str, path: Path, memory: int) -> int:

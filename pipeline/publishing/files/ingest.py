@@ -26,7 +26,7 @@ def ingest(source: Path, destination: Path, normalize: bool | None, memory_budge
         normalize = os.environ.get(NORMALIZE_VARIABLE, "").lower() in {"1", "true", "yes"}
     paths = files_in(source)
     require_apart(*([source] if source.is_dir() else []), destination)
-    converted = {name for name in paths if normalize and format_of(name) in ROW_FORMATS}
+    converted = {name for name in paths if normalize and _is_table(name)}
     _refuse_clashes((name, _parquet_name(name) if name in converted else name) for name in paths)
     written: list[tuple[str, str]] = []
 
@@ -48,6 +48,11 @@ def ingest(source: Path, destination: Path, normalize: bool | None, memory_budge
         # Only now are the names of all sheets known.
         _refuse_clashes(written)
     return {"files": len(paths), "rows": n_rows}
+
+
+def _is_table(name: str) -> bool:
+    """macOS and Excel leave files of their own beside a table, under its suffix."""
+    return format_of(name) in ROW_FORMATS and not PurePosixPath(name).name.startswith(("._", "~$"))
 
 
 def _parquet_name(name: str, sheet: str = "") -> str:

@@ -6,28 +6,30 @@ from typing import Any
 
 import polars as pl
 
-from ...model.errors import UnreadableError
-from .delimited import SEPARATORS, delimited_table
+from .delimited import delimited_table
+from .dialect import SEPARATORS, sniff
 from .records import RECORD_FORMATS, records_table
+from .sheets import sheets_in
 from .table import Table
 
 ROW_FORMATS = (*SEPARATORS, *RECORD_FORMATS, "xlsx")
 FORMATS = ("parquet", *ROW_FORMATS)
 _MOST_ROWS = 2**18
+_PROBED_GROUPS, _PROBED_ROWS = 16, 256
 
 
 def format_of(name: str | Path) -> str:
     return Path(name).suffix[1:].lower()
 
 
-def tables_in(path: Path, format: str, memory: int, *, typed: bool = True) -> dict[str, Table]:
+def tables_in(path: Path, format: str, memory: int) -> dict[str, Table]:
     """A workbook's sheets by name, or another file's one table under the empty name."""
     if format == "xlsx":
-        return {name: Table.of(rows) for name, rows in _sheets(path).items()}
+        return {name: Table.of(rows) for name, rows in sheets_in(path).items()}
     if format == "parquet":
         return {"": parquet_table(path, memory)}
     if format in SEPARATORS:
-        return {"": delimited_table(path, format, memory, typed=typed)}
+        return {"": delimited_table(path, sniff(path, format), memory)}
     return {"": records_table(path, format, memory)}
 
 
@@ -43,9 +45,9 @@ def parquet_table(path: Path, memory: int) -> Table:
     schema = scan(path).collect_schema()
 
     def batches() -> Iterator[pl.DataFrame]:
-        n_rows = min(_MOST_ROWS, max(1, memory // 16 // bytes_per_row(footer)))
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            for batch in file.iter_batches(n_rows):
+            width = max(bytes_per_row(footer), _probed_width(file))
+            for batch in file.iter_batches(min(_MOST_ROWS, max(1, memory // 16 // width))):
                 yield pl.DataFrame(batch).cast(schema)
 
     return Table(schema, footer.num_rows, batches)
@@ -57,12 +59,8 @@ def bytes_per_row(footer: Any) -> int:
     return int(1 + 16 * footer.num_columns + stored // max(1, footer.num_rows))
 
 
-def _sheets(path: Path) -> dict[str, pl.DataFrame]:
-    import fastexcel
-
-    try:
-        sheets = pl.read_excel(path.read_bytes(), sheet_id=0, infer_schema_length=None, raise_if_empty=False)
-    except fastexcel.FastExcelError as error:
-        cause = str(error).partition("\n")[0]
-        raise UnreadableError(f"this is no workbook that can be read ({cause}). Save it as .xlsx again.") from None
-    return {name: rows for name, rows in sheets.items() if rows.width} or {"": pl.DataFrame()}
+def _probed_width(file: Any) -> int:
+    """What rows take once decoded. The footer counts a text once, however often it is repeated."""
+    groups = range(0, file.num_row_groups, 1 + file.num_row_groups // _PROBED_GROUPS)
+    probes = (next(file.iter_batches(_PROBED_ROWS, [group]), None) for group in groups)
+    return max((int(probe.nbytes // probe.num_rows) for probe in probes if probe), default=0)

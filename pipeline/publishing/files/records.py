@@ -1,21 +1,21 @@
 """JSON, JSON Lines and MessagePack as a table: a row per record, a column per key, nested values kept nested."""
 
-import io
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from types import NoneType
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
 from ...model.errors import UnreadableError
 from ...model.time import TIME
-from .table import Table, open_bytes
+from .table import Table, open_text
 
 Record = dict[str, Any]
 # Values, each with the number of bytes that it took in the file.
@@ -78,30 +78,31 @@ def shape_of(path: Path, format: str, memory: int) -> Shape:
 def records_table(path: Path, format: str, memory: int) -> Table:
     """A column whose values have no common type holds them as JSON text."""
     shape = shape_of(path, format, memory)
-    dtypes = {key: each.dtype for key, each in shape.fields.items()}
+    dtypes = {key: each.dtype if each.kinds else pl.Null() for key, each in shape.fields.items()}
 
     def batches() -> Iterator[pl.DataFrame]:
         for records in _batches(path, format, memory):
-            yield pl.DataFrame([_column(key, [each.get(key) for each in records], dtypes[key]) for key in dtypes])
+            yield pl.DataFrame({key: _column([each.get(key) for each in records], dtypes[key]) for key in dtypes})
 
     schema = pl.Schema({key: pl.String() if dtype is None else dtype for key, dtype in dtypes.items()})
     return Table(schema, shape.n_present if dtypes else 0, batches)
 
 
-def _column(name: str, values: list[Any], dtype: pl.DataType | None) -> pl.Series:
+def _column(values: list[Any], dtype: pl.DataType | None) -> pl.Series:
     import pyarrow as pa
 
     if dtype is None:
         texts = [v if v is None or type(v) is str else json.dumps(v, ensure_ascii=False, default=str) for v in values]
-        return pl.Series(name, texts, pl.String)
-    return pl.Series(name, pa.array(values, pl.Series(dtype=dtype).to_arrow().type))
+        return pl.Series(texts, dtype=pl.String)
+    return pl.Series(pa.array(values, pl.Series(dtype=dtype).to_arrow().type))
 
 
-def _batches(path: Path, format: str, memory: int) -> Iterator[list[Record]]:
+def values_in(path: Path, format: str, memory: int) -> Iterator[list[Any]]:
+    """The records as they were written, a batch at a time."""
     # As Python objects, records take some forty times the room that they do in a file.
     limit, size, batch = min(memory // 128, 4 * 2**20), 0, []
     for value, n_bytes in _READERS[format](path):
-        batch.append(value if type(value) is dict else {"value": value})
+        batch.append(value)
         if (size := size + n_bytes) >= limit:
             yield batch
             size, batch = 0, []
@@ -109,20 +110,25 @@ def _batches(path: Path, format: str, memory: int) -> Iterator[list[Record]]:
         yield batch
 
 
+def _batches(path: Path, format: str, memory: int) -> Iterator[list[Record]]:
+    for values in values_in(path, format, memory):
+        yield [value if type(value) is dict else {"value": value} for value in values]
+
+
 def _json_lines(path: Path) -> _Values:
-    with open_bytes(path) as file:
-        for number, line in enumerate(file, 1):
+    with open_text(path) as text:
+        for number, line in enumerate(text, 1):
             try:
                 if not line.isspace():
-                    yield json.loads(line), len(line)
-            except ValueError as error:
-                cause = getattr(error, "msg", "it is not UTF-8")
-                raise UnreadableError(f"line {number} is not JSON: {cause}. Mend or remove that line.") from None
+                    yield json.loads(line.removeprefix("\ufeff")), len(line)
+            except json.JSONDecodeError as error:
+                remedy = "Mend that line; or, if a value spans several lines, give the file the suffix .json."
+                raise UnreadableError(f"line {number} is not JSON: {error.msg}. {remedy}") from None
 
 
 def _json(path: Path) -> _Values:
     """The items of an array, or values that follow one another. Only one at a time is held in memory."""
-    with io.TextIOWrapper(open_bytes(path), "utf-8-sig") as text:
+    with open_text(path) as text:
         stream = _JsonStream(text)
         while stream.peek():
             if not stream.take("["):
@@ -143,7 +149,7 @@ def _unwrapped(value: Any, size: int) -> _Values:
 
 
 class _JsonStream:
-    def __init__(self, text: io.TextIOBase) -> None:
+    def __init__(self, text: TextIO) -> None:
         self._text, self._buffer, self._at, self._n_lines = text, "", 0, 0
         self._decode = json.JSONDecoder().raw_decode
 
@@ -187,18 +193,23 @@ class _JsonStream:
 
 
 def _msgpack(path: Path) -> _Values:
+    """Maps, or arrays of them, that follow one another."""
     import msgpack
 
     with open(path, "rb") as file:
-        is_array = bool(first := file.read(1)) and (0x90 <= first[0] <= 0x9F or first[0] in (0xDC, 0xDD))
-        size = path.stat().st_size
-        file.seek(0)
         unpacker = msgpack.Unpacker(file, timestamp=3, strict_map_key=False, object_pairs_hook=_with_text_keys)
+        size = path.stat().st_size
         try:
-            n_owed = unpacker.read_array_header() if is_array else 0
-            while n_owed > 0 or unpacker.tell() < size:
-                start, n_owed = unpacker.tell(), n_owed - 1
-                yield unpacker.unpack(), unpacker.tell() - start
+            while unpacker.tell() < size:
+                n_items = None
+                with suppress(ValueError):
+                    n_items = unpacker.read_array_header()
+                for _ in range(1 if n_items is None else n_items):
+                    start, value = unpacker.tell(), unpacker.unpack()
+                    # Any text would pass for a stream of small numbers.
+                    if n_items is None and type(value) is not dict:
+                        raise UnreadableError(f"byte {start:,} begins no MessagePack map or array. Check the suffix.")
+                    yield value, unpacker.tell() - start
         except (ValueError, msgpack.UnpackException):
             raise UnreadableError(
                 f"this is not MessagePack from byte {unpacker.tell():,} on. Mend the file; it may have been cut short."

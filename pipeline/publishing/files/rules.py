@@ -10,6 +10,7 @@ from decimal import Decimal
 import polars as pl
 
 from ...model.errors import UsageError, nearest
+from ...model.time import TIME
 
 CODE = "audit_error_code"
 _WORD_BITS = 64
@@ -27,7 +28,9 @@ _RULE = re.compile(
     rf"""\s*(?P<column>{_QUOTED}|[^<>=!'"`]*[^<>=!'"`\s])"""
     rf"""(?:\s*(?P<operator>{"|".join(_OPERATORS)})\s*(?P<value>{_QUOTED}|[^<>=!'"`\s]+)|\s+(?i:is not null))\s*"""
 )
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d(T.+)?")
+_TIME_FORMATS = ["%F", *(f"%FT{clock}{zone}" for clock in ("%H:%M", "%T%.f") for zone in ("", "%#z"))]
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,9 @@ class Rule:
         column = self._column(self.column, schema)
         if self.operator is None or schema[self.column] == pl.Null:
             return column.is_not_null()
+        if _kind(schema[self.column]) == "text" and _TIME.fullmatch(self.value) and self.value not in schema:
+            # Times that were ingested as text have no order as text: their spellings and zones differ.
+            column, schema = _as_time(column), pl.Schema({self.column: TIME})
         return _OPERATORS[self.operator](column, self._operand(schema)).fill_null(False)
 
     def _column(self, name: str, schema: pl.Schema) -> pl.Expr:
@@ -61,13 +67,16 @@ class Rule:
         column, dtype = pl.nth(schema.names().index(name)), schema[name]
         if dtype in (pl.Categorical, pl.Enum):
             return column.cast(pl.String)
+        if getattr(dtype, "time_unit", None) == "ms":
+            # polars would round the other side to milliseconds.
+            return column.dt.cast_time_unit("us")
         return column.fill_nan(None) if dtype.is_float() else column
 
     def _operand(self, schema: pl.Schema) -> pl.Expr:
         dtype, word = schema[self.column], _unquoted(self.value)
         if self.value[0] == "`" or (self.value in schema and not _NUMBER.fullmatch(word)):
             other = self._column(word, schema)
-            if _kind(schema[word]) == _kind(dtype):
+            if _kind(schema[word]) == _kind(dtype) or schema[word] == pl.Null:
                 return other
         elif (literal := self._literal(dtype, word)) is not None:
             return literal
@@ -84,7 +93,8 @@ class Rule:
             # As text "9" lies above "10", and nobody means `null` as four letters.
             return None if is_number or self.value.lower() == "null" else pl.lit(word)
         try:
-            if isinstance(dtype, pl.Datetime):
+            # Python would drop the digits beyond a microsecond.
+            if isinstance(dtype, pl.Datetime) and not re.search(r"\.\d{6}0*[1-9]", word):
                 time = datetime.fromisoformat(word)
                 literal = pl.lit(time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))
                 zone = dtype.time_zone
@@ -113,6 +123,14 @@ def _spelled(codes: pl.Series) -> pl.Series:
     texts = [str(sum(word << int(bit) for bit, word in row.items())) for row in distinct.iter_rows(named=True)]
     spellings = distinct.with_columns(pl.Series(CODE, texts, pl.String))
     return words.join(spellings, on=words.columns, how="left", maintain_order="left")[CODE]
+
+
+def _as_time(text: pl.Expr) -> pl.Expr:
+    """ISO 8601, in UTC unless it says otherwise. Any other text is null."""
+    text = text.str.strip_chars().str.replace(" ", "T", literal=True)
+    return pl.coalesce(
+        text.str.to_datetime(each, time_unit="us", time_zone="UTC", strict=False) for each in _TIME_FORMATS
+    )
 
 
 def _number(number: Decimal, dtype: pl.DataType) -> pl.Expr:

@@ -1,20 +1,22 @@
 """Cutting one file into parts of so many rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import TypedDict
-
-import polars as pl
+from typing import Any, TypedDict
 
 from ...model.errors import UsageError, nearest
 from ...stages.dataset import working_memory
-from .delimited import SEPARATORS
+from .delimited import delimited_table
+from .dialect import SEPARATORS, sniff
 from .reading import FORMATS, format_of, tables_in
-from .table import Table
+from .records import RECORD_FORMATS, values_in
 from .trees import naming, output_to
-from .writing import write
+from .writing import write, write_delimited, write_records
+
+# How many rows there are, batches of them, and what writes some of those to a file.
+_Rows = tuple[int, Iterable[Any], Callable[[Path, Iterable[Any]], None]]
 
 
 class Split(TypedDict):
@@ -29,20 +31,31 @@ def split(path: Path, folder: Path, max_rows: int, format: str | None, memory_bu
     given, format = format_of(path), (format or format_of(path)).lower().lstrip(".")
     _vet(path, given, format, max_rows)
     with naming(path), output_to(folder) as output:
-        # From text to text, every cell stays as it was spelled.
-        is_typed = not {given, format} <= SEPARATORS.keys()
-        table, *others = tables_in(path, given, working_memory(memory_budget), typed=is_typed).values()
-        if others:
-            raise UsageError(f"{path} has several sheets. `files ingest --normalize` gives each a file to split.")
-        width = max(3, len(str(-(-table.n_rows // max_rows))))
-        for part, pieces in groupby(_pieces(table, max_rows), key=lambda piece: piece[0]):
-            name = f"{path.stem}_part_{part + 1:0{width}d}.{format}"
-            write(output.file(name), format, table.schema, (rows for _, rows in pieces))
+        n_rows, batches, write_part = _rows(path, given, format, working_memory(memory_budget))
+        width = max(3, len(str(-(-n_rows // max_rows))))
+        for part, pieces in groupby(_pieces(batches, max_rows), key=lambda piece: piece[0]):
+            write_part(output.file(f"{path.stem}_part_{part + 1:0{width}d}.{format}"), (rows for _, rows in pieces))
     # Parts left by an earlier, finer split of the same file would repeat its rows.
     for old in folder.iterdir():
         if re.fullmatch(rf"{re.escape(path.stem)}_part_\d{{3,}}\.{format}", old.name) and old.name not in output.paths:
             old.unlink()
-    return {"parts": len(output.paths), "rows": table.n_rows, "paths": [str(folder / name) for name in output.paths]}
+    return {"parts": len(output.paths), "rows": n_rows, "paths": [str(folder / name) for name in output.paths]}
+
+
+def _rows(path: Path, given: str, format: str, memory: int) -> _Rows:
+    """From text to text, and from records to records of the same kind, nothing is given a type that might change it."""
+    if {given, format} <= set(RECORD_FORMATS) and (given == "msgpack") == (format == "msgpack"):
+        n_rows = sum(map(len, values_in(path, given, memory)))
+        return n_rows, values_in(path, given, memory), lambda part, batches: write_records(part, format, batches)
+    if {given, format} <= SEPARATORS.keys():
+        table = delimited_table(path, dialect := sniff(path, given), memory, typed=False)
+        if given == format:
+            return table.n_rows, table.batches(), lambda part, batches: write_delimited(part, dialect, batches)
+    else:
+        table, *others = tables_in(path, given, memory).values()
+        if others:
+            raise UsageError(f"{path} has several sheets. `files ingest --normalize` gives each a file to split.")
+    return table.n_rows, table.batches(), lambda part, batches: write(part, format, table.schema, batches)
 
 
 def _vet(path: Path, given: str, format: str, max_rows: int) -> None:
@@ -52,15 +65,15 @@ def _vet(path: Path, given: str, format: str, max_rows: int) -> None:
         raise UsageError(f"{path}: its suffix names no format that can be split. These can: {', '.join(FORMATS)}.")
     if format not in FORMATS:
         raise UsageError(f"`{format}` is no format that can be written. {nearest(format, FORMATS)}")
-    if max_rows < 1:
-        raise UsageError(f"--max-rows must be 1 or more, not {max_rows}.")
+    if not isinstance(max_rows, int) or max_rows < 1:
+        raise UsageError(f"--max-rows must be a whole number from 1 up, not {max_rows!r}.")
 
 
-def _pieces(table: Table, max_rows: int) -> Iterator[tuple[int, pl.DataFrame]]:
+def _pieces(batches: Iterable[Any], max_rows: int) -> Iterator[tuple[int, Any]]:
     """The rows in pieces that each lie in one part, with that part's index."""
     n_done = 0
-    for rows in table.batches():
-        while rows.height:
+    for rows in batches:
+        while len(rows):
             piece, rows = rows[: (room := max_rows - n_done % max_rows)], rows[room:]
             yield n_done // max_rows, piece
-            n_done += piece.height
+            n_done += len(piece)

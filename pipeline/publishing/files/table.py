@@ -1,13 +1,16 @@
 """A table in a file, read a batch at a time."""
 
 import gzip
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import TextIO
 
 import polars as pl
 from polars.io.plugins import register_io_source
+
+from ...readers.characters import wide_encoding
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,14 @@ class Table:
         return register_io_source(source, schema=self.schema)
 
 
-def open_bytes(path: Path) -> BinaryIO:
-    """A file's content, unpacked if it is gzipped."""
+def open_text(path: Path) -> TextIO:
+    """A file's text, unpacked if it is gzipped, with its own line ends. It is decoded as a logger's file would be."""
     with open(path, "rb") as file:
-        is_gzipped = file.read(3) == b"\x1f\x8b\x08"
-    return cast(BinaryIO, gzip.open(path)) if is_gzipped else open(path, "rb")
+        opener = gzip.open if file.read(3) == b"\x1f\x8b\x08" else open
+    with opener(path, "rb") as content:
+        encoding = wide_encoding(start := content.read(16))
+    errors = "strict" if encoding else "sensorlake-windows"
+    text = io.TextIOWrapper(opener(path, "rb"), encoding or "utf-8", errors, newline="")
+    if start.startswith("\ufeff".encode(text.encoding)):
+        text.read(1)
+    return text

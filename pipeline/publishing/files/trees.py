@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ _DRAFTS = ".sensorlake-draft-"
 _STREAM_MEMORY = 96 * 2**20
 # The interpreter with the libraries that these tools load, before any data.
 _OVERHEAD = 200 * 2**20
+_PARSING_FAULTS = (pl.exceptions.PolarsError, ValueError, EOFError, OverflowError, RecursionError, OSError, zlib.error)
 
 
 def local(place: str | Path) -> Path:
@@ -57,15 +59,24 @@ def require_apart(*places: Path) -> None:
             raise UsageError(f"{one} and {other} overlap. Choose folders of which neither lies in the other.")
 
 
+def require_folder(folder: Path) -> None:
+    """It need not exist yet."""
+    if file := next((each for each in (folder, *folder.parents) if each.is_file()), None):
+        raise UsageError(f"{file} is a file, where the output needs a folder. Move it, or write elsewhere.")
+
+
 class Output:
     """Files for a folder. They wait under hidden names until all are complete."""
 
-    def __init__(self, drafts: Path) -> None:
-        self._drafts, self._numbers = drafts, count()
+    def __init__(self, folder: Path, drafts: Path) -> None:
+        self._folder, self._drafts, self._numbers = folder, drafts, count()
         self.paths: dict[str, Path] = {}
 
     def file(self, name: str) -> Path:
         """Where to write what will be called `name`."""
+        if (target := self._folder / name).is_dir():
+            raise UsageError(f"{target} is a folder, where a file is to be written. Move it, or write elsewhere.")
+        require_folder(target.parent)
         self.paths[name] = self._drafts / f".{next(self._numbers)}.tmp"
         return self.paths[name]
 
@@ -73,13 +84,12 @@ class Output:
 @contextmanager
 def output_to(folder: Path) -> Iterator[Output]:
     """Moves the files into place if the block succeeds, and otherwise leaves the folder as it was."""
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file. Name a folder for the output.")
+    require_folder(folder)
     made = [each for each in (folder, *folder.parents) if not each.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     drafts = Path(tempfile.mkdtemp(prefix=_DRAFTS, dir=folder))
     try:
-        yield (output := Output(drafts))
+        yield (output := Output(folder, drafts))
         for name, draft in output.paths.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             os.replace(draft, folder / name)
@@ -106,7 +116,7 @@ def naming(place: Path | str) -> Iterator[None]:
         yield
     except UnreadableError as error:
         raise SensorlakeError(f"{place}: {error}") from error
-    except (pl.exceptions.PolarsError, ValueError, EOFError, OverflowError, RecursionError, OSError) as error:
+    except _PARSING_FAULTS as error:
         if isinstance(error, OSError) and error.errno:
             raise
         cause = str(error).strip().partition("\n")[0].rstrip(".")[:300]
@@ -121,3 +131,5 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield path
         elif path.is_dir() and not path.name.startswith(_DRAFTS):
             yield from _walk(path, (*above, real))
+        elif path.is_symlink() and not path.exists() and not path.name.startswith("."):
+            raise SensorlakeError(f"{path} is a link to something that isn't there. Mend or remove it, then run again.")

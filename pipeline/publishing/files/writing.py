@@ -1,7 +1,7 @@
 """Batches of rows to a file, by format."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,12 @@ import polars as pl
 
 from ...model.errors import UsageError, require
 from ...tables.printing import iso_text
-from .delimited import SEPARATORS
+from .dialect import SEPARATORS, Dialect
+from .heading import Heading
+from .sheets import MOST_EXACT
 
 _Batches = Iterable[pl.DataFrame]
-_ROWS_IN_A_SHEET = 2**20 - 1
+_ROWS_IN_A_SHEET, _LETTERS_IN_A_CELL = 2**20 - 1, 2**15 - 1
 
 
 def write(path: Path, format: str, schema: pl.Schema, batches: _Batches) -> None:
@@ -21,15 +23,37 @@ def write(path: Path, format: str, schema: pl.Schema, batches: _Batches) -> None
     if format == "parquet":
         _parquet(path, schema, batches)
     elif format in SEPARATORS:
-        with open(path, "wb") as file:
-            _flat(pl.DataFrame(schema=schema)).write_csv(file, separator=SEPARATORS[format])
-            for rows in batches:
-                _flat(rows).write_csv(file, separator=SEPARATORS[format], include_header=False)
+        write_delimited(path, Dialect(SEPARATORS[format], Heading(0, schema.names()), is_quoted=True), batches)
     elif format == "xlsx":
         _workbook(path, schema, batches)
+    elif format == "msgpack":
+        write_records(path, format, (rows.iter_rows(named=True) for rows in batches))
     else:
+        _json(path, format, (_printable(rows).write_ndjson() for rows in batches))
+
+
+def write_delimited(path: Path, dialect: Dialect, batches: _Batches) -> None:
+    heading = dialect.heading
+    options: dict[str, Any] = {"separator": dialect.separator or "\t", "quote_style": "never"}
+    if dialect.is_quoted:
+        # A row of one empty cell would be an empty line, which readers skip.
+        options |= {"quote_style": "necessary", "null_value": '""' * (len(heading.names) == 1)}
+    with open(path, "wb") as file:
+        pl.DataFrame(schema=heading.names).write_csv(file, include_header=heading.has_header, **options)
+        for rows in batches:
+            _flat(rows).write_csv(file, include_header=False, **options)
+
+
+def write_records(path: Path, format: str, batches: Iterable[Iterable[Any]]) -> None:
+    if format == "msgpack":
+        import msgpack
+
+        pack = msgpack.Packer(datetime=True, default=_spelled).pack
         with open(path, "wb") as file:
-            file.writelines({"json": _json, "msgpack": _msgpack}.get(format, _json_lines)(batches))
+            file.writelines(pack(each if type(each) is dict else [each]) for batch in batches for each in batch)
+    else:
+        encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+        _json(path, format, ("".join(f"{encode(each)}\n" for each in batch) for batch in batches))
 
 
 def _parquet(path: Path, schema: pl.Schema, batches: _Batches) -> None:
@@ -40,22 +64,16 @@ def _parquet(path: Path, schema: pl.Schema, batches: _Batches) -> None:
             writer.write_table(rows.to_arrow())
 
 
-def _json_lines(batches: _Batches) -> Iterator[bytes]:
-    return (_printable(rows).write_ndjson().encode() for rows in batches)
-
-
-def _json(batches: _Batches) -> Iterator[bytes]:
-    yield b"["
-    for number, items in enumerate(_printable(rows).write_json()[1:-1] for rows in batches if rows.height):
-        yield b"," * bool(number) + items.encode()
-    yield b"]\n"
-
-
-def _msgpack(batches: _Batches) -> Iterator[bytes]:
-    import msgpack
-
-    packer = msgpack.Packer(datetime=True, default=_spelled)
-    return (packer.pack(record) for rows in batches for record in rows.iter_rows(named=True))
+def _json(path: Path, format: str, blocks: Iterable[str]) -> None:
+    """Each block has a line for each of its records."""
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        if format != "json":
+            file.writelines(blocks)
+            return
+        file.write("[")
+        for number, block in enumerate(filter(None, blocks)):
+            file.write(",\n" * bool(number) + block[:-1].replace("\n", ",\n"))
+        file.write("]\n")
 
 
 def _workbook(path: Path, schema: pl.Schema, batches: _Batches) -> None:
@@ -69,8 +87,15 @@ def _workbook(path: Path, schema: pl.Schema, batches: _Batches) -> None:
             if n_rows + rows.height > _ROWS_IN_A_SHEET:
                 raise UsageError(f"A sheet holds {_ROWS_IN_A_SHEET:,} rows at most. Lower --max-rows.")
             for number, row in enumerate(_flat(rows).iter_rows(), n_rows + 1):
-                sheet.write_row(number, 0, row)
+                sheet.write_row(number, 0, [_cell(value) for value in row])
             n_rows += rows.height
+
+
+def _cell(value: Any) -> Any:
+    """A workbook would round a long whole number, and cut a long text short."""
+    if isinstance(value, str) and len(value) > _LETTERS_IN_A_CELL:
+        raise UsageError(f"`{value[:40]}...` is longer than a workbook's cell can be. Choose another --format.")
+    return str(value) if isinstance(value, int) and abs(value) > MOST_EXACT else value
 
 
 def _printable(rows: pl.DataFrame) -> pl.DataFrame:

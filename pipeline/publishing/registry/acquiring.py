@@ -54,7 +54,7 @@ class Acquisition:
         self.adopted += [locked.name for locked in objects]
         return found
 
-    def _copy_lying(self, locked: LockedObject, path: Path) -> bool:
+    def _copy_lying(self, locked: Locked, path: Path) -> bool:
         for entry in self.lying:
             if entry.size == locked.size_bytes:
                 with open(path, "wb") as copy:
@@ -64,12 +64,15 @@ class Acquisition:
 
     def _fetched(self, artifact: Artifact) -> _Files:
         raw, unpacked, url = self.scratch / "artifact", self.scratch / "member", artifact.url
-        _hold_to_lock(url, artifact, checksum := download(url, self.base, raw, artifact.size_bytes))
+        if artifact.archive and self._copy_lying(artifact, raw):
+            self.adopted += [locked.name for locked in artifact.objects]
+        else:
+            _hold_to_lock(url, artifact, download(url, self.base, raw, artifact.size_bytes))
         if artifact.archive is None:
-            _hold_to_lock(url, artifact.objects[0], checksum)
+            _hold_to_lock(url, artifact.objects[0], artifact.checksum)
             yield artifact.objects[0], raw
             return
-        owed = {locked.member or locked.name: locked for locked in artifact.objects}
+        owed = {locked.origin: locked for locked in artifact.objects}
         for name, content in members(raw, artifact.archive, url):
             if locked := owed.pop(name, None):
                 _hold_to_lock(f"{url}, member {name},", locked, save(content, unpacked, locked.size_bytes))
@@ -82,7 +85,7 @@ class Acquisition:
         program = self.reference.generator.command[0]
         outputs = generate(self.reference.generator, tier.scale_factor, self.base, self.scratch / "generated")
         for locked in tier.objects:
-            if (path := outputs.get(name := locked.member or locked.name)) is None:
+            if (path := outputs.get(name := locked.origin)) is None:
                 raise SensorlakeError(f"{program} wrote no {name}. Check its `command` in {FILE_NAME}.")
             _hold_to_lock(f"{name} from {program}", locked, Checksum.of_file(path))
             yield locked, path

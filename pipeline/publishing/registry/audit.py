@@ -22,7 +22,7 @@ from .declaration import SCALES, Generator, vet_url
 from .fetching import archive_kind, download, members, save
 from .generating import TPCH, generate, version_of
 
-_TPCH_URL = re.compile(r"tpch(?::(?:([\d.]+),([\d.]+),([\d.]+))?)?")
+_TPCH_URL = re.compile(r"tpch(?::(.*))?")
 _TPCH_FACTORS = ("0.01", "0.1", "1")
 _TPCH_COMMAND = (TPCH, "parquet", "--scale-factor={scale_factor}", "--compression=ZSTD(1)", "--output-dir={output}")
 _TPCH_PROVENANCE = {
@@ -48,7 +48,7 @@ def audit(urls: Sequence[str], name: str, memory: int, warn: Callable[[str], Non
     with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
         auditor, tpch = _Auditor(Path(scratch), memory, warn), _TPCH_URL.fullmatch(urls[0])
         if tpch and len(urls) == 1:
-            reference = auditor.tpch(tpch.groups() if tpch[1] else _TPCH_FACTORS)
+            reference = auditor.tpch(_factors(tpch[1]))
         else:
             reference = auditor.downloads([_as_url(url) for url in urls])
     return {"version": 1, "datasets": {name: reference}}
@@ -127,6 +127,10 @@ class _Auditor:
     def _contract(self, name: str, path: Path) -> Json | None:
         if (format := contract_format(name)) is None:
             return None
+        with open(path, "rb") as file:
+            if re.match(rb"(?i)\s*<(!doctype html|html)", file.read(256)):
+                self._warn(f"{name} is a web page, and no table. Is this the URL of the file itself?")
+                return None
         try:
             with naming(name):
                 return derive_contract(path, format, self._memory)
@@ -135,13 +139,19 @@ class _Auditor:
             return None
 
 
+def _factors(given: str | None) -> Sequence[str]:
+    factors = given.split(",") if given else _TPCH_FACTORS
+    if len(factors) != len(SCALES) or not all(re.fullmatch(r"[0-9]*\.?[0-9]+", factor) for factor in factors):
+        raise UsageError(f"`tpch:{given}` needs a scale factor for each of the three scales, like tpch:0.01,0.1,1.")
+    return factors
+
+
 def _as_url(given: str) -> str:
     """A path becomes an absolute `file:` URL, so that the registry can be saved anywhere."""
-    parts = urlsplit(given)
-    if len(parts.scheme) < 2:
+    if not re.match(r"[A-Za-z][\w+.-]+:", given):
         return Path(os.path.abspath(given)).as_uri()
-    if parts.scheme == "file" and not parts.path.startswith("/") and not parts.netloc:
-        return Path(os.path.abspath(unquote(parts.path))).as_uri()
+    if relative := re.fullmatch(r"file:(?!/)(.*)", given):
+        return Path(os.path.abspath(unquote(relative[1]))).as_uri()
     try:
         return vet_url(given)
     except ValueError as error:

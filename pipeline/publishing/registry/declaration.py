@@ -4,11 +4,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from datetime import date
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ...model.errors import SettingsError, UsageError, nearest
 from ...settings import Problem
@@ -33,7 +34,11 @@ def scale_of(given: str | None) -> Scale:
 
 
 def vet_url(url: str) -> str:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise ValueError(f"`{url}` has no valid host and port. Write it like https://example.org/data.csv.") from None
     if parts.scheme not in {"http", "https", "file"} or not (parts.scheme == "file" or parts.hostname):
         raise ValueError(f"`{url}` can't be fetched. Give an http://, https:// or file: URL.")
     if "@" in parts.netloc:
@@ -50,11 +55,18 @@ def _digest(value: str) -> str:
 
 
 def _inside(value: str) -> str:
-    if not stays_inside(value) or value == MANIFEST:
+    if not stays_inside(value) or value.partition("/")[0] == MANIFEST:
         raise ValueError(f"`{value}` is no path that stays in its folder. Write it like data/ratings.csv.")
     return value
 
 
+def _revision(value: object) -> object:
+    if isinstance(value, float):
+        raise ValueError("without quotes, YAML would read 1.10 as 1.1. Put the revision in quotes.")
+    return value.isoformat() if isinstance(value, date) else value
+
+
+Revision = Annotated[str, BeforeValidator(_revision)]
 Digest = Annotated[str, AfterValidator(_digest)]
 RelativePath = Annotated[str, AfterValidator(_inside)]
 
@@ -62,8 +74,8 @@ RelativePath = Annotated[str, AfterValidator(_inside)]
 class Provenance(Section):
     """Whose data it is, and on what terms."""
 
-    publisher: str = Field(description="Who publishes it.")
-    license: str = Field(description="The licence or terms of use.")
+    publisher: str = Field(min_length=1, description="Who publishes it.")
+    license: str = Field(min_length=1, description="The licence or terms of use.")
     attribution: str | None = Field(None, description="How to credit it.")
     homepage: str | None = Field(None, description="Where it is described.")
     stability: Literal["immutable", "mutable", "unknown"] = Field("unknown", description="Whether its URLs change.")
@@ -110,12 +122,17 @@ class LockedObject(Locked):
     member: RelativePath | None = Field(None, description="Its path in the archive; default: its name.")
     contract: str | None = Field(None, alias="schema", description="The entry of `schemas` that it must meet.")
 
+    @property
+    def origin(self) -> str:
+        """Its path in an archive, or among a generator's outputs."""
+        return self.member or self.name
+
 
 class Artifact(Locked):
     """One download: a file that is published as it is, or an archive of some."""
 
     url: Annotated[str, AfterValidator(vet_url)] = Field(description="http://, https:// or file:.")
-    revision: str | None = Field(None, description="The publisher's version or date.")
+    revision: Revision | None = Field(None, description="The publisher's version or date.")
     license: str | None = Field(None, description="Its own terms, where they differ from the dataset's.")
     archive: Literal["zip", "tar"] | None = Field(None, description="How it is packed; a tar may be compressed.")
     objects: tuple[LockedObject, ...] = Field(min_length=1, description="What is published of it.")
@@ -214,12 +231,17 @@ def _vet_tiers(reference: Reference) -> Iterator[Problem]:
             yield place, "this scale is empty. Give it `artifacts`, or a generator's `objects`."
         elif names.most_common(1)[0][1] > 1:
             yield place, f"two objects are named `{names.most_common(1)[0][0]}`. Rename one."
+        elif both := [str(folder) for name in names for folder in PurePosixPath(name).parents if str(folder) in names]:
+            yield place, f"`{both[0]}` names an object, and the folder of another. Rename one."
         elif tier.objects and not reference.generator:
             yield (*place, "objects"), "these are a generator's outputs, and the dataset has no `generator`."
 
 
 def _vet_objects(reference: Reference, place: tuple[Any, ...], objects: tuple[LockedObject, ...]) -> Iterator[Problem]:
+    first: dict[str, int] = {}
     for position, each in enumerate(objects):
+        if first.setdefault(each.origin, position) != position:
+            yield (*place, "objects", position), f"two objects are taken from `{each.origin}`. Remove one."
         if each.contract and each.contract not in reference.schemas:
             problem = f"no schema `{each.contract}`. {nearest(each.contract, reference.schemas)}"
             yield (*place, "objects", position, "schema"), problem

@@ -8,7 +8,7 @@ import urllib.request as web
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 from urllib.error import HTTPError
@@ -54,7 +54,10 @@ def archive_kind(path: Path, url: str) -> str | None:
         if is_zip:
             with zipfile.ZipFile(path) as archive:
                 return None if "[Content_Types].xml" in archive.namelist() else "zip"
-        return "tar" if tarfile.is_tarfile(path) else None
+        # Any file that begins with zeros passes for an empty tar.
+        with suppress(tarfile.ReadError), tarfile.open(path) as tarred:
+            return "tar" if tarred.next() else None
+        return None
 
 
 def members(path: Path, kind: str, url: str) -> Iterator[tuple[str, IO[bytes]]]:
@@ -109,7 +112,10 @@ def _unpacking(url: str) -> Iterator[None]:
     try:
         yield
     except (*_UNPACKING_FAULTS, OSError) as error:
-        raise SensorlakeError(f"{url} can't be unpacked: {error}. Check that it is a whole archive.") from error
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise SensorlakeError(
+            f"{url} can't be unpacked: {cause}. Check that it is a whole archive of that kind."
+        ) from error
 
 
 def _open(url: str, base: Path) -> Any:

@@ -38,15 +38,18 @@ def _run(command: list[str], base: Path) -> str:
     if not (program := shutil.which(base / name if "/" in name else name, path=folders)):
         remedy = 'In the sensorlake checkout, run: pip install ".[tpch]"' if name == TPCH else "Install it."
         raise SensorlakeError(f"The generator {name} is not installed. {remedy}")
-    done = subprocess.run(
-        [program, *arguments],
-        cwd=base,
-        env=os.environ | _ENVIRONMENT,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    try:
+        done = subprocess.run(
+            [program, *arguments],
+            cwd=base,
+            env=os.environ | _ENVIRONMENT,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    except OSError as error:
+        raise SensorlakeError(f"{program} can't be run: {error.strerror}. A script needs a #! line.") from error
     if done.returncode:
         raise SensorlakeError(
             f"`{' '.join(command)}` ended with status {done.returncode}. Mend that, then run again. "

@@ -2,16 +2,16 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...model.errors import ConflictError, DamagedError, SensorlakeError, UsageError
+from ...model.errors import SensorlakeError, UsageError
 from ...model.time import Clock
 from ...store import Entry, Store
 from ..checksums import Checksum, Json
-from ..generation import GENERATION_ID, MANIFEST, Draft, Generation, remove
+from ..generation import GENERATION_ID, MANIFEST, Draft, Generation, advising
 from ..lease import lease
 from ..pointer import Pointer
 from .acquiring import Acquisition
@@ -62,21 +62,17 @@ class Publisher:
         return self.resolve() | {"action": "verified"} | self.inventory()
 
     def publish(self, *, refresh: bool, dry_run: bool) -> Json:
-        position = self.pointer.position()
+        position, action = self.pointer.position(), "refresh" if refresh else "publish"
         if not refresh and (found := self._verified(position)):
             return self._report(found, "unchanged", dry_run=dry_run)
         if dry_run:
-            return self._intent(position, "refresh" if refresh else "publish")
+            return self._intent(position, action)
         with lease(self.store, self.pointer.folder, self.tell):
             position = self.pointer.position()
             if not refresh and (found := self._verified(position)):
                 return self._report(found, "unchanged")
             generation, adopted = self._write(adopt=not refresh)
-            try:
-                is_lost = self.pointer.switch(position, generation, "refresh" if refresh else "publish", self.clock())
-            except ConflictError:
-                remove(self.store, generation.prefix)
-                raise
+            is_lost = self.pointer.switch(position, generation, action, self.clock(), is_new=True)
         return self._report(generation, "refreshed" if refresh else "published", adopted=adopted, reply_lost=is_lost)
 
     def rollback(self, digest: str, *, dry_run: bool) -> Json:
@@ -87,7 +83,8 @@ class Publisher:
                 f"The manifest {generation.digest} was published under other locks than {FILE_NAME} has now. "
                 "Put those locks back first."
             )
-        generation.verify()
+        with advising("Choose another manifest, or publish afresh with --refresh."):
+            generation.verify()
         if self.pointer.history()[-1].get("manifest") == generation.digest:
             return self._report(generation, "unchanged", dry_run=dry_run)
         if dry_run:
@@ -108,16 +105,11 @@ class Publisher:
         is_proven = None not in named
         return {"history": history, "orphans": unnamed * is_proven, "ambiguous": unnamed * (not is_proven)}
 
-    @contextmanager
-    def advising(self) -> Iterator[None]:
-        """Adds the way out to a report of damage."""
-        try:
-            yield
-        except DamagedError as error:
-            raise DamagedError(
-                f"{error}\nPublish it afresh with `{self._command('publish')} --refresh`, "
-                "or turn back with `registry rollback`; `registry history` lists the manifests."
-            ) from error
+    def advising(self) -> AbstractContextManager[None]:
+        return advising(
+            f"Publish it afresh with `{self._command('publish')} --refresh`, "
+            "or turn back with `registry rollback`; `registry history` lists the manifests."
+        )
 
     def _write(self, *, adopt: bool) -> tuple[Generation, list[str]]:
         lying = self._unpublished() if adopt else []
@@ -186,15 +178,18 @@ class Publisher:
         }
 
     def _report(self, generation: Generation, action: str, **facts: object) -> Json:
-        usual: Json = {"action": action, "dry_run": False, "adopted": [], "reply_lost": False}
-        return self._described(generation) | usual | facts | self.inventory()
+        return self._described(generation) | _outcome(action) | facts | self.inventory()
 
     def _intent(self, position: int, action: str) -> Json:
         objects = [
             each.model_dump(include={"name", "size_bytes", "sha256"}) for each in self.reference.objects(self.scale)
         ]
-        intent = {"dataset": self.name, "scale": self.scale, "manifest": None, "objects": objects, "action": action}
-        return intent | {"dry_run": True, "pointer_position": position} | self.inventory()
+        intent = {"dataset": self.name, "scale": self.scale, "manifest": None, "objects": objects}
+        return intent | _outcome(action) | {"dry_run": True, "pointer_position": position} | self.inventory()
 
     def _command(self, verb: str) -> str:
         return f"sensorlake registry {verb} {self.name} --scale {self.scale}"
+
+
+def _outcome(action: str) -> Json:
+    return {"action": action, "dry_run": False, "adopted": [], "reply_lost": False}
