@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 import zstandard
 
+import sensorlake
 from lakes import compact, problems
 from sensorlake.ledger.records import RECORDS
 from sensorlake.model.manifests import ObjectManifest
@@ -50,6 +51,20 @@ def test_an_old_lake_can_be_continued_without_its_checkpoints(old):
     assert (result.n_deliveries, result.n_rows) == (1, 1)
     assert old.rows("daily", "sid", "mean") == [("a", 1.5), ("a", 11), ("a", 30), ("b", 43)]
     assert problems(old) == []
+
+
+def test_what_an_old_lake_published_is_whole_and_can_be_built_on(old):
+    (release,), registry = old.lake.releases(), old.lake.registry
+    (old.folder / "normals.csv").unlink()
+
+    assert sensorlake.verify_release(release["uri"])["manifest"] == release["manifest"]
+    assert old.rows("daily", "mean", as_of="v1") == [1.5, 11, 41]
+    assert registry.publish("normals")["action"] == "unchanged"
+    first = registry.history("normals")["history"][0]["manifest"]
+    registry.rollback("normals", manifest=first)
+    assert registry.resolve("normals")["manifest"] == first
+    gold = sensorlake.files.gold(Path(release["uri"], "daily"), old.folder / "gold", version="v1")
+    assert sorted(pl.read_parquet(f"{gold['uri']}/*.parquet")["mean"]) == [1.5, 11, 41]
 
 
 def test_the_lake_can_be_read_without_sensorlake():

@@ -6,6 +6,9 @@ Run `python tests/write_format_lake.py` once when the format version is raised. 
 import os
 from pathlib import Path
 
+import yaml
+
+from sensorlake import Registry, files
 from sensorlake.model.version import FORMAT_VERSION
 from sites import SIGNED, Site, at
 
@@ -31,8 +34,22 @@ def write(folder):
     site.deliver("b", [("1 09:30", 22)], "late.csv").run("3 00:05")
     site.lake.compact()
     site.lake.expire()
+    publish(site)
     # The hashes must survive a checkout on any system.
     (site.folder / ".gitattributes").write_text("* -text -diff linguist-generated\n")
+
+
+def publish(site):
+    """A release, a reference dataset with two generations, and a gold table."""
+    release = site.lake.create_release("weather", "v1", allow_pending=True, license="CC0-1.0", **SIGNED)
+    files.gold(Path(release["uri"], "daily"), site.folder / "gold", version="v1")
+
+    (normals := site.folder / "normals.csv").write_text("month,fail_min,fail_max\n3,-20,30\n")
+    registry = Registry.audit(normals, name="normals")
+    text = yaml.safe_dump(registry, sort_keys=False).replace(normals.as_uri(), "file:normals.csv")
+    (site.folder / "registry.yaml").write_text(text)
+    site.lake.registry.publish("normals")
+    site.lake.registry.publish("normals", refresh=True)
 
 
 if __name__ == "__main__":
