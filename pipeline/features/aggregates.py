@@ -32,10 +32,8 @@ def aggregate(
     groups = Groups(rows.select(begins("sid", "_period")).to_series())
     keys = rows.select("sid", "_period")[groups.starts]
     keys = keys.hstack(periods.select("start", "end", "date", _hour="hour")[keys["_period"]])
-    slots, n_expected = _slots(rows, keys, groups, cadences, settings)
+    opens, n_expected = _slots(rows, keys, groups, cadences, settings)
     keys = keys.select("sid", "date", "_hour", window=pl.col("start").cast(TIME), n_expected=n_expected)
-    opens = np.concatenate([[True], slots[1:] != slots[:-1]])
-    opens[groups.starts] = True
 
     each = in_threads(
         lambda name: _of_channel(rows, name, groups, opens, settings),
@@ -98,8 +96,8 @@ def _steps(name: str, used: pl.Expr, settings: DatasetSettings) -> pl.Expr:
 
 def _slots(
     rows: pl.DataFrame, keys: pl.DataFrame, groups: Groups, cadences: pl.DataFrame, settings: DatasetSettings
-) -> tuple[NDArray[np.int64], pl.Series]:
-    """Where each row's cadence slot begins, and how many slots each group has from `start` to `end`."""
+) -> tuple[NDArray[np.bool_], pl.Series]:
+    """Which rows are the first of their cadence slot, and how many slots each group has from `start` to `end`."""
     default, stop = settings.cadence // TICK, micros(settings.end) if settings.end else 2**62
     keys = keys.with_columns(pl.col("start", "end").clip(micros(settings.start), stop)).with_row_index("_group")
     pieces = pl.concat(
@@ -115,12 +113,23 @@ def _slots(
 
     position = rows["_position"].to_numpy()
     if pieces.height == keys.height == counts.height:
+        # Readings that lie a whole cadence apart can't share a slot.
+        if (opens := _or_first(np.diff(position) >= pieces["cadence"].to_numpy().max(), groups)).all():
+            return opens, n_expected
         origin, cadence = (np.repeat(pieces[name].to_numpy(), groups.sizes) for name in ("start", "cadence"))
     else:
         placed = pl.DataFrame({"_group": np.repeat(keys["_group"].to_numpy(), groups.sizes), "at": position})
         placed = placed.join_asof(pieces, left_on="at", right_on="start", by="_group", check_sortedness=False)
         origin, cadence = placed["start"].fill_null(0).to_numpy(), placed["cadence"].fill_null(default).to_numpy()
-    return position - (position - origin) % cadence, n_expected
+    slots = position - (position - origin) % cadence
+    return _or_first(slots[1:] != slots[:-1], groups), n_expected
+
+
+def _or_first(steps: NDArray[np.bool_], groups: Groups) -> NDArray[np.bool_]:
+    """For each row, what holds of the step to it. For the first of a group, true."""
+    holds = np.concatenate([[True], steps])
+    holds[groups.starts] = True
+    return holds
 
 
 def _filled_slots(groups: Groups, opens: NDArray[np.bool_], uses: NDArray[np.bool_]) -> NDArray[np.int64]:

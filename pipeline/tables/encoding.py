@@ -22,6 +22,7 @@ _SAMPLE = 2**14
 # Readers share out the work by row group.
 _MAX_GROUP_ROWS = 2**20
 _KEYS = ("sid", "ts", "window", "channel")
+_ALWAYS_GIVEN = (*_KEYS, "ts_device", "_delivery", "_line")
 
 
 def encode(
@@ -39,7 +40,8 @@ def encode(
     packed = in_threads(partial(_packed, decimals=as_sent), rows.get_columns(), worthwhile=rows.height >= MANY_ROWS)
     arrays = {name: array for name, (array, _) in zip(rows.columns, packed, strict=True)}
     encodings = {name: encoding for name, (_, encoding) in zip(rows.columns, packed, strict=True) if encoding}
-    table, buffer = pa.table(arrays), pa.BufferOutputStream()
+    schema = pa.schema(pa.field(name, array.type, _may_lack(rows[name])) for name, array in arrays.items())
+    table, buffer = pa.table(arrays, schema), pa.BufferOutputStream()
     rows_per_group = settings.row_group_size * rows.height // max(1, int(rows.estimated_size()))
     with pq.ParquetWriter(
         buffer,
@@ -73,6 +75,12 @@ def decode(data: bytes, columns: Sequence[str] | None = None, where: pl.Expr | N
     return scan.collect(engine="streaming" if scales else "in-memory")
 
 
+def _may_lack(column: pl.Series) -> bool:
+    """A column that can't is written a third faster. Readers of many objects need them all to say the same."""
+    is_verdict = column.dtype == pl.Int8 and not column.name.endswith("_review")
+    return column.has_nulls() or not (is_verdict or column.name in _ALWAYS_GIVEN)
+
+
 def _packed(column: pl.Series, *, decimals: bool) -> tuple[Any, str | None]:
     """The column for pyarrow, and its encoding, unless that is a dictionary."""
     if column.dtype == pl.Float64:
@@ -82,8 +90,19 @@ def _packed(column: pl.Series, *, decimals: bool) -> tuple[Any, str | None]:
         return column.to_arrow(), "BYTE_STREAM_SPLIT" if _is_noise(column) else None
     if column.dtype in (pl.Int64, pl.Int32, pl.Int16, pl.UInt16, pl.Datetime):
         return column.to_arrow(), "DELTA_BINARY_PACKED"
+    if column.name == "sid" and len(column) >= MANY_ROWS:
+        return _by_number(column), None
     # Verdicts come in long runs, which compress without the time that a dictionary takes.
     return column.to_arrow(), "PLAIN" if column.dtype == pl.Int8 else None
+
+
+def _by_number(texts: pl.Series) -> Any:
+    """Texts that come in long runs, with a ready dictionary. pyarrow would hash every one."""
+    import pyarrow as pa
+
+    lengths, values = texts.rle().struct.unnest()
+    found = values.to_arrow().dictionary_encode()
+    return pa.DictionaryArray.from_arrays(np.repeat(found.indices.to_numpy(), lengths), found.dictionary)
 
 
 def _is_noise(column: pl.Series) -> bool:
