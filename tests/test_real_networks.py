@@ -81,7 +81,7 @@ def test_vlinder_in_50_shuffled_overlapping_pieces_gives_the_same_bits(vlinder, 
     lake = sensorlake.Lake(folder, _clock=lambda: datetime(2022, 10, 16, tzinfo=UTC))
     for number, piece in enumerate(pieces):
         (folder / "inbox" / f"{number}.csv").write_text(piece)
-        lake.run(accept_late=True)
+        lake.run(accept_late=True, ingest_only=number % 7 > 0)
 
     assert len(pieces) == 50
     for table in ("raw", "refined", "hourly", "daily", "network_hourly", "network_daily"):
