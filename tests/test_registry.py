@@ -369,6 +369,7 @@ def test_a_climatology_table_sets_the_flags_and_a_new_generation_makes_them_stal
     assert site.rows("refined", "temp_qc_climatology") == [1, 1, 3]
     trace = site.lake.explain("weather", "mast", "temp", at="2026-03-01T09:00Z")
     assert trace["settings"]["checks"]["climatology"]["manifest"] == digest
+    assert digest in site.cli("explain", "weather", "mast", "temp", "--at", "2026-03-01T09:00Z").out
 
     shelf.lock("normals.csv", table.format(10.05).encode()).json("publish")
     site.run("10:06")

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.tree import Tree
 
 from ..model.flags import Flag
+from ..publishing.registry.climatology import naming_tables
 from ..views.explain import Trace
 from ..views.finding import counted
 from ..views.provenance import in_words
@@ -83,6 +84,8 @@ def _derivation(trace: Trace) -> Iterator[str]:
     derivation, cutoff = trace["derivation"], trace["cutoff"]
     yield f"cut-off: commit {cutoff['commit']}, at {cutoff['ts']}"
     yield f"under the settings of commit {derivation['settings_commit']}, by algorithm {derivation['algorithm']}"
+    for options in naming_tables(trace["settings"].get("checks", {}).get("climatology")):
+        yield f"with the climatology {options['table']}, manifest {options['manifest']}"
     if derivation["stale"]:
         yield f"stale now ({derivation['stale']}): the next run recomputes it"
 

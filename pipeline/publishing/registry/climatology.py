@@ -29,23 +29,24 @@ def with_tables(catalog: Catalog, settings: DatasetSettings) -> DatasetSettings:
     channels = {
         name: channel.model_copy(update={"checks": channel.checks | {"climatology": _filled(catalog, name, options)}})
         for name, channel in settings.channels.items()
-        if _tables_in(options := channel.checks.get("climatology"))
+        if naming_tables(options := channel.checks.get("climatology"))
     }
     return settings.model_copy(update={"channels": settings.channels | channels}) if channels else settings
 
 
 def references_of(settings: DatasetSettings) -> list[str]:
     """The reference datasets that a sensor dataset names, as sources or as climatology tables."""
-    tables = [table for each in settings.channels.values() for table in _tables_in(each.checks.get("climatology"))]
+    checks = [channel.checks.get("climatology") for channel in settings.channels.values()]
+    tables = [options["table"] for options in naming_tables(checks)]
     named = [source.path for source in settings.sources] + tables
     return sorted({Address.parse(text).name for text in named if text.startswith(SCHEME)})
 
 
-def _tables_in(options: Any) -> list[str]:
-    """Overrides for some devices or dates may name tables of their own."""
+def naming_tables(options: Any) -> list[Json]:
+    """The options that name a `table`. Overrides for some devices or dates may have their own."""
     if isinstance(options, dict):
-        return ([options["table"]] if options.get("table") else []) + _tables_in(list(options.values()))
-    return [table for each in options for table in _tables_in(each)] if isinstance(options, list) else []
+        return ([options] if options.get("table") else []) + naming_tables(list(options.values()))
+    return [found for each in options for found in naming_tables(each)] if isinstance(options, list) else []
 
 
 def _filled(catalog: Catalog, channel: str, options: Any) -> Any:
