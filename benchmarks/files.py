@@ -25,8 +25,9 @@ for number in (1, 2, 3):
 _PLAIN = """
 import sys
 import polars as pl
-rows = pl.scan_parquet(sys.argv[1])
-rows.filter(pl.col("rh") <= 100, pl.col("temp") > -10).sink_parquet(sys.argv[2], compression="zstd", mkdir=True)
+rows = pl.scan_parquet(sys.argv[1]).filter(pl.col("rh") <= 100, pl.col("temp") > -10)
+# At the zstd level of the file tools.
+rows.sink_parquet(sys.argv[2], compression="zstd", compression_level=1, mkdir=True)
 """
 
 

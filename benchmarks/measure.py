@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SENSORLAKE = (sys.executable, "-m", "sensorlake")
-ROUNDS = int(os.environ.get("ROUNDS", "3"))
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
 
 
 @dataclass(frozen=True)
