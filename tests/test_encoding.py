@@ -42,6 +42,17 @@ def test_any_floats_come_back_bit_for_bit(values, as_sent):
     assert bits(decode(encode(rows, EncodingOptions(), {}, as_sent=as_sent))["x"]) == bits(rows["x"])
 
 
+@pytest.mark.parametrize("sids", [["b", "a", "b", "é"], ["a", None, "b", "b"]])
+def test_long_runs_of_sids_and_verdicts_are_plain_columns_to_another_reader(sids):
+    rows = pl.DataFrame({"sid": sids, "x_qc": [1, 4, 1, 9]}, {"sid": pl.String, "x_qc": pl.Int8})
+    rows = rows[np.repeat(np.arange(4), 60_000)]
+
+    table = pq.read_table(io.BytesIO(encode(rows, EncodingOptions(), {}, as_sent=False)))
+
+    assert table.to_pydict() == rows.to_dict(as_series=False)
+    assert [(str(field.type), field.nullable) for field in table.schema] == [("string", None in sids), ("int8", False)]
+
+
 @pytest.mark.parametrize("odd", [0.125, 1 / 3, -0.0])
 def test_one_odd_value_among_many_is_not_rounded_away(odd):
     values = np.arange(100_000) / 100

@@ -90,7 +90,7 @@ def _packed(column: pl.Series, *, decimals: bool) -> tuple[Any, str | None]:
         return column.to_arrow(), "BYTE_STREAM_SPLIT" if _is_noise(column) else None
     if column.dtype in (pl.Int64, pl.Int32, pl.Int16, pl.UInt16, pl.Datetime):
         return column.to_arrow(), "DELTA_BINARY_PACKED"
-    if column.name == "sid" and len(column) >= MANY_ROWS:
+    if column.name == "sid" and column.dtype == pl.String and len(column) >= MANY_ROWS and not column.has_nulls():
         return _by_number(column), None
     # Verdicts come in long runs, which compress without the time that a dictionary takes.
     return column.to_arrow(), "PLAIN" if column.dtype == pl.Int8 else None
