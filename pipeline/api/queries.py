@@ -35,7 +35,7 @@ class QueryVerbs(Project):
         """
         head, scope = self._view(dataset, None, sid, channel, start, end)
         snapshot = snapshot_at(head, as_of)
-        scope = replace(scope, now=moment_of(head, as_of, scope.now))
+        scope = replace(scope, now=moment_of(head, as_of, snapshot.ts, scope.now))
         return self._mask(dataset, unmask)(query(snapshot, table, scope))
 
     def diff(

@@ -43,7 +43,7 @@ def with_blanks(lines: pl.Series, fields: pl.Series, separator: str, spans: Span
     if doubtful.is_empty() or n_leading >= len(spans):
         return fields
     texts = lines.gather(doubtful)
-    placed = _placed(texts, split_all(texts, separator), spans, n_leading)
+    placed = _placed(texts, fields.gather(doubtful), spans, n_leading)
     if has_words.any():
         joined = texts.str.replace_all(r"(\p{L}) (\p{L})", f"$1{_JOINT}$2")
         words = split_all(joined, separator).list.eval(pl.element().str.replace_all(_JOINT, " ", literal=True))

@@ -13,6 +13,7 @@ from ..ledger import Change, Snapshot
 from ..ledger.commit import sha256
 from ..model.time import EPOCH, TICK
 from ..readers import Piece, Reading, Report
+from ..rules.fold import stacked
 from ..tables.expiry import frozen_before
 from . import chunks, originals, staging
 from .append import Waiver, append
@@ -92,7 +93,7 @@ class Intake:
         if deliveries:
             rows = [staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items in readings]
             readings.clear()
-            append(snapshot, change, pl.concat(rows, how="diagonal_relaxed"), deliveries, self._waiver)
+            append(snapshot, change, stacked(*rows), deliveries, self._waiver)
         self._supersede()
         if change or any(
             item.cut.is_slice or (item.cut.waits and item.cut.end > item.cut.start > 0) for item in self.items

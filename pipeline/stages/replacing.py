@@ -24,7 +24,7 @@ def store_changed(
     max_rows: int,
 ) -> set[int]:
     """Gives the periods that differ, and retires their objects. A day that changes in part is split into its hours."""
-    changed = differing(table, objects.load_hours(snapshot, table.name, stored, hours), rows) & hours
+    changed = differing(table, objects.load_hours(snapshot, table.name, stored, hours), rows)
     if not changed:
         return changed
     is_changed = pl.col("_hour").is_in(list(changed))

@@ -11,6 +11,7 @@ from ..ledger.commit import read_verified
 from ..model.errors import DamagedError, ExpiredError, MissingError, SensorlakeError
 from ..model.flags import Flag
 from ..model.time import within
+from ..rules.fold import stacked
 from ..rules.periods import each_hour
 from .catalog import RAW_KINDS, columns_of, hour_of_row
 from .encoding import decode
@@ -99,7 +100,7 @@ def load(
                 objects["hash_sha256"],
             )
         )
-    rows = pl.concat([pl.DataFrame(schema=schema), *frames], how="diagonal_relaxed")
+    rows = stacked(pl.DataFrame(schema=schema), *frames)
     return (rows if whole or table in RAW_KINDS else rows.select(schema.keys())).with_columns(
         _hour=hour_of_row(table, snapshot.settings)
     )

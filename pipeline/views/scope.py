@@ -60,12 +60,11 @@ def within_history(time: datetime) -> datetime:
     return min(max(time, time_of(ALWAYS.start)), time_of(ALWAYS.stop))
 
 
-def moment_of(head: Snapshot, when: int | str | datetime | None, now: datetime) -> datetime:
+def moment_of(head: Snapshot, when: int | str | datetime | None, committed: datetime, now: datetime) -> datetime:
     """When a question counts as asked. Waiting turns into a gap, and a lag grows, between two commits too."""
     if when is None:
         return now
     is_time = isinstance(when, datetime) or not (str(when).isdecimal() or as_of_release(head, str(when)))
-    committed = as_of(head, when).ts
     return max(committed, min(now, parse_time(str(when), assume_utc=True))) if is_time else committed
 
 

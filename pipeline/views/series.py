@@ -6,7 +6,7 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.ids import DELIVERY
-from ..rules.fold import in_order
+from ..rules.fold import in_order, stacked
 from ..tables import objects
 from ..tables.catalog import DERIVED
 from ..tables.raw import folded
@@ -25,7 +25,7 @@ def versions(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
         objects.read(snapshot, kind, scope.hours, scope.sids or None).with_columns(held=kind == "held")
         for kind in ("raw", "held")
     ]
-    rows = scope.narrow(pl.concat(kinds, how="diagonal_relaxed"), "ts")
+    rows = scope.narrow(stacked(*kinds), "ts")
     received = snapshot.table("deliveries", rows["_delivery"].unique()).select("received_ts", _delivery="delivery")
     rows = in_order(rows.join(received, on="_delivery", how="left"))
     return rows.select(
