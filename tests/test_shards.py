@@ -84,6 +84,16 @@ def test_shards_that_share_no_reading_are_committed_as_prepared(twins, zone):
     assert_same(*twins)
 
 
+def test_shards_that_are_cut_by_the_memory_budget_each_fit_one_batch(twins):
+    for site in twins:
+        days(site.configure(project={"memory_budget": "2MiB"}), 0, 3)
+    outcomes = backfill(twins[0], "3 01:05", n_files=1000)
+    twins[1].run(at="3 01:05")
+
+    assert outcomes["files"] == Counter(as_prepared=3)
+    assert_same(*twins)
+
+
 def test_copies_corrections_bad_files_and_late_days_end_the_same(twins):
     for site in twins:
         days(site.configure(lateness_horizon="60h"), 2, 1)

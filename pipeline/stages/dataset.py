@@ -18,6 +18,8 @@ _T = TypeVar("_T")
 _ATTEMPTS = 40
 # The interpreter with its libraries, before any data.
 _OVERHEAD = 400 * 2**20
+# What a byte of text costs at the peak of a batch, measured, with what the allocators keep from the batch before.
+_MEMORY_PER_BYTE = 22
 
 Progress = Callable[[str, int, int], None]
 
@@ -53,6 +55,10 @@ class Dataset:
     @property
     def working_memory(self) -> int:
         return working_memory(self.memory_budget)
+
+    @property
+    def bytes_per_batch(self) -> int:
+        return self.working_memory // _MEMORY_PER_BYTE
 
     @property
     def rows_per_batch(self) -> int:

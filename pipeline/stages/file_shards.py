@@ -42,7 +42,7 @@ def plan(dataset: Dataset, max_files: int) -> list[FileShard]:
     def decide(snapshot: Snapshot, change: Change) -> list[FileShard]:
         files = waiting(snapshot, listing(dataset.inbox, snapshot.settings))
         shards, after = [], snapshot.mark("delivery", 0)
-        for group in _groups(files, new_bytes(snapshot, files), max_files, dataset.working_memory // 16):
+        for group in _groups(files, new_bytes(snapshot, files), max_files, dataset.bytes_per_batch):
             shards.append(FileShard(group, after, snapshot.settings_record["commit"], change.now))
             after += len(group)
         if len(shards) < 2:

@@ -25,8 +25,6 @@ from .staging import Delivery
 
 # Sizes on record that no file has, so that it counts as waiting although it hasn't changed.
 _PARTLY_TAKEN, _UNOPENED = -1, -2
-# What a byte of text costs at the peak of a batch, measured, with what the allocators keep from the batch before.
-_MEMORY_PER_BYTE = 22
 
 
 @dataclass
@@ -56,7 +54,7 @@ class Intake:
 
     def gather(self, files: list[Listed], waited_for: dict[str, tuple[int, int]]) -> list[Listed]:
         """Cuts the first files, and gives those out of reach. `waited_for` has sizes and times of a `settle` ago."""
-        room, taken, vanished = self._dataset.working_memory // _MEMORY_PER_BYTE, taken_files(self._snapshot), []
+        room, taken, vanished = self._dataset.bytes_per_batch, taken_files(self._snapshot), []
         limit = room
         for listed in files:
             record = taken.get(listed.key, {})
