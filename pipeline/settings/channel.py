@@ -8,7 +8,9 @@ import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..model import units
+from .cells import CellOptions
 from .computed import Correction, Derivation
+from .counters import CounterOptions
 from .expressions import Expression, Term
 from .fields import Unit, Words, listed
 from .quality import Drift
@@ -36,7 +38,7 @@ def _switch(given: Any) -> Any:
     return ({} if given else None) if isinstance(given, bool) else given
 
 
-class Channel(SignalChannelOptions, Labelled):
+class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
     """A column of the raw and refined tables."""
 
     headers: Words = Field((), alias="from", description="Headers that feed it; default: the channel's name.")
@@ -44,6 +46,8 @@ class Channel(SignalChannelOptions, Labelled):
     source_unit: Unit | None = Field(None, description="The unit in the files; default: as stated, else `unit`.")
     desc: str | None = Field(None, description="What it measures.")
     kind: Literal["scalar", "total", "counter", "direction", "text"] = Field("scalar", description="How it aggregates.")
+    speed: str | None = Field(None, description="For a direction: the channel that weights its mean. 0 is a calm.")
+    was: Words = Field((), description="Its former names, whose readings, reviews and calibrations it keeps.")
     # The checks lie in a layer above, which parses and vets these.
     checks: dict[str, Any] = Field({}, description="Quality checks, by name.")
     quantity: str | None = Field(None, description="Such as pressure; a unit that can't express it is refused.")
