@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from sensorlake.model.flags import channel_of
 from sensorlake.settings import DatasetSettings
 from sensorlake.tables.catalog import columns_of
 
@@ -13,7 +14,7 @@ _MEANINGS = {
     "window": "The start of the hour or day.",
     "n": "The readings that were used.",
     "n_expected": "The cadence slots in the window.",
-    "completeness": "The share of those slots that hold a used reading.",
+    "completeness": "The share of the time whose slots hold a used reading.",
     "cutoff": "The last commit that this number knows of.",
 }
 
@@ -28,11 +29,11 @@ def column_schema(settings: DatasetSettings, table: str) -> dict[str, dg.TableSc
 
 
 def _meaning(settings: DatasetSettings, table: str, column: str) -> str | None:
-    name, is_verdict, check = column.partition("_qc")
+    name, verdict = channel_of(column)
     if table not in ("raw", "refined") or name not in settings.channels:
         return _MEANINGS.get(column)
-    if is_verdict:
-        return f"{check.lstrip('_') or 'summary'}: 1 pass, 2 not evaluated, 3 suspect, 4 fail, 9 missing."
+    if verdict:
+        return f"{verdict[3:] or 'summary'}: 1 pass, 2 not evaluated, 3 suspect, 4 fail, 9 missing."
     channel = settings.channels[name]
     unit = "as in the file" if table == "raw" else f"in {channel.unit}"
     return f"{channel.desc or name}, {unit}." if channel.unit else channel.desc

@@ -15,6 +15,7 @@ from sensorlake.stages.dataset import Dataset
 from sensorlake.stages.derive import derive
 from sensorlake.stages.ingest import Ingested, ingest
 from sensorlake.tables.catalog import wanted
+from sensorlake.views.masking import mask_of
 
 from . import facts, service
 from .columns import column_schema
@@ -108,8 +109,9 @@ def _about(channel: str, check: str) -> str:
 
 def _ingest(context: dg.AssetExecutionContext, dataset: Dataset) -> Ingested:
     taken = ingest(dataset)
-    for error in taken.quarantined.values():
-        context.log.warning("Quarantined %s", error)
+    mask = mask_of(dataset.settings, dataset.head())
+    for delivery, error in taken.quarantined.items():
+        context.log.warning("Quarantined %s", f"{delivery}: `status` has the file and line." if mask else error)
     return taken
 
 
@@ -125,7 +127,7 @@ def _describe(context: dg.AssetExecutionContext, group: Group, dataset: Dataset,
     snapshot: Snapshot = dataset.head()
     partitions = facts.partitions(group, snapshot, asset, hours)
     # One picture per run, on its newest hour, so that a long backfill is no slower for it.
-    if asset == "lake_refined" and (picture := thumbnail(snapshot, hours)):
+    if asset == "lake_refined" and (picture := thumbnail(snapshot, hours, mask_of(dataset.settings, snapshot))):
         partitions[max(partitions)]["plot"] = dg.MetadataValue.md(
             f"![](data:image/png;base64,{b64encode(picture).decode()})"
         )

@@ -17,6 +17,7 @@ from ..stages.retract import retract
 from ..stages.run import Ran, recompute, run
 from ..stages.selection import Selection
 from ..views.diff import diff
+from ..views.doubts import new_doubts
 from ..views.finding import some
 from ..views.masking import mask_of
 from ..views.scope import Scope
@@ -161,6 +162,7 @@ def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None
 def _result(dataset: Dataset, ran: Ran) -> RunResult:
     taken, made = ran.ingested, dataset.head().log("amendments", after=ran.since).unique("amendment", keep="last")
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
+    warnings += [f"{each.text} {each.command}" for each in new_doubts(dataset.head(), ran.since)]
     warnings += [taken.overflow] if taken.overflow else []
     if not taken.n_listed and not dataset.head().mark("delivery"):
         warnings.append(f"No file matches {some([source.path for source in dataset.settings.sources])}.")

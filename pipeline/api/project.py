@@ -5,14 +5,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
 from .. import checks, settings
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
-from ..model.time import Clock, parse_time, system_clock
+from ..model.time import Clock, system_clock
 from ..publishing.registry.catalog import Catalog
 from ..publishing.registry.climatology import with_tables
 from ..publishing.registry.sources import InboxWithReferences
@@ -21,7 +21,7 @@ from ..stages.dataset import Dataset, Progress
 from ..store import LocalStore, OverlayStore, Store, open_store
 from ..views import scope
 
-Time = str | datetime
+Time = str | date
 Names = str | Iterable[str] | None
 AsOf = int | str | datetime | None
 
@@ -90,17 +90,19 @@ class Project:
         channel: Names = None,
         start: Time | None = None,
         end: Time | None = None,
+        *,
+        by_day: bool = False,
     ) -> tuple[Snapshot, scope.Scope]:
-        """The snapshot and the scope of a question."""
+        """The snapshot and the scope of a question. If it is asked `by_day`, a bare date means the local day."""
         snapshot = scope.as_of(self._dataset(dataset).head(), as_of)
         first, last = (
-            parse_time(t, what, assume_utc=True) if t else None for t, what in ((start, "--from"), (end, "--to"))
+            scope.time_in(snapshot, time, what, by_day=by_day) if time else None
+            for time, what in ((start, "--from"), (end, "--to"))
         )
         if first and last and last < first:
             raise UsageError("--to lies before --from. Swap them.")
-        return snapshot, scope.Scope(
-            self._clock() if as_of is None else snapshot.ts, names(sid), names(channel), first, last
-        )
+        now = scope.moment_of(self._dataset(dataset).head(), as_of, snapshot.ts, self._clock())
+        return snapshot, scope.Scope(now, names(sid), names(channel), first, last)
 
 
 def names(given: Names) -> tuple[str, ...]:

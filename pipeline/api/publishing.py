@@ -1,10 +1,12 @@
 """The verbs of releases."""
 
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ..model.errors import UsageError
-from ..model.time import parse_time
+from ..model.time import hour_after, hour_of, local_midnight, parse_time, time_of
 from ..publishing import releases
 from ..publishing.release_files import Citation
 from ..store import LocalStore, open_store
@@ -31,8 +33,12 @@ class PublishingVerbs(Project):
         doi: str | None = None,
         unmask: bool = False,
     ) -> dict[str, Any]:
-        """Freezes the closed windows from `start` up to `end` in a folder that can be cited and checked anywhere."""
-        first, last = (parse_time(time, what) if time else None for time, what in ((start, "--from"), (end, "--to")))
+        """Freezes the closed windows from `start` up to `end` in a folder that can be cited and checked anywhere.
+
+        A bare date means the local day.
+        """
+        zone = self._dataset(dataset).settings.day_timezone
+        first, last = _edge(start, "--from", zone, hour_of), _edge(end, "--to", zone, hour_after)
         mask = mask_of(self._dataset(dataset).settings, self._dataset(dataset).head(), unmask)
         citation = Citation(title, names(authors), license, doi)
         request = releases.Request(name, by, reason, first, last, allow_pending, citation, mask)
@@ -51,6 +57,13 @@ class PublishingVerbs(Project):
     def registry(self) -> Registry:
         """The reference datasets of the `registry.yaml` beside the settings."""
         return Registry(self.directory, _catalog=self._catalog)
+
+
+def _edge(time: Time | None, option: str, zone: str, window: Callable[[datetime], int]) -> datetime | None:
+    """A local day may begin amid a window, which the release then holds whole."""
+    if not time:
+        return None
+    return time_of(window(midnight)) if (midnight := local_midnight(time, zone)) else parse_time(time, option)
 
 
 def verify_release(folder: str | Path) -> dict[str, Any]:

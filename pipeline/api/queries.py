@@ -1,17 +1,17 @@
 """The verbs that only read."""
 
-from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 
-from ..model.time import parse_time
+from ..tables.catalog import is_daily
 from ..views.diff import diff
 from ..views.explain import explain
 from ..views.masking import Mask, mask_of
 from ..views.query import query
 from ..views.scope import as_of as snapshot_at
-from ..views.scope import moment_of
+from ..views.scope import time_in
 from ..views.status import Status, status
 from .project import AsOf, Names, Project, Time
 
@@ -33,9 +33,7 @@ class QueryVerbs(Project):
 
         What is labelled `pii` is empty, unless `unmask` asks for it.
         """
-        head, scope = self._view(dataset, None, sid, channel, start, end)
-        snapshot = snapshot_at(head, as_of)
-        scope = replace(scope, now=moment_of(head, as_of, snapshot.ts, scope.now))
+        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=is_daily(table))
         return self._mask(dataset, unmask)(query(snapshot, table, scope))
 
     def diff(
@@ -43,7 +41,7 @@ class QueryVerbs(Project):
         dataset: str,
         table: str,
         *,
-        since: int | Time,
+        since: int | str | datetime,
         until: AsOf = None,
         sid: Names = None,
         channel: Names = None,
@@ -52,7 +50,7 @@ class QueryVerbs(Project):
         unmask: bool = False,
     ) -> pl.DataFrame:
         """The published numbers that changed between two commits, times or releases, each with its cause."""
-        head, scope = self._view(dataset, None, sid, channel, start, end)
+        head, scope = self._view(dataset, None, sid, channel, start, end, by_day=is_daily(table))
         ends = snapshot_at(head, since, "--since"), snapshot_at(head, until, "--until")
         return self._mask(dataset, unmask)(diff(*ends, table, scope))
 
@@ -69,7 +67,7 @@ class QueryVerbs(Project):
     ) -> dict[str, Any]:
         """Traces one number to its windows, files and lines, device states, verdicts, reviews and cut-off."""
         snapshot, scope = self._view(dataset, as_of)
-        trace = explain(snapshot, table, sid, channel, parse_time(at, "--at", assume_utc=True), scope.now)
+        trace = explain(snapshot, table, sid, channel, time_in(snapshot, at, "--at", by_day=is_daily(table)), scope.now)
         return self._mask(dataset, unmask).trace(trace)
 
     def status(self, dataset: str | None = None) -> dict[str, Status]:

@@ -1,10 +1,16 @@
 """The verbs for monitoring and for backpressure."""
 
+from datetime import datetime
+
+from ..ledger import Snapshot
+from ..model.errors import UsageError
+from ..model.time import parse_time
+from ..stages.acknowledge import acknowledge
 from ..stages.backpressure import backlog, readmit
 from ..views.metrics import prometheus
-from ..views.status import status
+from ..views.status import findings, status
 from .outcomes import Recorded
-from .project import Project
+from .project import Names, Project, Time, names
 
 
 class ServiceVerbs(Project):
@@ -18,7 +24,22 @@ class ServiceVerbs(Project):
         opened = self._dataset(dataset)
         return min(1.0, backlog(opened).fill) if opened.settings.staging.capacity else 0.0
 
+    def acknowledge(
+        self, dataset: str, findings: Names, *, until: Time | None = None, by: str, reason: str
+    ) -> Recorded:
+        """Says that findings need no person, for good or `until` a time. Give their ids, or a kind for all of it."""
+        if not (chosen := names(findings)):
+            raise UsageError("Say which findings: give their ids, as `status` shows them.")
+        end, opened = parse_time(until, "--until") if until else None, self._signed(dataset, by, reason)
+        return Recorded(acknowledge(opened, chosen, end, by, reason, _open_findings), opened.head().number)
+
     def readmit(self, dataset: str, *, path: str | None = None, by: str, reason: str) -> Recorded:
         """Lets the dropped files in, or those that match a glob. The next run takes them; `ids` has their paths."""
         opened = self._signed(dataset, by, reason)
         return Recorded(readmit(opened, path, by, reason), opened.head().number)
+
+
+def _open_findings(snapshot: Snapshot, now: datetime) -> dict[str, str]:
+    """One that is about no particular thing, such as a missed objective, would stay hidden however it went on."""
+    found = findings(snapshot, now)
+    return {each.id: each.kind for each in found if (each.alarm or each.acknowledged) and each.id != each.kind}

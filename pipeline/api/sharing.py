@@ -9,6 +9,7 @@ from ..exports.destination import drafted, local
 from ..exports.reading import require_devices
 from ..exports.report.page import report
 from ..model.errors import UsageError
+from ..tables.catalog import is_daily
 from ..views.masking import Mask, mask_of
 from .project import AsOf, Names, Project, Time
 
@@ -31,7 +32,7 @@ class SharingVerbs(Project):
         unmask: bool = False,
     ) -> Path:
         """Draws raw above refined, with flags and events, and gives the file. Its suffix chooses PNG, SVG or HTML."""
-        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end)
+        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=True)
         name = "".join(letter if letter.isalnum() or letter in "-_." else "_" for letter in f"{sid}-{channel}")
         path = local(output, self._exports / f"{dataset}-{name}.png")
         if (format := path.suffix.lower().lstrip(".")) not in ("png", "svg", "html"):
@@ -53,7 +54,7 @@ class SharingVerbs(Project):
         unmask: bool = False,
     ) -> Path:
         """Writes the network report, one HTML file that needs no network. It covers the last 31 days unless told."""
-        snapshot, scope = self._view(dataset, as_of, start=start, end=end)
+        snapshot, scope = self._view(dataset, as_of, start=start, end=end, by_day=True)
         path = local(output, self._exports / f"{dataset}-report.html")
         return _written(path, report(snapshot, scope, self._hidden(dataset, unmask)).encode())
 
@@ -73,7 +74,7 @@ class SharingVerbs(Project):
     ) -> str:
         """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL."""
         chosen, mask = formats.chosen(format, output), self._hidden(dataset, unmask)
-        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end)
+        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=is_daily(table))
         if chosen == "delta":
             if sid or channel or start or end or as_of is not None:
                 raise UsageError("A Delta view is the whole table as it is now. Filter on reading, or export parquet.")

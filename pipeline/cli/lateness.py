@@ -103,6 +103,20 @@ def reread(
     _say(recorded, "reread", "reread", counted(len(recorded.ids), "delivery", "deliveries"))
 
 
+@commands.command(rich_help_panel=_PANEL)
+def acknowledge(
+    context: typer.Context,
+    dataset: options.Dataset,
+    findings: Annotated[list[str], typer.Argument(metavar="FINDING...", help="An id from `status`, or a whole kind.")],
+    by: options.By,
+    reason: options.Reason,
+    until: Annotated[str | None, typer.Option(metavar="T", help="From then on it needs a person again.")] = None,
+) -> None:
+    """Say that a finding needs no person, so that `status --check` passes."""
+    recorded = lake_of(context).acknowledge(dataset, findings, until=until, by=by, reason=reason)
+    say(f"Acknowledged {counted(len(recorded.ids), 'finding')} in commit {recorded.commit}: {some(recorded.ids)}.")
+
+
 def _say(recorded: Recorded, verb: str, done: str, what: str) -> None:
     if recorded.changes is None:
         say(

@@ -140,3 +140,5 @@ def say_status(status: Status) -> None:
         say(f"  {'!' if finding.alarm else '-'} {finding.kind}: {finding.text}", "yellow" if finding.alarm else "")
         if finding.command:
             say(f"      {finding.command}", "cyan")
+        if finding.acknowledged:
+            say(f"      acknowledged by {finding.acknowledged}")

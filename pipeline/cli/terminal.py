@@ -18,7 +18,7 @@ from ..exports.destination import drafted
 from ..model.errors import UsageError
 from ..model.time import iso
 from ..stages.dataset import Progress
-from ..tables.printing import with_iso_times
+from ..tables.printing import for_spreadsheets, with_iso_times
 from ..views.finding import counted
 
 Format = Literal["table", "csv", "json", "parquet"]
@@ -56,7 +56,7 @@ def show(rows: pl.DataFrame, format: Format | None = None, output: Path | None =
         if format == "parquet":
             rows.write_parquet(file)
         elif format == "csv":
-            with_iso_times(rows).write_csv(file)
+            (for_spreadsheets if output else with_iso_times)(rows).write_csv(file)
         elif format == "json":
             file.write(with_iso_times(rows).write_json().encode() + b"\n")
         else:

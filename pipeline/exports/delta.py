@@ -16,6 +16,7 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import SensorlakeError, UsageError, nearest, require
+from ..model.flags import channel_of
 from ..model.time import ALWAYS
 from ..tables import objects
 from ..tables.catalog import DERIVED
@@ -155,7 +156,7 @@ class View:
                     f"Delta can't hold `{name}` ({dtype}) as it is stored. Export parquet, "
                     "or read the files that the `objects` table lists."
                 )
-            about = {"comment": f"QARTOD flag: {FLAG_LEGEND}"} if "_qc" in name else {}
+            about = {"comment": f"QARTOD flag: {FLAG_LEGEND}"} if channel_of(name)[1] else {}
             if self.table == "refined" and (channel := settings.channels.get(name)):
                 about = {"comment": channel.desc or name} | ({"unit": channel.unit} if channel.unit else {})
             fields.append({"name": name, "type": _TYPES[dtype.base_type()], "nullable": True, "metadata": about})

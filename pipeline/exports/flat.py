@@ -4,21 +4,14 @@ import json
 from itertools import chain
 from pathlib import Path
 
-import polars as pl
-
-from ..tables.printing import with_iso_times
+from ..tables.printing import for_spreadsheets, with_iso_times
 from .spool import Spooled
-
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def write_csv(table: Spooled, path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     with open(path, "wb") as file:
         for number, rows in enumerate(table.batches):
-            inert = rows.with_columns(_inert(name) for name, dtype in rows.schema.items() if dtype == pl.String)
-            with_iso_times(inert).write_csv(file, include_header=number == 0)
+            for_spreadsheets(rows).write_csv(file, include_header=number == 0)
 
 
 def write_jsonl(table: Spooled, path: Path) -> None:
@@ -41,9 +34,3 @@ def write_parquet(table: Spooled, path: Path) -> None:
         with pq.ParquetWriter(file, first.clear().to_arrow().schema.with_metadata(metadata), compression="zstd") as out:
             for rows in chain([first, second], table.batches):
                 out.write_table(rows.to_arrow())
-
-
-def _inert(column: str) -> pl.Expr:
-    text = pl.col(column)
-    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-    return pl.when(is_formula).then("'" + text).otherwise(text).alias(column)

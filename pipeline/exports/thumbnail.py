@@ -6,6 +6,7 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.time import HOUR_US, overlap, time_of
+from ..views.masking import Mask
 from ..views.query import query
 from ..views.scope import Scope
 from .charts import style
@@ -15,12 +16,13 @@ from .charts.series import Series
 _MAX_HOURS, _MAX_CHANNELS, _MAX_DEVICES, _MAX_ROWS, _N_SLOTS = 24, 3, 12, 200_000, 300
 
 
-def thumbnail(snapshot: Snapshot, hours: range) -> bytes | None:
+def thumbnail(snapshot: Snapshot, hours: range, mask: Mask) -> bytes | None:
     """A PNG of the last day of the hours, with flags. None if there is nothing to draw, or no matplotlib.
 
     Its cost is bounded: it shows only the first few channels and devices, however long the range.
     """
     channels = [name for name, channel in snapshot.settings.channels.items() if channel.kind != "text"]
+    channels = [name for name in channels if name not in mask.channels]
     scope = _last_day(snapshot, overlap(hours, snapshot.closed), channels[:_MAX_CHANNELS])
     if not channels or scope is None or find_spec("matplotlib") is None:
         return None

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 class Groups:
@@ -16,8 +17,9 @@ class Groups:
     def __init__(self, begins: pl.Series) -> None:
         self.starts = begins.arg_true().to_numpy().astype(np.intp)
         self.sizes = np.diff(self.starts, append=len(begins))
+        self.lasts = self.starts + self.sizes - 1
 
-    def count(self, holds: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def count(self, holds: Mask) -> NDArray[np.int64]:
         # Most things hold for nearly all rows or nearly none, and then only the exceptions need placing.
         is_usual = 2 * np.count_nonzero(holds) > len(holds)
         exceptions = np.flatnonzero(~holds if is_usual else holds)

@@ -1,7 +1,7 @@
 """The aggregates of a period that is too large to hold, from those of its slices.
 
-Counts weigh every mean, and the spread between slices joins the spread within them, so this is the aggregate of the
-readings themselves, and no mean of means.
+The time that each covers weighs its mean, and the spread between slices joins the spread within them, so this is the
+aggregate of the readings themselves, and no mean of means.
 """
 
 from datetime import timedelta
@@ -37,18 +37,22 @@ def pooled(slices: pl.DataFrame, whole: pl.DataFrame, settings: DatasetSettings)
 
     n, lowest, highest = groups.sum(each("n")), groups.min(each("min")), groups.max(each("max"))
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        mean = np.clip(total(each("n") * each("mean")) / n, lowest, highest)
-        between = each("n") * (each("mean") - groups.spread_out(mean)) ** 2
+        # Slices at one rate are weighted by their counts alone.
+        scale = each("_unit") / groups.spread_out(groups.max(each("_unit")))
+        scale = np.where(groups.spread_out(groups.min(scale)) > 0.9, 1.0, scale)
+        weights = scale * each("_weight")
+        mean = np.clip(total(weights * each("mean")) / groups.sum(weights), lowest, highest)
+        centre = np.clip(total(each("n") * each("_centre")) / n, lowest, highest)
+        between = each("n") * (each("_centre") - groups.spread_out(centre)) ** 2
         std = np.sqrt(
             (groups.sum((each("n") - 1) * each("std") ** 2) + total(between)) / np.where(n > 1, n - 1, np.nan)
         )
     if (kinds == "direction").any():
-        east, north = (groups.sum(each(name)) for name in ("_east", "_north"))
-        mean = np.where((kinds == "direction").to_numpy(), bearing(east, north, n), mean)
+        east, north = (groups.sum(scale * each(name)) for name in ("_east", "_north"))
+        mean = np.where((kinds == "direction").to_numpy(), bearing(east, north, groups.sum(weights)), mean)
     found = {"mean": mean, "min": lowest, "max": highest, "std": std, "sum": total(each("sum"))}
-    filled = groups.sum(each("_filled"))
     return whole.with_columns(
         *(pl.Series(name, found[name], nan_to_null=True) for name in NAMES),
         *(pl.Series(name, groups.sum(each(name))).cast(pl.Int64) for name in ("n", "n_suspect", "n_failed")),
-        completeness=np.minimum(filled / whole["n_expected"].to_numpy(), 1.0),
+        completeness=np.minimum(groups.sum(each("_covered")) / whole["_time"].to_numpy(), 1.0),
     )

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .groups import Floats
+from .groups import Floats, Mask
 
 Ticks = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 # What a quartz oscillator may be off by. Within it, a device is taken at its word, so that all hours share one axis.
 _TOLERANCE = 1e-4
 

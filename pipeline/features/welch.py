@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from ..model.errors import require
 from ..settings.signal import WHOLE_BAND, Psd
-from .groups import Floats
-from .sampling import Mask, Ticks, runs
+from .groups import Floats, Mask
+from .sampling import Ticks, runs
 
 _BLOCK = 2**17
 _COSINES = {

@@ -69,10 +69,10 @@ class Checkpoints:
 
 
 def unpack(data: bytes) -> tuple[dict[str, Any], bytes] | None:
-    """The header and the body of an intact checkpoint file, unless it has another format."""
+    """The header and the body of an intact checkpoint file, unless it has a newer format."""
     _, line, body = data.split(b"\n", 2)
     header = json.loads(line)
-    return (header, body) if header["format"] == FORMAT_VERSION else None
+    return (header, body) if header["format"] <= FORMAT_VERSION else None
 
 
 def is_intact(data: bytes) -> bool:

@@ -80,6 +80,10 @@ RECORDS = {
     "unreadable": RecordTable(
         _columns(ints="delivery read line", texts="sid channel text", times="ts"), shard=("delivery", 4000)
     ),
+    # Where a file gives a device different values for one time. `other` is the delivery that has the first of them.
+    "conflicts": RecordTable(
+        _columns(ints="delivery read other line n_times", texts="sid", times="first last"), shard=("delivery", 4000)
+    ),
     # Deliveries to read again: at `due`, or when `start` or `end` widen if they have rows `outside`.
     "retries": RecordTable(_columns(ints="delivery", times="due", bools="outside"), key=("delivery",), head_only=True),
     # Files that came while staging was full: `spilled`, `dropped`, or `readmitted` by a person.
@@ -122,6 +126,7 @@ RECORDS = {
         _columns(ints="event voids", texts="sid channel action fields by reason", times="at recorded_ts")
     ),
     "reviews": RecordTable(_columns(texts="sid channel by reason", times="start end recorded_ts", ints="verdict")),
+    "acknowledgements": RecordTable(_columns(texts="finding by reason", times="until recorded_ts"), key=("finding",)),
     # A period of a derived table, computed from the snapshot `inputs`, of which it read hours `hour_from` to `hour_to`.
     "derivations": RecordTable(
         _columns(texts="table cause digest", ints="hour inputs cutoff hour_from hour_to n_records", bools="changed"),

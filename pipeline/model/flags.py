@@ -1,5 +1,6 @@
 """The codes that are attached to readings and to rejected lines."""
 
+import re
 from enum import IntEnum, IntFlag
 
 
@@ -11,6 +12,12 @@ class Flag(IntEnum):
     SUSPECT = 3
     FAIL = 4
     MISSING = 9
+
+
+def channel_of(column: str) -> tuple[str, str | None]:
+    """The channel of a refined column, and its verdict: `qc` for the summary, `qc_<check>`, or None for the values."""
+    match = re.fullmatch(r"(.+?)_(qc(?:_.+)?)", column)
+    return (match[1], match[2]) if match else (column, None)
 
 
 class Audit(IntFlag):

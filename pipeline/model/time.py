@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -54,15 +54,28 @@ def spell_duration(duration: timedelta) -> str:
     return next(f"{ticks // size}{unit}" for unit, size in _UNITS.items() if ticks % size == 0) if ticks else "0s"
 
 
-def parse_time(value: str | datetime, what: str = "The time", *, assume_utc: bool = False) -> datetime:
+def parse_time(value: str | date, what: str = "The time", *, assume_utc: bool = False) -> datetime:
     """Reads an ISO 8601 time as UTC. Only what records nothing may assume a zone."""
     try:
-        time = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip())
+        time = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
     except ValueError:
         raise UsageError(f"{what}: `{value}` is no ISO 8601 time. Write it like 2026-03-01T09:00:00Z.") from None
     if time.tzinfo is None and not assume_utc:
         raise UsageError(f"{what}: `{value}` has no zone. Write {time.isoformat()}Z for UTC, or add an offset.")
     return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+
+
+def local_midnight(value: str | date, zone: str) -> datetime | None:
+    """When a bare date begins in a zone. None for anything else."""
+    try:
+        day = value if isinstance(value, date) else date.fromisoformat(value.strip())
+        return (
+            None
+            if isinstance(day, datetime)
+            else datetime.combine(day, datetime.min.time(), parse_zone(zone)).astimezone(UTC)
+        )
+    except (ValueError, OverflowError):
+        return None
 
 
 def parse_zone(name: str) -> tzinfo:

@@ -1,6 +1,6 @@
 """The two versions that go on record."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 # Raised only when an older sensorlake would misread what a newer one stores.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2

@@ -87,6 +87,13 @@ def fold(rows: pl.DataFrame, channels: Sequence[str]) -> pl.DataFrame:
     return pl.concat([rows.filter(~contested), winners]).sort(KEY)
 
 
+def contested(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows, in order, that share their device and time with another."""
+    rows = in_order(rows)
+    repeats = rows.select(_REPEATS).to_series()
+    return rows.filter(repeats | repeats.shift(-1, fill_value=False))
+
+
 def standing(rows: pl.DataFrame, channel: str) -> pl.DataFrame:
     """The rows in order, with `_stands` on the one that gives each reading its value of this channel."""
     fresh = _is_fresh(channel)

@@ -30,6 +30,18 @@ def review_verdict(reviews: pl.DataFrame, channel: str, times: pl.Series, device
     return pl.lit(pl.Series(found))
 
 
+def in_effect(reviews: pl.DataFrame) -> pl.DataFrame:
+    """The reviews that accept or reject, but for those that a later one has wholly cleared."""
+    numbered, is_clear = reviews.with_row_index("_review"), pl.col("verdict") == Flag.NOT_EVALUATED.value
+    cleared = numbered.join(numbered.filter(is_clear), "sid", suffix="_later").filter(
+        pl.col("_review_later") > pl.col("_review"),
+        pl.col("channel_later").is_null() | (pl.col("channel_later") == pl.col("channel")),
+        pl.col("start_later") <= pl.col("start"),
+        pl.col("end_later") >= pl.col("end"),
+    )
+    return numbered.filter(~is_clear).join(cleared, "_review", "anti").drop("_review")
+
+
 def summary(value: pl.Expr, verdicts: Sequence[pl.Expr], review: pl.Expr | None = None) -> pl.Expr:
     """9 for a missing value; else the review, if there is one; else the worst by the rank 4, 3, 1, 2."""
     chain = pl.when(value.is_null()).then(flag(Flag.MISSING))

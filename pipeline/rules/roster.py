@@ -28,7 +28,7 @@ def expected(first_values: pl.DataFrame, states: Sequence[State], hours: range) 
 
 def covered(readings: pl.DataFrame, states: Sequence[State], settings: DatasetSettings) -> pl.DataFrame:
     """The windows in which a device counts as present: that of a value, and at a slow cadence those soon after it."""
-    position = pl.col("newest").cast(pl.Int64) - int(settings.stamp == "end")
+    position = settings.device_position("newest")
     valued = attach(readings.drop_nulls("newest"), states, position)
     cadence = cadence_of(states, settings.cadence)
     until = pl.when(cadence > HOUR_US).then((position + cadence * 3 // 2) // HOUR_US).otherwise(0)

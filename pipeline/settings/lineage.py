@@ -45,6 +45,8 @@ def problems(channels: Channels) -> Iterator[Problem]:
     for name, channel in channels.items():
         if channel.unit and not channel.quantity and (clash := contradiction(name, channel.unit)):
             yield ("channels", name, "unit"), clash
+        for key, problem in _misfits(channels, name):
+            yield ("channels", name, key), problem
         try:
             _require_inputs(channels, name)
         except ValueError as error:
@@ -54,6 +56,22 @@ def problems(channels: Channels) -> Iterator[Problem]:
     except CycleError as error:
         circle = error.args[1]
         yield ("channels", circle[0]), f"it is computed from itself: {' <- '.join(reversed(circle))}. Break the circle."
+
+
+def _misfits(channels: Channels, name: str) -> Iterator[tuple[str, str]]:
+    """The keys that don't suit the channel's kind, or that name the wrong channel."""
+    channel = channels[name]
+    for key, kind in (("speed", "direction"), ("wraps_at", "counter"), ("restarts", "counter")):
+        if getattr(channel, key) and channel.kind != kind:
+            yield key, f"only a {kind} has `{key}`. Add `kind: {kind}`, or remove it."
+    speeds = [other for other, each in channels.items() if each.kind in ("scalar", "total")]
+    if channel.speed and channel.speed not in speeds:
+        yield "speed", f"`{channel.speed}` is no channel that holds a speed. {nearest(channel.speed, speeds)}"
+    for former in channel.was:
+        if former in channels:
+            yield "was", f"there still is a channel `{former}`. Remove that one, or take the name out of `was`."
+        elif rivals := [other for other in channels if other != name and former in channels[other].was]:
+            yield "was", f"`{rivals[0]}` was `{former}` too, and only one can go on from it. Remove it from one."
 
 
 def _require_inputs(channels: Channels, name: str) -> None:

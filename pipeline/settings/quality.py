@@ -33,7 +33,7 @@ class QualityOptions(Section):
     @field_validator("channels", mode="before", check_fields=False)
     @classmethod
     def _corrected_like_their_source(cls, channels: Any) -> Any:
-        """A corrected series has the unit and kind of its source, without saying so."""
+        """A corrected series has the unit and kind of its source, and aggregates like it, without saying so."""
 
         def filled(channel: Any, seen: tuple[str, ...]) -> Any:
             source = channel.get("corrects") if isinstance(channel, dict) else None
@@ -42,7 +42,9 @@ class QualityOptions(Section):
             origin = filled(channels.get(source), (*seen, source))
             if not isinstance(origin, dict):
                 return channel
-            return {key: origin[key] for key in ("unit", "kind") if key in origin} | channel
+            return {
+                key: origin[key] for key in ("unit", "kind", "speed", "wraps_at", "restarts") if key in origin
+            } | channel
 
         if not isinstance(channels, dict):
             return channels

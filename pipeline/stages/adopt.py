@@ -8,10 +8,13 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import SettingsError
 from ..settings import DatasetSettings
+from ..settings.cells import CellOptions
 from ..tables.catalog import wanted
+from ..tables.names import renamed_by
 from .dataset import Dataset
 from .describe import describe
 from .evolution import incompatibilities, next_version, withdraw_old_days
+from .rewindow import rewindow
 
 
 def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) -> bool:
@@ -31,6 +34,8 @@ def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) ->
         version = next_version(record["schema_version"], snapshot.settings, new) if record else "1.0.0"
         schema = {"schema_id": schema_id, "schema_version": version}
         change.add("settings", [{"settings": json.dumps(new.stored()), "digests": _digests(new), **schema}])
+        if record:
+            rewindow(snapshot, change, dataset.rows_per_fold)
         return True
 
     adopted = dataset.transact("settings", decide, by, reason)
@@ -49,19 +54,26 @@ def _digests(settings: DatasetSettings) -> str:
 
 
 def _queue_rereading(snapshot: Snapshot, change: Change, new: DatasetSettings) -> None:
-    """Kept bytes fill a new channel, and rows that lay outside `start` or `end` get another try."""
-    old, waiting = snapshot.settings, snapshot.table("retries")
-    if _headers(new) - _headers(old):
+    """Kept bytes fill a new channel or word, and rows that lay out of bounds get another try."""
+    old, waiting, names = snapshot.settings, snapshot.table("retries"), renamed_by(snapshot, new)
+    is_wider = new.start < old.start or (old.end and (new.end is None or new.end > old.end))
+    if _feeds(new) - {(names.get(name, name), feed) for name, feed in _feeds(old)}:
         taken = snapshot.table("deliveries").filter(pl.col("status") == "ingested").select("delivery")
         again = taken.join(waiting, on="delivery", how="left")
-    elif (
-        new.start < old.start or (old.end and (new.end is None or new.end > old.end)) or new.max_future > old.max_future
-    ):
+    elif is_wider or new.max_future > old.max_future or (new.future, new.snap) != (old.future, old.snap):
         again = waiting.filter(pl.col("outside") | pl.col("due").is_not_null())
     else:
         return
     change.add("retries", again.with_columns(due=pl.lit(change.now)))
 
 
-def _headers(settings: DatasetSettings) -> set[tuple[str, str]]:
-    return {(name, header) for name, channel in settings.read_channels.items() for header in channel.headers or [name]}
+def _feeds(settings: DatasetSettings) -> set[tuple[str, str]]:
+    """All that could give a channel a value."""
+    return {
+        (name, feed)
+        for name, channel in settings.read_channels.items()
+        for feed in (
+            *(channel.headers or [name]),
+            *map(repr, channel.model_dump(include=set(CellOptions.model_fields), exclude_defaults=True).items()),
+        )
+    }

@@ -16,6 +16,7 @@ from ..tables.expiry import frozen_before
 from ..tables.packing import Packer
 from ..tables.raw import stored_channels
 from .bookkeeping import record_additions, record_amendments
+from .conflicts import record_conflicts
 from .staging import Delivery
 
 EXPIRED_REASON = "the window has expired: its aggregates can't be recomputed"
@@ -55,6 +56,8 @@ def append(
         delivery |= counts.get(delivery["delivery"], {})
     change.add("deliveries", deliveries)
 
+    if (rows["_role"] != Role.NEW).any():
+        record_conflicts(base.preview(change), change, admitted, [delivery["delivery"] for delivery in deliveries])
     record_amendments(base, change, _amendments(rows, is_late, is_expired, waiver))
 
     entering, packer = _where(rows, lateness.is_effective()), Packer(base, change)
@@ -91,7 +94,7 @@ def _rivals(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.DataFrame
         near = objects.live(snapshot, kind, hours, spans["sid"].to_list()).join(
             spans, "sid", "left", maintain_order="left"
         )
-        where = objects.among(hours, snapshot.settings.hour()) & pl.col("sid").is_in(spans["sid"].implode())
+        where = objects.among(hours, snapshot.settings.device_hour()) & pl.col("sid").is_in(spans["sid"].implode())
         yield objects.load(snapshot, kind, near.filter(pl.col("t1") >= first, pl.col("t0") <= last), where=where)
 
 

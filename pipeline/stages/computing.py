@@ -9,6 +9,7 @@ from ..checks import Series
 from ..checks.lenders import Lenders
 from ..model.arithmetic import bearing, divided, finite
 from ..model.time import TICK, micros
+from ..rules.usable import is_bearing
 from ..settings import Channel
 from ..settings.computed import Correction, Derivation
 from ..settings.lineage import borrowed_column, formula_of
@@ -28,6 +29,12 @@ def computed(series: Series) -> pl.DataFrame:
         lent, rows = pl.DataFrame(), series.rows
         value = _corrected(replace(series, name=str(channel.corrects)), channel.corrections)
     value = value if channel.kind == "text" else bearing(finite(value)) if series.wraps else finite(value)
+    # Turned and brought back into the circle, a code such as 990 would pass for a direction.
+    for source in channel.own_inputs if series.wraps else ():
+        if series.channels[source].kind == "direction":
+            value = pl.when(is_bearing(source, series.channels[source], series.fact) | pl.col(source).is_null()).then(
+                value
+            )
     return rows.select(value.alias(name), *lent)
 
 

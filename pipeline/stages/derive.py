@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from ..features.slots import strays
 from ..ledger import Change, Snapshot
 from ..model.time import ALWAYS
 from ..rules.fold import in_order
 from ..rules.periods import each_hour
 from ..tables import objects, staleness
-from ..tables.catalog import DERIVED
+from ..tables.catalog import DERIVED, STRAYS
 from ..tables.derived import Derived
+from ..tables.devices import slowest_cadence
 from ..tables.raw import window_sizes
 from . import aggregate, drift, refine, spectra
 from .dataset import Dataset
@@ -88,7 +90,7 @@ def computed(
     settings = snapshot.settings
     wanted = pl.col("_hour").is_in(batch["hour"].implode())
     schema = table.columns(settings) | {"_hour": pl.Int64()}
-    stamp = {"cutoff": pl.lit(snapshot.number), "cutoff_ts": pl.lit(snapshot.ts)} if "cutoff" in schema else {}
+    stamp = dict(zip(table.stamped, (pl.lit(snapshot.number), pl.lit(snapshot.ts)), strict=False))
     parts = [
         rows.filter(wanted).with_columns(**stamp).select(schema.keys()).cast(schema)  # type: ignore[arg-type]
         for run in stretches(snapshot, table.grain, batch["hour"])
@@ -149,6 +151,8 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
         changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
+        if table.name == "refined" and not snapshot.mark(STRAYS) and _has_strays(snapshot, rows):
+            change.mark(STRAYS, True)
         sizes.append(rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64)))
         del rows
 
@@ -171,6 +175,10 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
     )
     change.add("derivations", records)
     return records
+
+
+def _has_strays(snapshot: Snapshot, rows: pl.DataFrame) -> bool:
+    return bool(rows.select(strays(snapshot.settings, slowest_cadence(snapshot)).any()).item())
 
 
 def _stored_apart(

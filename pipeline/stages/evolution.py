@@ -9,7 +9,9 @@ from ..ledger.snapshot import parse_settings
 from ..model.time import ALWAYS
 from ..settings import Channel, DatasetSettings
 from ..tables.catalog import DERIVED
+from ..tables.devices import channels_on_record
 from ..tables.expiry import frozen_before
+from ..tables.names import renamed_by
 from ..tables.packing import Packer
 
 _ANEW = "Change it back, or give the dataset a new name: the next run then builds it from the inbox, beside the old."
@@ -30,10 +32,19 @@ def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]
     is_frozen = frozen_before(snapshot) > ALWAYS.start
     if is_frozen and old.day_timezone != new.day_timezone:
         yield f"`day_timezone` can't change: the days whose readings have expired can't be cut anew. {_ANEW}"
+    names = renamed_by(snapshot, new)
     for name, channel in new.channels.items():
-        was = next((channels[name] for channels in reversed(earlier) if name in channels), None)
+        known_as = [name, *(former for former in names if names[former] == name)]
+        was = next((channels[each] for channels in reversed(earlier) for each in known_as if each in channels), None)
         if was and (problem := _channel_problem(was, channel, is_frozen)):
             yield f"channel `{name}` {problem}"
+    added = [name for name in new.channels if name not in old.channels and name not in names.values()]
+    for name, what in channels_on_record(snapshot).items() if added else ():
+        if name in old.channels and name not in new.channels and name not in names:
+            yield (
+                f"channel `{name}` has {what}, which would be lost if `{added[0]}` is its new name. If so, add "
+                f"`was: [{name}]` to that. If not, remove the one channel, run, and then add the other."
+            )
 
 
 def _channel_problem(old: Channel, new: Channel, is_frozen: bool) -> str | None:

@@ -21,6 +21,7 @@ from ..tables import raw, staleness
 from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
 from ..tables.devices import states_of
+from ..tables.names import reviews_of
 from .computing import computed, input_summaries
 
 
@@ -55,15 +56,16 @@ def _values(snapshot: Snapshot, hours: range, sids: Collection[str] | None) -> p
     )
     read = spans[0] if len(spans) == 1 else [hour for span in spans for hour in span]
     rows = raw.folded(snapshot, read, sids, times=times if settings.layout == "per_device" else None)
-    rows = rule.attach(rows, states, settings.position())
+    rows = rule.attach(rows, states, settings.device_position())
     rows = rows.with_columns(
         *(refined_value(rows, name, channel, states) for name, channel in settings.read_channels.items()),
         ts_device="ts",
     )
     rows = rows.with_columns(response.corrected(settings.read_channels, states))
-    if any(state.content.get("clock_offset") for state in states):
+    if settings.snap or any(state.content.get("clock_offset") for state in states):
         offset = rule.of_state(states, lambda state: state.content.get("clock_offset"), pl.Int64(), 0)
-        rows = rows.with_columns(ts=pl.col("ts") + offset.cast(pl.Duration("us")).cast(pl.Duration(settings.time_unit)))
+        corrected = pl.col("ts") + offset.cast(pl.Duration("us")).cast(pl.Duration(settings.time_unit))
+        rows = rows.with_columns(ts=settings.snapped(corrected, rule.cadence_of(states, settings.cadence)))
         rows = in_order(rows, table.key)
     first, last = hours.start * HOUR_US - reach.back // TICK, hours.stop * HOUR_US + reach.forward // TICK
     return (
@@ -86,7 +88,7 @@ class _Batch:
             _max_gap=max_gap * self._ticks,
         )
         first, last = rows["ts"].dt.epoch("us").min(), rows["ts"].dt.epoch("us").max()
-        self._reviews = snapshot.table("reviews").filter(
+        self._reviews = reviews_of(snapshot).filter(
             pl.col("start").dt.epoch("us") <= last, pl.col("end").dt.epoch("us") > first
         )
         self._links: dict[tuple[int, ...], pl.DataFrame] = {}

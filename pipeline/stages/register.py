@@ -17,6 +17,7 @@ from ..rules.states import dropped, standing
 from ..settings import DatasetSettings
 from ..settings.entries import Event, Review
 from ..tables.devices import states_of
+from ..tables.names import events_of, reviews_of
 from .dataset import Dataset
 
 
@@ -43,7 +44,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
 
     def attempt(snapshot: Snapshot, change: Change) -> Entered:
         # Voided events count as known, so that importing a table again doesn't bring them back.
-        known = snapshot.table("events")
+        known = events_of(snapshot)
         new = _not_among(rows, known, "sid", "at", "action", "fields") if only_new else rows
         first = _next_event(snapshot)
         numbered = [row | {"event": n, "recorded_ts": change.now} for n, row in enumerate(new, first)]
@@ -59,7 +60,7 @@ def void_event(dataset: Dataset, event_id: str | int, by: str, reason: str) -> E
     number = EVENT.parse(event_id)
 
     def attempt(snapshot: Snapshot, change: Change) -> Entered:
-        events = snapshot.table("events")
+        events = events_of(snapshot)
         if (target := standing(events).filter(pl.col("event") == number)).is_empty():
             cause = "was voided already" if number in events["voids"] else "is no event that stands"
             raise UsageError(f"{EVENT.spell(number)} {cause}. The `device_events` table lists them.")
@@ -81,7 +82,7 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
     ]
 
     def attempt(snapshot: Snapshot, change: Change) -> Entered:
-        known = snapshot.table("reviews")
+        known = reviews_of(snapshot)
         new = _not_among(rows, known, "sid", "channel", "start", "end", "verdict", "reason") if only_new else rows
         change.add("reviews", [row | {"recorded_ts": change.now} for row in new])
         return Entered(len(new), [], list(_strangers(snapshot, new)))
@@ -120,7 +121,7 @@ def _not_among(rows: list[dict[str, Any]], known: pl.DataFrame, *columns: str) -
 
 
 def _next_event(snapshot: Snapshot) -> int:
-    return snapshot.table("events").height + 1
+    return events_of(snapshot).height + 1
 
 
 def _signature(rows: list[dict[str, Any]]) -> tuple[str, str]:

@@ -11,8 +11,6 @@ from ..tables import objects, staleness
 from ..tables.derived import Derived
 from ..tables.packing import Packer, Parents
 
-_CUTOFF = ("cutoff", "cutoff_ts")
-
 
 def store_changed(
     snapshot: Snapshot,
@@ -24,7 +22,7 @@ def store_changed(
     max_rows: int,
 ) -> set[int]:
     """Gives the periods that differ, and retires their objects. A day that changes in part is split into its hours."""
-    changed = differing(table, objects.load_hours(snapshot, table.name, stored, hours), rows)
+    changed = differing(table, objects.load_hours(snapshot, table.name, stored, hours, renamed=False), rows)
     if not changed:
         return changed
     is_changed = pl.col("_hour").is_in(list(changed))
@@ -65,7 +63,7 @@ def differing(table: Derived, old: pl.DataFrame, new: pl.DataFrame) -> set[int]:
         return found
 
     def aligned(rows: pl.DataFrame) -> pl.DataFrame:
-        rows = in_order(rows.filter(pl.col("_hour").is_in(alike)).drop(_CUTOFF, strict=False), table.key)
+        rows = in_order(rows.filter(pl.col("_hour").is_in(alike)).drop(table.stamped), table.key)
         return rows.sort("_hour", maintain_order=True) if len(alike) > 1 else rows
 
     old, new = aligned(old), aligned(new)

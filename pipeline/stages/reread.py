@@ -14,6 +14,7 @@ from ..settings import DatasetSettings
 from ..tables.expiry import frozen_before
 from ..tables.sources import sources_of
 from . import staging
+from .conflicts import record_conflicts
 from .dataset import Dataset
 from .originals import kept_piece
 from .restate import Edit, restate
@@ -77,6 +78,7 @@ def _replace(dataset: Dataset, base: Snapshot, change: Change, deliveries: list[
     change.add("retries", base.table("retries").filter(pl.col("delivery").is_in(numbers)).select("delivery"))
     fresh, rows = _read_again(dataset, base, change, deliveries, _refuse)
     change.add("deliveries", fresh)
+    record_conflicts(base.preview(change), change, rows, numbers)
     counts = restate(base, change, hours, Edit(numbers, rows, cause="revision"), dataset.rows_per_fold)
     change.add("deliveries", _counted(fresh, counts))
 
@@ -89,6 +91,7 @@ def _supplement(dataset: Dataset, base: Snapshot, change: Change, deliveries: li
     before = {delivery["delivery"]: delivery for delivery in deliveries}
     fresh = [delivery | _widened(before[delivery["delivery"]], delivery) for delivery in fresh]
     change.add("deliveries", fresh)
+    record_conflicts(base.preview(change), change, rows, list(before))
     cause = "settings" if any(delivery["n_rejected"] == 0 for delivery in deliveries) else None
     edit = Edit((), rows.filter(pl.col("_hour") >= frozen_before(base)), True, cause)
     fresh = _counted(fresh, restate(base, change, [], edit, dataset.rows_per_fold))

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ..features import sampling
-from ..features.sampling import Mask
+from ..features.groups import Mask
 from ..features.welch import Signal, Stretch
 from ..ledger import Snapshot
 from ..model import units
@@ -75,7 +75,7 @@ class _DeviceHour:
         self.rows, self.settings = rows, settings
         self.states: list[State | None] = [None]
         if history:
-            positions = rows.select(settings.position("ts_device")).to_series().to_numpy()
+            positions = rows.select(settings.device_position("ts_device")).to_series().to_numpy()
             index = np.searchsorted([micros(state.valid_from) for state in history], positions, "right")
             self.states = [None, *history][int(index.min()) : int(index.max()) + 1]
             self._state_of_row = index - index.min()

@@ -33,8 +33,8 @@ def read(
         time_unit=settings.time_unit,
         stamp_end=settings.stamp == "end",
         stamp_start=settings.stamp == "start",
-        start=settings.start,
-        end=settings.end,
+        start=settings.device_bound(settings.start),
+        end=settings.end and settings.device_bound(settings.end),
         latest=now + settings.max_future,
         timezone=timezone,
         serials=[
@@ -67,7 +67,7 @@ def extents(reading: Reading, settings: DatasetSettings) -> dict[int, dict[str, 
     times = runs.group_by("_piece").agg(
         pl.col("n_rows").sum(), pl.col("t0").min(), pl.col("t1").max(), sids=pl.col("sid").unique().sort()
     )
-    times = times.with_columns(hour=settings.hour("t0"), hour_end=settings.hour("t1") + 1)
+    times = times.with_columns(hour=settings.device_hour("t0"), hour_end=settings.device_hour("t1") + 1)
     for row in times.with_columns(pl.col("t0", "t1").cast(TIME)).iter_rows(named=True):
         found[row.pop("_piece")] = row
     for name, lines in (("n_rejected", reading.rejected), ("n_unreadable", reading.unreadable)):
@@ -118,7 +118,7 @@ def record_reading(
         return numbered.drop_nulls(name) if numbered[name].has_nulls() else numbered
 
     read_count = by_piece({piece: delivery["read"] for piece, delivery in deliveries.items()}, pl.Int64())
-    rows = theirs(reading.rows, "_delivery").with_columns(_hour=settings.hour())
+    rows = theirs(reading.rows, "_delivery").with_columns(_hour=settings.device_hour())
     for name in {name for piece in deliveries for name in reading.reports[piece].units}:
         stated = {piece: reading.reports[piece].units.get(name) for piece in deliveries}
         rows = rows.with_columns(by_piece(stated, pl.String()).alias(unit_column(name)))
@@ -139,18 +139,20 @@ def _placed(rejected: pl.DataFrame, rows: pl.DataFrame, settings: DatasetSetting
     near = rejected.sort("_line").join_asof(
         lines.sort("_line"), on="_line", by="_piece", strategy="nearest", check_sortedness=False
     )
-    own = (pl.col("ts").cast(pl.Int64) - int(settings.stamp == "end")) // HOUR_US
+    own = (
+        settings.device_hour()
+        if settings.snap
+        else (pl.col("ts").cast(pl.Int64) - int(settings.stamp == "end")) // HOUR_US
+    )
     return near.with_columns(hour=pl.coalesce(own, "_hour", arrival)).sort("delivery", "_line")
 
 
 def _retries(rejected: pl.DataFrame, settings: DatasetSettings) -> pl.DataFrame:
-    outside = int(Audit.BEFORE_START | Audit.AFTER_END)
-    only_bounds = pl.col("code") & ~(outside | int(Audit.FUTURE)) == 0
+    """A line that is too far ahead is due at its time. If it is not to wait, only other settings can bring it in."""
+    bounds, waits = int(Audit.BEFORE_START | Audit.AFTER_END | Audit.FUTURE), settings.future == "wait"
+    is_due = (pl.col("code") == Audit.FUTURE.value) & waits
     return (
-        rejected.filter(only_bounds)
+        rejected.filter(pl.col("code") & ~bounds == 0)
         .group_by("delivery")
-        .agg(
-            due=pl.col("ts").filter(pl.col("code") == Audit.FUTURE.value).min() - settings.max_future,
-            outside=(pl.col("code") & outside > 0).any(),
-        )
+        .agg(due=pl.col("ts").filter(is_due).min() - settings.max_future, outside=(~is_due).any())
     )

@@ -98,7 +98,7 @@ def _schema_fault(data: bytes, record: dict[str, Any], settings: DatasetSettings
     declared = columns_of(record["table"], settings)
     try:
         schema = decode(data, where=pl.lit(False)).schema
-        n_rows = decode(data, ["ts", "window"]).height
+        n_rows = decode(data, lambda name: name in ("ts", "window")).height
     except pl.exceptions.PolarsError:
         return "is no Parquet that can be read"
     for name, dtype in declared.items():

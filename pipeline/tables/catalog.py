@@ -5,6 +5,7 @@ from datetime import timedelta
 import polars as pl
 
 from ..checks import reach_of
+from ..features import counters
 from ..model.reach import Reach
 from ..model.time import HOUR_US, TIME
 from ..rules.periods import Grain
@@ -14,10 +15,12 @@ from . import drift, spectra
 from .derived import Columns, Derived, feature_columns, picked
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
-_REFINING = "unit source_unit kind checks correction derive corrects corrections"
+_REFINING = "unit source_unit kind checks correction derive corrects corrections was"
 
 # Rows that change the fold are `raw`. The others wait in staging, for a retraction or a decision.
 RAW_KINDS = ("raw", "duplicates", "held")
+# The mark that says that some refined reading lies a little off the edge of its window.
+STRAYS = "strays"
 
 
 def raw_columns(settings: DatasetSettings) -> Columns:
@@ -34,21 +37,34 @@ def _refined_columns(settings: DatasetSettings) -> Columns:
     return columns
 
 
+def _refining_reach(settings: DatasetSettings, max_gap: timedelta) -> Reach:
+    # A device may have a grid of its own, so its snapped time can lie in another window than the raw row.
+    moved = 2 * (settings.snap or timedelta(0))
+    return reach_of(settings, max_gap) + Reach(moved, moved)
+
+
 def _counter_reach(settings: DatasetSettings, max_gap: timedelta) -> Reach:
     has_counter = any(channel.kind == "counter" for channel in settings.channels.values())
-    return Reach(back=settings.counter_gap) if has_counter else Reach()
+    return counters.reach(settings, max_gap) if has_counter else Reach()
 
 
 def _slots_and_series(state: State) -> object:
-    """A cadence changes in device time, and no counter looks across a new series."""
+    """A cadence changes in device time, no counter looks across a new series, and a calibration moves its wrap."""
     facts = state.placement | {
         name: state.content[name] for name in ("cadence", "clock_offset") if name in state.content
     }
-    return facts or None
+    calibrations = {name: probe.get("calibration") for name, probe in state.content.get("probes", {}).items()}
+    return facts | {f"{name}.calibration": terms for name, terms in calibrations.items() if terms} or None
 
 
 def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
     keys = "start end cadence exclude_flags counter_gap" + (" day_timezone" if grain == "day" else "")
+
+    def depends(settings: DatasetSettings) -> object:
+        counting = [each for each in settings.channels.values() if each.kind == "counter"]
+        more = " max_gap" * bool(counting) + " day_timezone" * any(each.restarts for each in counting)
+        return picked(settings, keys + more, "kind derive corrects speed wraps_at restarts")
+
     statistics = dict.fromkeys(("mean", "min", "max", "std", "sum"), _FLOAT)
     counts = dict.fromkeys(("n", "n_expected", "n_suspect", "n_failed"), _INT)
     devices = Derived(
@@ -59,9 +75,11 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
             grain, sid=_TEXT, window=TIME, channel=_TEXT, **statistics, **counts, completeness=_FLOAT
         ),
         key=("sid", "window", "channel"),
-        depends=lambda settings: picked(settings, keys, "kind derive corrects"),
+        depends=depends,
         aspect=_slots_and_series,
         reach=_counter_reach,
+        sees_strays=True,
+        algorithm=2,
     )
     network = Derived(
         name=f"network_{name}",
@@ -84,9 +102,10 @@ _REFINED = Derived(
     grain="hour",
     columns=_refined_columns,
     key=("sid", "ts", "ts_device"),
-    depends=lambda settings: picked(settings, "cadence max_gap", _REFINING),
+    depends=lambda settings: picked(settings, "cadence max_gap snap", _REFINING),
     aspect=lambda state: state.state_id,
-    reach=reach_of,
+    reach=_refining_reach,
+    algorithm=2,
 )
 
 # Each comes after its source.
@@ -106,6 +125,10 @@ def wanted(settings: DatasetSettings) -> list[Derived]:
     return [table for table in DERIVED.values() if table.is_wanted(settings)]
 
 
+def is_daily(table: str) -> bool:
+    return table in DERIVED and DERIVED[table].grain == "day"
+
+
 def zone_of(table: str) -> str:
     return DERIVED[table].zone if table in DERIVED else "lake_raw" if table == "raw" else "staging"
 
@@ -116,4 +139,6 @@ def columns_of(table: str, settings: DatasetSettings) -> Columns:
 
 def hour_of_row(table: str, settings: DatasetSettings) -> pl.Expr:
     """The window, or for a day the first window, that a stored row belongs to."""
-    return pl.col("window").cast(pl.Int64) // HOUR_US if zone_of(table) == "lake_feature" else settings.hour()
+    if zone_of(table) == "lake_feature":
+        return pl.col("window").cast(pl.Int64) // HOUR_US
+    return settings.hour() if table == "refined" else settings.device_hour()

@@ -39,12 +39,19 @@ class Derived:
     # Raises if these rows must not be read together.
     vet: Callable[[pl.DataFrame], None] = lambda rows: None
     uses_roster: bool = False
+    # Whether it looks into the next and the last window once the lake has stamps that wobble around their edges.
+    sees_strays: bool = False
     # Raise this when the same inputs come to give another result. Every lake then recomputes the table.
     algorithm: int = 1
 
     @property
     def zone(self) -> str:
         return "lake_refined" if self.name == "refined" else "lake_feature"
+
+    @property
+    def stamped(self) -> tuple[str, ...]:
+        """The columns that say when a row was computed. In `refined`, these are names that a channel may have."""
+        return () if self.name == "refined" else ("cutoff", "cutoff_ts")
 
     def digest(self, settings: DatasetSettings) -> str:
         text = json.dumps(self.depends(settings), sort_keys=True, default=str)

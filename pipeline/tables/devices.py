@@ -7,11 +7,13 @@ import polars as pl
 from ..ledger import Snapshot
 from ..model.time import overlap
 from ..rules import roster
+from ..rules.reviews import in_effect
 from ..rules.states import State, ever_named, timeline
+from .names import events_of, reviews_of
 
 
 def states_of(snapshot: Snapshot) -> list[State]:
-    return snapshot.remember("states", lambda: timeline(snapshot.table("events")))
+    return snapshot.remember("states", lambda: timeline(events_of(snapshot)))
 
 
 def clock_offsets(snapshot: Snapshot) -> list[tuple[str, timedelta]]:
@@ -22,6 +24,16 @@ def clock_offsets(snapshot: Snapshot) -> list[tuple[str, timedelta]]:
 def slowest_cadence(snapshot: Snapshot) -> timedelta:
     named = snapshot.remember("cadences", lambda: ever_named(snapshot.table("events"), "cadence"))
     return max([snapshot.settings.cadence, *(cadence for _, cadence in named)])
+
+
+def channels_on_record(snapshot: Snapshot) -> dict[str, str]:
+    """What has been recorded of each channel, in words. An expiry alone goes to all channels, and doesn't count."""
+    probes = (probe for state in states_of(snapshot) for probe in state.content.get("probes", {}).items())
+    named = {
+        "reviews": set(in_effect(reviews_of(snapshot))["channel"].drop_nulls()),
+        "device states": {name for name, facts in probes if facts.keys() - {"calibration_expires"}},
+    }
+    return {name: " and ".join(what for what in named if name in named[what]) for name in set().union(*named.values())}
 
 
 def expected(snapshot: Snapshot, hours: range) -> pl.DataFrame:

@@ -5,7 +5,7 @@ Objects are written with pyarrow, since only it lets us choose an encoding by co
 
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -62,13 +62,13 @@ def encode(
     return bytes(buffer.getvalue().to_pybytes())
 
 
-def decode(data: bytes, columns: Sequence[str] | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
-    """The rows, with those of the columns that the object has."""
+def decode(data: bytes, wanted: Callable[[str], bool] | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
+    """The rows, with all columns or the `wanted` ones."""
     scan = pl.scan_parquet(io.BytesIO(data))
     if where is not None:
         scan = scan.filter(where)
-    if columns is not None:
-        scan = scan.select(name for name in scan.collect_schema() if name in columns)
+    if wanted is not None:
+        scan = scan.select(name for name in scan.collect_schema() if wanted(name))
     scales = {name: dtype.scale for name, dtype in scan.collect_schema().items() if isinstance(dtype, pl.Decimal)}
     # Decimals take twice the memory of floats, so they are converted as they stream by.
     scan = scan.with_columns(_as_float(name, scale) for name, scale in scales.items())

@@ -9,12 +9,13 @@ import polars as pl
 from ..ledger import Ledger, Snapshot
 from ..ledger.commit import read_verified
 from ..model.errors import DamagedError, ExpiredError, MissingError, SensorlakeError
-from ..model.flags import Flag
+from ..model.flags import Flag, channel_of
 from ..model.time import within
 from ..rules.fold import stacked
 from ..rules.periods import each_hour
 from .catalog import RAW_KINDS, columns_of, hour_of_row
 from .encoding import decode
+from .names import column_name, renamed_since, with_names
 
 Hours = range | Collection[int]
 _DAY = 24
@@ -69,7 +70,7 @@ def _with_every_verdict(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _unjudged(verdict: str, rows: pl.DataFrame) -> pl.Expr:
     """Only a channel that was not there has no summary, and its values are missing."""
-    summary, missing = f"{verdict.rpartition('_qc')[0]}_qc", Flag.MISSING.value
+    summary, missing = f"{channel_of(verdict)[0]}_qc", Flag.MISSING.value
     can_tell = summary in rows.columns and not verdict.endswith("_qc_review")
     is_missing = pl.col(summary).fill_null(missing) == missing if can_tell else pl.lit(False)
     return pl.when(is_missing).then(missing).otherwise(Flag.NOT_EVALUATED.value).cast(pl.Int8)
@@ -83,32 +84,36 @@ def load(
     where: pl.Expr | None = None,
     *,
     whole: bool = False,
+    renamed: bool = True,
 ) -> pl.DataFrame:
     """The rows of these objects, with `_hour` and the columns of today's settings, which are empty in the past.
 
     Raw rows, and any that are loaded `whole`, keep every stored column, so that rewriting them loses nothing.
+    Unless they are `renamed`, a channel's values stay under the name that they were stored with.
     """
     schema = columns_of(table, snapshot.settings)
     if columns is not None:
         columns = list(dict.fromkeys([*(key for key in ("sid", "ts", "window") if key in schema), *columns]))
         schema = {name: schema[name] for name in columns if name in schema}
+
+    def one(key: str, digest: str, commit: int) -> pl.DataFrame:
+        names = renamed_since(snapshot, commit) if renamed else {}
+        wanted = None if columns is None else lambda column: column_name(column, names) in columns
+        return with_names(decode(fetch(snapshot, key, digest), wanted, where), names)
+
     with ThreadPoolExecutor(4) as pool:
-        frames = list(
-            pool.map(
-                lambda key, digest: decode(fetch(snapshot, key, digest), columns, where),
-                objects["key"],
-                objects["hash_sha256"],
-            )
-        )
+        frames = list(pool.map(one, objects["key"], objects["hash_sha256"], objects["commit"]))
     rows = stacked(pl.DataFrame(schema=schema), *frames)
     return (rows if whole or table in RAW_KINDS else rows.select(schema.keys())).with_columns(
         _hour=hour_of_row(table, snapshot.settings)
     )
 
 
-def load_hours(snapshot: Snapshot, table: str, objects: pl.DataFrame, hours: Hours) -> pl.DataFrame:
+def load_hours(
+    snapshot: Snapshot, table: str, objects: pl.DataFrame, hours: Hours, *, renamed: bool = True
+) -> pl.DataFrame:
     """Only the rows of these hours, since an object may hold far more than the caller has room for."""
-    return load(snapshot, table, objects, where=among(hours, hour_of_row(table, snapshot.settings)))
+    return load(snapshot, table, objects, where=among(hours, hour_of_row(table, snapshot.settings)), renamed=renamed)
 
 
 def in_slices(objects: pl.DataFrame, hours: range, max_rows: int) -> Iterator[tuple[range, pl.DataFrame]]:

@@ -14,16 +14,18 @@ from ..rules import staleness as rule
 from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..rules.states import differences, timeline
-from .catalog import DERIVED, wanted, zone_of
+from .catalog import DERIVED, STRAYS, wanted, zone_of
 from .derived import Derived
 from .devices import clock_offsets, slowest_cadence
+from .names import events_of
 from .raw import window_sizes
 
 _STALE = pl.Schema({"hour": pl.Int64, "hour_end": pl.Int64, "cause": pl.String, "is_new": pl.Boolean})
 
 
 def reach(snapshot: Snapshot, table: Derived) -> Reach:
-    return table.reach(snapshot.settings, snapshot.settings.gap_at(slowest_cadence(snapshot)))
+    own = table.reach(snapshot.settings, snapshot.settings.gap_at(slowest_cadence(snapshot)))
+    return Reach.widest([own, Reach(TICK, TICK)]) if table.sees_strays and snapshot.mark(STRAYS) else own
 
 
 def input_hours(snapshot: Snapshot, table: Derived, hours: range) -> list[range]:
@@ -97,10 +99,11 @@ def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFram
 
 
 def _reading_changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
-    edge, window = int(snapshot.settings.stamp == "end"), pl.col("hour") * HOUR_US
     # Nanoseconds are cut off in the ledger, which may put an end stamp on the wrong side of its window's edge.
-    positions = (pl.col("first", "last").cast(pl.Int64) - edge).clip(window)
-    return snapshot.log("readings", after=since).with_columns(positions).select(rule.CHANGES.names())
+    positions = {
+        edge: snapshot.settings.device_position(edge).clip(pl.col("hour") * HOUR_US) for edge in ("first", "last")
+    }
+    return snapshot.log("readings", after=since).with_columns(**positions).select(rule.CHANGES.names())
 
 
 def _review_changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
@@ -132,7 +135,9 @@ def _stale(snapshot: Snapshot, table: Derived, touched: pl.DataFrame, coming: pl
 def _hours_with_data(snapshot: Snapshot, table: Derived, hours: pl.Series, derived: pl.DataFrame) -> pl.Series:
     if table.source != "raw":
         return derived.filter(pl.col("table") == table.source, pl.col("n_records") > 0)["hour"]
-    steps = {step for by in _shifts(snapshot, table) for step in (by // HOUR, -(-by // HOUR))}
+    snap = snapshot.settings.snap if snapshot.was_written("events") else None
+    shifts = {by + sign * (snap or 0 * HOUR) for by in _shifts(snapshot, table) for sign in (-1, 1)}
+    steps = {step for by in shifts for step in (by // HOUR, -(-by // HOUR))}
     return pl.concat(window_sizes(snapshot, (hours - step).to_list())["hour"] + step for step in steps)
 
 
@@ -171,7 +176,7 @@ def _settings_changes(snapshot: Snapshot, table: Derived, since: int) -> Iterato
 
 
 def _state_changes(snapshot: Snapshot, table: Derived, since: int) -> pl.DataFrame:
-    events, changes = snapshot.table("events"), []
+    events, changes = events_of(snapshot), []
     for (commit,), recorded in events.filter(pl.col("commit") > since).group_by("commit"):
         theirs = events.filter(pl.col("sid").is_in(recorded["sid"].implode()))
         before, after = (timeline(theirs.filter(pl.col("commit") <= limit)) for limit in (commit - 1, commit))

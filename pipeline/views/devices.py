@@ -12,6 +12,7 @@ from ..model.ids import EVENT
 from ..model.time import TICK, TIME, spell_duration
 from ..rules.states import FOREVER
 from ..tables.devices import states_of
+from ..tables.names import events_of, reviews_of
 from .instruments import findings
 from .scope import Scope
 
@@ -47,7 +48,7 @@ def device_states(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 
 def device_events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     """Every event as it was recorded, voided ones too, with only what it named."""
-    events, rows = snapshot.table("events").sort("sid", "at", "event"), []
+    events, rows = events_of(snapshot).sort("sid", "at", "event"), []
     voided_by = dict(events.select("voids", EVENT.column("event")).drop_nulls().iter_rows())
     for event in events.iter_rows(named=True):
         named = json.loads(event["fields"] or "{}")
@@ -58,7 +59,7 @@ def device_events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 
 
 def reviews(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
-    rows = snapshot.table("reviews").select("sid", "channel", "start", "end", "verdict", "by", "reason", "recorded_ts")
+    rows = reviews_of(snapshot).select("sid", "channel", "start", "end", "verdict", "by", "reason", "recorded_ts")
     return scope.narrow(rows, "start", "end").sort("sid", "channel", "start", "end", maintain_order=True)
 
 

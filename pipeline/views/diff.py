@@ -7,12 +7,13 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import UsageError
+from ..model.flags import channel_of
 from ..model.time import TIME, hour_start, overlap
 from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..rules.staleness import joined_causes
 from ..tables import objects, staleness
-from ..tables.catalog import DERIVED
+from ..tables.catalog import DERIVED, hour_of_row
 from ..tables.derived import Derived
 from ..tables.raw import folded
 from .scope import Scope
@@ -118,7 +119,9 @@ def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> 
         )
     rows = folded(snapshot, hours, sids) if table == "raw" else objects.read(snapshot, table, hours, sids)
     key = ["sid", "ts"] + (["ts_device"] if table == "refined" else [])
-    rows = rows.with_columns(_hour=snapshot.settings.hour()).with_columns(window=hour_start(pl.col("_hour")))
+    rows = rows.with_columns(_hour=hour_of_row(table, snapshot.settings)).with_columns(
+        window=hour_start(pl.col("_hour"))
+    )
     return pl.concat(
         rows.select(
             *key,
@@ -134,9 +137,9 @@ def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> 
 
 def _statistics(rows: pl.DataFrame, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
     for column, dtype in rows.schema.items():
-        channel = column.split("_qc")[0]
+        channel, verdict = channel_of(column)
         if channel in snapshot.settings.channels and dtype.is_numeric():
-            yield channel, column[len(channel) + 1 :] or "value", column
+            yield channel, verdict or "value", column
 
 
 def _moved(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:

@@ -9,13 +9,15 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import ExpiredError, UsageError, nearest
-from ..model.flags import Flag
 from ..model.ids import DELIVERY
-from ..model.time import HOUR_US, TICK, hour_of, hour_start, iso, micros, time_of
+from ..model.time import HOUR_US, TICK, TIME, hour_of, hour_start, iso, micros, time_of
 from ..rules.fold import standing, unit_column
 from ..rules.periods import periods
+from ..rules.states import attach
+from ..rules.usable import used
 from ..tables import objects, staleness
 from ..tables.catalog import DERIVED
+from ..tables.devices import states_of
 from ..tables.printing import with_iso_times
 from . import devices, provenance, series, windows
 from .diff import diff
@@ -89,7 +91,7 @@ def _readings(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope) -> Trace:
     derived = derived.filter(pl.col("table") == "refined")
     # The raw rows as the last of these hours saw them. The others are stale if that makes a difference to them.
     seen = snapshot.as_of(derived.select(pl.col("inputs").max()).item())
-    lines = _lines(seen, rows, sid, channel)
+    lines, states = _lines(seen, rows, sid, channel), states_of(seen)
     verdicts = {
         column.removeprefix(f"{channel}_qc_"): column for column in rows.columns if column.startswith(f"{channel}_qc_")
     }
@@ -98,18 +100,18 @@ def _readings(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope) -> Trace:
         sources=pl.struct("delivery_id", "path", "line", "value", "unit", "stands"),
     )
     readings = (
-        rows.head(_MAX_READINGS)
+        attach(rows.head(_MAX_READINGS), states, settings.device_position("ts_device"))
         .join(sources, "ts_device", "left", maintain_order="left")
         .select(
             *("ts", "ts_device", "raw", pl.col(channel).alias("value"), "state_id"),
             verdicts=pl.struct(pl.col(column).alias(name) for name, column in verdicts.items()),
             summary=f"{channel}_qc",
-            used=~pl.col(f"{channel}_qc").is_in([*settings.exclude_flags, Flag.MISSING.value]),
+            used=used(channel, settings, states),
             sources="sources",
         )
     )
-    first, last = rows.select(pl.col("ts_device").min(), last=pl.col("ts_device").max()).row(0)
-    edge = TICK * (settings.stamp == "end")
+    placed = settings.device_position("ts_device").cast(TIME)
+    first, last = rows.select(first=placed.min(), last=placed.max()).row(0)
     files = lines.group_by("delivery_id", "path", "received_ts", maintain_order=True).agg(
         first_line=pl.col("line").min(),
         last_line=pl.col("line").max(),
@@ -119,14 +121,14 @@ def _readings(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope) -> Trace:
     return {
         "windows": _plain(_windows(seen, derived, rows)),
         "deliveries": _plain(files.sort("delivery_id")),
-        "states": _plain(devices.device_states(seen, replace(scope, start=first - edge, end=last - edge + TICK))),
+        "states": _plain(devices.device_states(seen, replace(scope, start=first, end=last + TICK))),
         "n_readings": rows.height,
         "readings": _plain(readings),
     }
 
 
 def _lines(snapshot: Snapshot, rows: pl.DataFrame, sid: str, channel: str) -> pl.DataFrame:
-    hours = rows.select(snapshot.settings.hour("ts_device").unique()).to_series().to_list()
+    hours = rows.select(snapshot.settings.device_hour("ts_device").unique()).to_series().to_list()
     stored = objects.read(snapshot, "raw", hours, [sid]).join(rows.select(ts="ts_device"), "ts", "semi")
     stored = stored.with_columns(
         pl.lit(None, pl.String).alias(name) for name in (channel, unit_column(channel)) if name not in stored
@@ -153,7 +155,7 @@ def _lines(snapshot: Snapshot, rows: pl.DataFrame, sid: str, channel: str) -> pl
 def _windows(snapshot: Snapshot, derived: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """Each window that was read, with its version. A `neighbour` was only looked into by the checks."""
     first, stop = derived.select(pl.col("hour_from").min(), pl.col("hour_to").max()).row(0)
-    own = rows.select(snapshot.settings.hour("ts_device").unique()).to_series()
+    own = rows.select(snapshot.settings.device_hour("ts_device").unique()).to_series()
     log = snapshot.log("readings", range(first, stop))
     versions = log.group_by("hour").agg(version=pl.col("commit").n_unique(), commit=pl.col("commit").max())
     sizes = snapshot.table("readings", range(first, stop)).group_by("hour").agg(pl.col("n_records").sum())

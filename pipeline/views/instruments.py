@@ -4,7 +4,6 @@ import json
 import shlex
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice
 
 import polars as pl
 
@@ -15,16 +14,11 @@ from ..rules.states import State
 from ..tables import objects
 from ..tables.devices import states_of
 from ..tables.drift import DRIFT
-from .finding import Finding, counted, some
-
-_LISTED = 10
+from .finding import SIGNED, Finding, finding_id, some
 
 
 def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
-    serials = _changed_serials(snapshot)
-    yield from islice(serials, _LISTED)
-    if n_more := sum(1 for _ in serials):
-        yield Finding("serial", f"{counted(n_more, 'more serial number is', 'more serial numbers are')} not on record.")
+    yield from _changed_serials(snapshot)
     yield from _expired_calibrations(snapshot, now)
     if (days := latest_drift(snapshot)).height and (drifting := drifters(days)):
         text = f"On {days['date'][0]}, these departed from their usual level: {some(drifting)}."
@@ -59,8 +53,9 @@ def _changed_serials(snapshot: Snapshot) -> Iterator[Finding]:
                 f"{run['path']} gives {sid} the serial number {serial} from {iso(run['t0'])}, where it was {expected}. "
                 "If the instrument was replaced, record that, so that it starts a new series:"
             )
-            options = f"--at {iso(run['t0'])} --serial {shlex.quote(serial)} --by WHO --reason WHY"
-            yield Finding("serial", text, f"sensorlake device set {snapshot.dataset_name} {shlex.quote(sid)} {options}")
+            options = f"--at {iso(run['t0'])} --serial {shlex.quote(serial)} {SIGNED}"
+            command = f"sensorlake device set {snapshot.dataset_name} {shlex.quote(sid)} {options}"
+            yield Finding("serial", text, command, id=finding_id("serial", sid, serial, run["t0"]), sid=sid)
 
 
 def _serial_runs(snapshot: Snapshot) -> pl.DataFrame:

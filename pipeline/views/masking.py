@@ -9,6 +9,7 @@ from ..ledger import Snapshot
 from ..ledger.snapshot import parse_settings
 from ..settings import DatasetSettings
 from ..settings.channel import Channel
+from ..tables.names import former_names, renamed_by
 
 _POSITION = ("lat", "lon", "latitude", "longitude", "position")
 # In a table with a row per channel, these columns say nothing of the values. Any other is taken to.
@@ -82,7 +83,7 @@ def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> 
     """Today's labels, from the settings file, so that a new one covers the past and needs no run first.
 
     A channel that has left the settings keeps the label that it last had, and one that is computed from a
-    masked channel is masked too.
+    masked channel is masked too, as are its former names.
     """
     if unmask:
         return NO_MASK
@@ -91,8 +92,11 @@ def mask_of(settings: DatasetSettings, head: Snapshot, unmask: bool = False) -> 
         channels |= each.channels
     positions = settings.positions.pii
     hidden = {name for name, channel in channels.items() if channel.pii or (positions and name in _POSITION)}
-    while computed := {name for name in channels.keys() - hidden if hidden.intersection(channels[name].inputs)}:
-        hidden |= computed
+    # Each pair is a channel and one that gives its values away.
+    ties = [(source, name) for name, channel in channels.items() for source in channel.inputs]
+    ties += [(new, old) for old, new in (*former_names(head), *renamed_by(head, settings).items())]
+    while telling := {name for source, name in ties if source in hidden} - hidden:
+        hidden |= telling
     return Mask(frozenset(hidden), positions)
 
 

@@ -1,13 +1,13 @@
 """What a question is about."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
-from ..model.time import ALWAYS, hour_after, hour_of, parse_time, time_of
+from ..model.time import ALWAYS, hour_after, hour_of, local_midnight, parse_time, time_of
 from .releases import as_of_release
 
 
@@ -58,6 +58,12 @@ class Scope:
 def within_history(time: datetime) -> datetime:
     """The nearest time that a window can have."""
     return min(max(time, time_of(ALWAYS.start)), time_of(ALWAYS.stop))
+
+
+def time_in(snapshot: Snapshot, time: str | date, option: str, *, by_day: bool) -> datetime:
+    """A time in a question. Without a zone it is in UTC, but a bare date that is asked `by_day` is the local one."""
+    midnight = local_midnight(time, snapshot.settings.day_timezone) if by_day else None
+    return midnight or parse_time(time, option, assume_utc=True)
 
 
 def moment_of(head: Snapshot, when: int | str | datetime | None, committed: datetime, now: datetime) -> datetime:

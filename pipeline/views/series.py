@@ -5,6 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from ..ledger import Snapshot
+from ..model.flags import channel_of
 from ..model.ids import DELIVERY
 from ..rules.fold import in_order, stacked
 from ..tables import objects
@@ -42,7 +43,7 @@ def versions(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 def refined(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     table, channels = DERIVED["refined"], scope.channels_of(snapshot)
     others = snapshot.settings.channels.keys() - channels
-    columns = [name for name in table.columns(snapshot.settings) if name.split("_qc")[0] not in others]
+    columns = [name for name in table.columns(snapshot.settings) if channel_of(name)[0] not in others]
     rows = objects.read(snapshot, "refined", scope.hours, scope.sids or None, columns)
     return in_order(scope.narrow(rows.select(columns), "ts"), table.key)
 

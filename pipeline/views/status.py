@@ -3,9 +3,9 @@
 import json
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from itertools import groupby
 from typing import Any
 
 import polars as pl
@@ -15,13 +15,17 @@ from ..model.ids import DELIVERY
 from ..model.time import iso, time_of
 from ..tables import staleness
 from ..tables.sources import sources_of
-from . import devices, releases, service, windows
-from .finding import Finding, counted, some
+from . import devices, doubts, orphans, releases, service, windows
+from .finding import SIGNED, Finding, counted, finding_id, some
 from .masking import NO_MASK, Mask
 from .scope import Scope
 
-SIGNED = "--by WHO --reason WHY"
 _LISTED = 10
+_MORE = {
+    "quarantined": ("more file is in quarantine", "more files are in quarantine", "deliveries"),
+    "gap": ("more device is silent", "more devices are silent", "gaps"),
+    "serial": ("more serial number is not on record", "more serial numbers are not on record", None),
+}
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,23 @@ class Status:
         return not any(finding.alarm for finding in self.findings)
 
 
+def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> list[Finding]:
+    """Every one, alarms first. One that a person has acknowledged is no alarm."""
+    gaps = windows.gaps(snapshot, Scope(now)).filter(pl.col("status").is_in(["ongoing", "awaiting"]))
+    found = [*_pending(snapshot, now), *_quarantined(snapshot, now, mask), *_gaps(snapshot.dataset_name, gaps)]
+    found += [*doubts.findings(snapshot), *orphans.findings(snapshot, set(gaps["sid"]))]
+    sources = (_columns, _stale, devices.findings, releases.findings, service.findings)
+    found += [finding for source in sources for finding in source(snapshot, now)]
+    given = snapshot.table("acknowledgements").filter((pl.col("until") > now).fill_null(True))
+    words = dict(given.select("finding", pl.format("{}: {}", "by", "reason")).iter_rows())
+    found = [
+        replace(each, alarm=False, command=None, acknowledged=words[each.id]) if each.id in words else each
+        for each in found
+    ]
+    return sorted(found, key=lambda finding: not finding.alarm)
+
+
 def status(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> Status:
-    refused = partial(_quarantined, mask=mask)
-    sources = (_pending, refused, _gaps, _columns, _stale, devices.findings, releases.findings, service.findings)
-    findings = [finding for source in sources for finding in source(snapshot, now)]
     return Status(
         dataset=snapshot.dataset_name,
         commit=snapshot.number,
@@ -55,8 +72,20 @@ def status(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> Status:
         closed_until=time_of(snapshot.closed.stop) if snapshot.closed else None,
         n_devices=snapshot.table("roster")["hour"].count(),
         service_levels=service.levels(snapshot, now),
-        findings=sorted(findings, key=lambda finding: not finding.alarm),
+        findings=list(_shortened(snapshot.dataset_name, findings(snapshot, now, mask))),
     )
+
+
+def _shortened(name: str, found: list[Finding]) -> Iterator[Finding]:
+    """The first few of each kind, and one more that counts the rest."""
+    for (kind, is_alarm), group in groupby(found, lambda finding: (finding.kind, finding.alarm)):
+        alike = list(group)
+        yield from alike[:_LISTED]
+        if (n_more := len(alike) - _LISTED) > 0:
+            one, many, table = _MORE.get(kind, ("more of this kind", "more of this kind", None))
+            yield Finding(
+                kind, f"{counted(n_more, one, many)}.", table and f"sensorlake query {name} {table}", is_alarm
+            )
 
 
 def _pending(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
@@ -72,7 +101,8 @@ def _pending(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     )
     if each.height > _LISTED:
         text = f"{counted(pending.height, 'amendment')} from {each.height:,} deliveries came past the lateness horizon."
-        yield Finding("pending", text, f"sensorlake decide {name} --all --accept {SIGNED} --dry-run", alarm=True)
+        command = f"sensorlake decide {name} --all --accept {SIGNED} --dry-run"
+        yield Finding("pending", text, command, True, finding_id("pending", each["delivery"].max()))
         return
     for row in each.iter_rows(named=True):
         text = (
@@ -85,6 +115,7 @@ def _pending(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
             text,
             f"sensorlake decide {name} --delivery {DELIVERY.spell(row['delivery'])} {verb} {SIGNED}",
             True,
+            finding_id("pending", row["delivery"]),
         )
 
 
@@ -93,26 +124,17 @@ def _quarantined(snapshot: Snapshot, now: datetime, mask: Mask) -> Iterator[Find
     # Excluding a file from the sources deals with it too.
     wanted = [path for path in refused["path"] if sources_of(snapshot.settings, path) or "://" in path]
     refused = refused.filter(pl.col("path").is_in(wanted))
-    listed = refused.sort("delivery").head(_LISTED).select(DELIVERY.column("delivery"), "path", "error")
-    for delivery, _, error in mask(listed).iter_rows():
-        text = f"In quarantine: {error} To give the file up:"
-        yield Finding("quarantined", text, f"sensorlake retract {name} {delivery} {SIGNED}", alarm=True)
-    if refused.height > _LISTED:
-        text = f"{counted(refused.height - _LISTED, 'more file is', 'more files are')} in quarantine."
-        yield Finding("quarantined", text, f"sensorlake query {name} deliveries", alarm=True)
+    listed = refused.sort("delivery").select(DELIVERY.column("delivery"), "path", "error", "sha256")
+    for delivery, path, error, digest in mask(listed).iter_rows():
+        text, command = f"In quarantine: {error} To give the file up:", f"sensorlake retract {name} {delivery} {SIGNED}"
+        yield Finding("quarantined", text, command, True, finding_id("quarantined", path, digest))
 
 
-def _gaps(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
-    name, gaps = snapshot.dataset_name, windows.gaps(snapshot, Scope(now))
-    ongoing = gaps.filter(pl.col("status") == "ongoing").sort("start", "sid")
-    for sid, start in ongoing.head(_LISTED).select("sid", "start").iter_rows():
+def _gaps(name: str, gaps: pl.DataFrame) -> Iterator[Finding]:
+    for sid, start in gaps.filter(pl.col("status") == "ongoing").sort("start", "sid")["sid", "start"].iter_rows():
         text = f"{sid} has been silent since {iso(start)}. Fetch its data, or if it is gone:"
-        yield Finding(
-            "gap", text, f"sensorlake device retire {name} {shlex.quote(sid)} --at {iso(start)} {SIGNED}", alarm=True
-        )
-    if ongoing.height > _LISTED:
-        text = f"{counted(ongoing.height - _LISTED, 'more device is', 'more devices are')} silent."
-        yield Finding("gap", text, f"sensorlake query {name} gaps", alarm=True)
+        command = f"sensorlake device retire {name} {shlex.quote(sid)} --at {iso(start)} {SIGNED}"
+        yield Finding("gap", text, command, True, finding_id("gap", sid, start), sid)
     if awaited := gaps.filter(pl.col("status") == "awaiting")["sid"].to_list():
         yield Finding("awaiting", f"Awaiting a delivery from {some(awaited)}.")
 

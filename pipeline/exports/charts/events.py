@@ -11,6 +11,7 @@ from ...model.time import HOUR, TIME, hour_start
 from ...rules.states import State
 from ...tables import objects
 from ...tables.devices import states_of
+from ...tables.names import reviews_of
 from ...views.query import query
 from ...views.scope import Scope
 
@@ -30,7 +31,7 @@ def events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
         gaps.with_columns(kind=pl.lit("gap"), label=pl.col("status").replace_strict(_GAPS)),
         _spans(_amended(snapshot, scope)).with_columns(kind=pl.lit("amended")),
         _spans(_held(snapshot, scope)).with_columns(kind=pl.lit("held")),
-        scope.narrow(snapshot.table("reviews"), "start", "end").with_columns(
+        scope.narrow(reviews_of(snapshot), "start", "end").with_columns(
             kind=pl.lit("review"), label=pl.format("{} by {}: {}", verdict, "by", "reason")
         ),
         _state_changes(snapshot, scope),

@@ -10,8 +10,7 @@ import polars as pl
 from ...ledger import Snapshot
 from ...model.flags import Flag
 from ...model.time import HOUR, iso
-from ...views.finding import Finding, counted, some
-from ...views.status import SIGNED
+from ...views.finding import SIGNED, Finding, counted, some
 from ..charts.events import ENDED
 from ..verdicts import verdict_columns
 
