@@ -100,3 +100,11 @@ def test_a_wrong_question_exits_2_and_says_what_to_ask(site, arguments, remedy):
     ended = site.cli("query", *arguments)
 
     assert (ended.status, ended.out, remedy in ended.err) == (2, "", True)
+
+
+def test_a_csv_file_holds_no_live_formula_and_a_pipe_gets_the_text_as_it_is(site):
+    site.configure(channels={"note": {"kind": "text"}}).deliver("-1", [("09:00", "=1+1")]).run(at="11:00")
+    site.cli("query", "weather", "raw", "-o", site.folder / "raw.csv")
+
+    assert (site.folder / "raw.csv").read_text().splitlines()[1] == "-1,2026-03-01T09:00:00Z,'=1+1"
+    assert site.cli("query", "weather", "raw", "--format", "csv").out.endswith(",=1+1\n")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import count
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from ..model.flags import Flag
 from ..model.ids import DELIVERY
 from ..model.time import iso
 from ..model.version import VERSION
-from ..rules.fold import unit_column
+from ..rules.fold import stacked, unit_column
 from ..tables import objects
 from ..tables.catalog import DERIVED
 from ..tables.description import descriptions
@@ -40,12 +41,13 @@ class Table:
         if not self.units.width and self.name in DERIVED and "channel" in rows.columns and "unit" not in rows.columns:
             units = {name: channel.unit for name, channel in channels.items()}
             return rows.with_columns(unit=pl.col("channel").replace_strict(units, default=None, return_dtype=pl.String))
-        columns = []
+        columns, taken = [], set(channels)
         for values in rows:
             columns.append(values)
             if values.name in self.units.columns:
-                # A channel may itself be called `temp_unit`, but none has two underscores in a row.
-                name = unit_column(values.name) if f"{values.name}_unit" in channels else f"{values.name}_unit"
+                # A channel may itself be called `temp_unit`.
+                name = next(each for n in count(1) if (each := f"{values.name}{'_' * n}unit") not in taken)
+                taken.add(name)
                 columns.append(self.units[values.name].alias(name))
         return pl.DataFrame(columns)
 
@@ -107,13 +109,11 @@ def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.D
 
 def _version_units(snapshot: Snapshot, scope: Scope, rows: pl.DataFrame) -> pl.DataFrame:
     channels = [name for name in snapshot.settings.read_channels if name in rows.columns]
-    columns = ["_delivery", *map(unit_column, channels)]
+    columns = ["_delivery", "_line", *map(unit_column, channels)]
     stored = [objects.read(snapshot, kind, scope.hours, scope.sids or None, columns) for kind in ("raw", "held")]
-    each = pl.concat(stored, how="diagonal_relaxed").group_by("_delivery").max()
-    each = each.with_columns(DELIVERY.column("_delivery"))
-    return _stated(
-        snapshot, rows.select("delivery_id").join(each, "delivery_id", "left", maintain_order="left"), channels
-    )
+    key = ["sid", "ts", "delivery_id", "line"]
+    each = stacked(*stored).with_columns(DELIVERY.column("_delivery"), line="_line").unique(key)
+    return _stated(snapshot, rows.select(key).join(each, key, "left", maintain_order="left"), channels)
 
 
 def _stated(snapshot: Snapshot, rows: pl.DataFrame, channels: list[str]) -> pl.DataFrame:
@@ -128,6 +128,7 @@ def _stated(snapshot: Snapshot, rows: pl.DataFrame, channels: list[str]) -> pl.D
 def _with_flags(snapshot: Snapshot, scope: Scope, rows: pl.DataFrame) -> pl.DataFrame:
     """Raw rows with the verdicts on their refined values. Those of an open window are not yet evaluated."""
     slack = max((abs(offset) for _, offset in clock_offsets(snapshot)), default=timedelta(0))
+    slack += snapshot.settings.snap or timedelta(0)
     wider = replace(scope, start=scope.start and scope.start - slack, end=scope.end and scope.end + slack)
     refined = query(snapshot, "refined", wider)
     channels = rows.columns[2:]
