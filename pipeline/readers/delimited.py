@@ -119,6 +119,7 @@ def _sheet(bodies: Sequence[Body]) -> Sheet:
         cell_units=dict(layout.cell_units),
         short_names=dict(layout.short_names),
         zone=layout.zone,
+        agency=layout.agency,
         format=layout.format,
         decimal=_decimal(bodies[0].head),
         likely_decimal="," if layout.separator == ";" else None,

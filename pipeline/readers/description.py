@@ -1,6 +1,5 @@
 """How a file is read, with no project: what `inspect` shows, and what `init` writes settings from."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -13,12 +12,13 @@ from ..settings import Source
 from .columns import Column, likely_sid, typed_columns, widened
 from .decoding import decode
 from .drafts import timed_rows
-from .feeds import long_of, processing_of
+from .feeds import long_of
 from .files import PARSER_ERRORS, File, Sheet
 from .interface import Piece, Request
 from .local_times import ZONED_SHARE, to_utc
 from .sids import sid_column
 from .sniffing import Sniffer
+from .stamps import likely_edge
 from .table import FAULT, Table
 
 
@@ -110,7 +110,7 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
     long = long_of(table, source, [sid or ""])
     sid = sid or (None if source.sid else likely_sid(table, times["_wall"], long))
     stated = times["_zone"].drop_nulls().unique(maintain_order=True)
-    is_stated = times["_zone"].count() > ZONED_SHARE * times["_wall"].count()
+    is_stated = times["_zone"].count() > ZONED_SHARE * times["_wall"].count() and not file.needs_timezone
     zone = ", ".join(stated.head(4)) if is_stated else source.timezone
     series = [table.cells[name].cast(pl.String).fill_null("") for name in (sid, long and long.variable) if name]
     times = times.with_columns(
@@ -136,9 +136,9 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
         timezone=zone,
         zone_is_stated=is_stated,
         date_order=file.date_order,
-        stamp=part.meta.get("stamp") or _stamp(main),
+        stamp=likely_edge(main),
         long=long.headers if long else (),
-        meta=part.meta,
+        meta=file.with_doubts(part.meta),
         preamble=part.preamble,
         headers=tuple(main.table.headers),
         rejected=_rejected(times.filter(~is_good), sheets),
@@ -175,11 +175,3 @@ def _rejected(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> pl.DataFrame:
         for (at,), some in rows.group_by("_sheet")
     ]
     return pl.concat(found).sort("line") if found else pl.DataFrame()
-
-
-def _stamp(sheet: Sheet) -> Literal["start", "end"] | None:
-    made = {(processing_of(sheet.table, header) or "").lower() for header in sheet.table.processing}
-    if made & {"avg", "tot", "wvc", "max", "min", "std"}:
-        return "end"
-    named = re.search(r"(?i)(?<![a-z])(start|end)(?![a-z])", " ".join(sheet.time.headers if sheet.time else ()))
-    return None if named is None else "start" if named[1].lower() == "start" else "end"

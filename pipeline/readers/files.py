@@ -26,6 +26,11 @@ class File:
     # What the earlier parts of the file have shown, whatever the settings were. It becomes the report's memo.
     facts: dict[str, Any] = field(default_factory=dict)
     date_order: str | None = None
+    # Overrides even a zone that the file states.
+    timezone: str | None = None
+    # What it states of its zone has a meaning only with the source's `timezone`.
+    needs_timezone: bool = False
+    doubts: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         with suppress(ValueError, TypeError):
@@ -39,6 +44,14 @@ class File:
         """The first problem stands."""
         joint = ", " if re.match(r"line \d", str(problem)) else ": "
         self.report.error = self.report.error or f"{self.piece.path}{joint}{problem}"
+
+    def doubt(self, sentences: str) -> None:
+        """It can be read, but a person must look. The words give the cause and the remedy, and quote no reading."""
+        if sentences not in self.doubts:
+            self.doubts.append(sentences)
+
+    def with_doubts(self, meta: dict[str, Any]) -> dict[str, Any]:
+        return meta | {"doubts": self.doubts} if self.doubts else meta
 
     def give_up(self, error: BaseException) -> None:
         cause = str(error).partition("\n")[0][:200]

@@ -38,6 +38,7 @@ def inspect(file: str | Path, *, timezone: str | None = None, **settings: Any) -
     if others := [str(other.meta.get("table") or ", ".join(other.headers[:3])) for other in tables[1:]]:
         tables[0].warnings.append(f"this is the largest of its tables; it also has: {'; '.join(others[:10])}")
     tables[0].warnings += filter(None, [tables[0].doubt])
+    tables[0].warnings += [doubt.removesuffix(".") for doubt in tables[0].meta.get("doubts", ())]
     return tables[0]
 
 

@@ -97,7 +97,8 @@ class Report:
     missing: list[str] = field(default_factory=list)
     # The unit that the file states, by channel.
     units: dict[str, str] = field(default_factory=dict)
-    # What the file says of itself, such as `table` and `serial`. It is kept with the delivery, as JSON.
+    # What the file says of itself, such as `table`, `serial` and `stamp`, and the `doubts` that a person must look
+    # into. It is kept with the delivery, as JSON.
     meta: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .alignment import Spans
-from .fields import split, trimmed
+from .fields import trimmed
 from .headers import bare_unit, distinct, is_unit, label
 from .numbers import is_number, unit_after
-from .preambles import device_in, legend_in, markers_in, units_in
 from .time_columns import TimeColumns, speaks_of_time
-from .zones import zone_in_header, zone_in_preamble
+from .zones import zone_in_header
 
 Pairs = tuple[tuple[str, Any], ...]
 
@@ -19,13 +18,6 @@ _PROCESSING = {"smp", "avg", "tot", "min", "max", "std", "wvc", "tmx", "tmn", "s
 _TIME_PATTERN = re.compile(r"(?i)[(\[]?(?:[ymdhs]{1,4}[-/.: T]?){2,}.*|ts|rn")
 _FIELD_FORMAT = re.compile(r"\d*[sndSND]|[-=_:]{2,}")
 _HOBO_EVENT = re.compile(r"(?i)coupler|host conn|stopped|started|end of file|button|batt\w* (good|bad)|(good|bad) batt")
-# What Campbell's loggers store, in their short numbers, for a failed or overflowing measurement.
-_CAMPBELL = ("-7999", "-6999")
-# NDBC fills a field with nines. A wind from 99 degrees and a pressure of 999 hPa are true.
-_NDBC: dict[str, tuple[str, ...]] = dict.fromkeys(("WDIR", "WD", "MWD", "GDR"), ("999",))
-_NDBC |= dict.fromkeys(("PRES", "BAR", "GTIME"), ("9999",))
-_NDBC |= dict.fromkeys(("WSPD", "GST", "WVHT", "DPD", "APD", "VIS", "TIDE", "PTDY", "SAL", "PH"), ("99",))
-_NDBC |= dict.fromkeys(("ATMP", "WTMP", "DEWP", "OTMP"), ("99", "999"))
 
 
 @dataclass(frozen=True)
@@ -40,6 +32,7 @@ class Layout:
     time: TimeColumns | None
     format: str = "delimited text"
     zone: str | None = None
+    agency: str | None = None
     units: Pairs = ()
     processing: Pairs = ()
     descriptions: Pairs = ()
@@ -75,7 +68,8 @@ class Head:
         """A head further down in a file keeps what the first one said and it doesn't."""
         layout, old = self.layout, first.layout
         units = tuple((dict(old.units) | dict(layout.units)).items())
-        layout = replace(layout, zone=layout.zone or old.zone, units=units)
+        zoned = layout if layout.zone else old
+        layout = replace(layout, zone=zoned.zone, agency=zoned.agency, units=units)
         return replace(self, layout=layout, meta=first.meta | self.meta)
 
 
@@ -165,44 +159,3 @@ def with_units_of(layout: Layout, row: Sequence[str]) -> Layout:
     if not (after or beside):
         return layout
     return replace(layout, units=tuple((dict(layout.units) | after | beside).items()), cell_units=tuple(after.items()))
-
-
-def with_preamble(layout: Layout, preamble: Sequence[str]) -> tuple[Layout, dict[str, Any]]:
-    """Adds what the lines above the names say, and the conventions of a known maker."""
-    if about := next((line for line in reversed(preamble) if is_toa5(line)), None):
-        keys = ("station", "model", "serial", "os", "program", "signature", "table")
-        units = tuple(pair for pair in layout.units if pair[1] not in {"TS", "RN"})
-        meta = {key: value for key, value in zip(keys, split(about, layout.separator)[1:], strict=False) if value}
-        return replace(layout, format="TOA5", units=units, missing=_in_all(layout, _CAMPBELL)), meta
-    text = "\n".join(line[:500] for line in preamble)
-    serials = [serial for header in layout.headers if (serial := label(header).serial)]
-    meta = ({"serial": serials[0]} if serials else {}) | device_in(text)
-    layout = replace(layout, zone=zone_in_preamble(text), missing=_in_all(layout, markers_in(text)))
-    if layout.separator.startswith(" ") and layout.headers[1:4] == ("MM", "DD", "hh"):
-        missing = tuple((header, _NDBC[header]) for header in layout.headers if header in _NDBC)
-        return replace(layout, format="NDBC", missing=missing), meta
-    if "agency_cd" in layout.headers:
-        return _usgs(layout, text), meta
-    if any("LGR S/N" in header for header in layout.headers):
-        layout = replace(layout, format="HOBO")
-    units, legend = (tuple(said(text, layout.headers).items()) for said in (units_in, legend_in))
-    return replace(layout, units=units + layout.units, descriptions=legend + layout.descriptions), meta
-
-
-def _in_all(layout: Layout, markers: tuple[str, ...]) -> Pairs:
-    return tuple((header, markers) for header in layout.headers if markers)
-
-
-def _usgs(layout: Layout, preamble: str) -> Layout:
-    """The comments describe each column, by its codes: `01  00060  00003  Discharge, cubic feet per second (Mean)`."""
-    described = {
-        "_".join(codes.split()): text.strip()
-        for codes, text in re.findall(r"(?m)^#\s+((?:\d+\s+){2,3})([A-Za-z].*)$", preamble)
-    }
-    described = {header: text for header, text in described.items() if header in layout.headers}
-    plain = {
-        header: re.sub(r" \((?:Mean|Maximum|Minimum|Median|Sum)\).*| ?,? \[.*", "", text)
-        for header, text in described.items()
-    }
-    units = tuple((header, text.rpartition(", ")[2]) for header, text in plain.items() if ", " in text)
-    return replace(layout, format="USGS RDB", units=units, descriptions=tuple(described.items()))

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from ..settings import Source
 from .fields import SPACE, SPACE_BUT_TIME, split
 from .headers import distinct, is_unit
-from .layout import Head, laid_out, with_preamble
+from .layout import Head, laid_out
+from .makers import with_preamble
 from .time_columns import TimeColumns, shape_of
 
 _END = re.compile(r"(?i)\s*(?:\[data\]|\*end\*)\s*")
@@ -26,7 +27,7 @@ def listed_head(lines: Sequence[str], source: Source) -> Head | None:
     if end == len(lines) or not (found := _channels(text, lines[end]) or _variables(text)):
         return None
     separator, names, rows, time = found
-    layout, meta = with_preamble(laid_out(separator, names, 0, time, rows), lines[:end])
+    layout, meta = with_preamble(laid_out(separator, names, 0, time, rows), lines[:end], lines[end])
     return Head(layout, tuple(lines[:end]), lines[end], meta, end - 1, is_evident=True)
 
 
@@ -72,10 +73,10 @@ def _counts(text: str) -> dict[str, str]:
     """What each of Sea-Bird's time variables counts, the most exact first."""
     counts = {"timeY": "seconds since 1970-01-01 00:00:00 UTC"}
     counts |= dict.fromkeys(("timeK", "timeQ"), "seconds since 2000-01-01 00:00:00")
-    if start := re.search(rf"(?m)^# start_time = ({'|'.join(_MONTHS)}) (\d\d) (\d{{4}}) (\d\d:\d\d:\d\d)", text):
-        month, day, year, clock = start.groups()
+    if start := re.search(rf"(?m)^# start_time = ({'|'.join(_MONTHS)}) (\d\d) (\d{{4}}) (\d\d:\d\d:\d\d)(.*)", text):
+        month, day, year, clock, whence = start.groups()
         # The first of January is day 1.
         counts |= dict.fromkeys(("timeJV2", "timeJ", "timeSCP"), f"days since {int(year) - 1}-12-31 00:00:00")
-        first = f"{year}-{_MONTHS.index(month) + 1:02}-{day} {clock}"
+        first = f"{year}-{_MONTHS.index(month) + 1:02}-{day} {clock}{' UTC' if re.search('UTC|NMEA', whence) else ''}"
         counts |= {name: f"{unit} since {first}" for name, unit in _SCANS.items()}
     return counts

@@ -65,7 +65,8 @@ def markers(table: Table, names: Sequence[str], source: Source, *, is_text: bool
     """The markers of a column that goes by these names: its header, or a long table's variable."""
     among = list(dict.fromkeys([*table.headers, *names])) if source.missing_in else []
     own = [words for name, words in source.missing_in.items() if set(names) & set(matching(name, among))]
-    own += [table.missing.get(name, ()) for name in names]
+    # What stands in for a number, such as `Ice`, is a true word in a column of text.
+    own += [tuple(word for word in table.missing.get(name, ()) if is_number(word) or not is_text) for name in names]
     given = {word.strip().lower() for words in (source.missing, *own) for word in words}
     usual = frozenset() if is_text or table.format in _WAVEFORMS else _MARKERS
     kept = {word.strip().lower() for word in source.not_missing}

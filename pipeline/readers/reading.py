@@ -20,6 +20,7 @@ from .local_times import ZONED_SHARE, remember, to_utc
 from .sids import looked_up
 from .sniffing import Sniffer
 from .splitting import WRONG_LENGTH
+from .stamps import at_stamped_edge, doubt_the_stamp
 from .table import FAULT
 
 # So many bytes are parsed at a time: enough to keep the parser busy, few enough to leave little behind.
@@ -76,7 +77,10 @@ def _read_apart_if_need_be(
     pieces: Mapping[int, Piece], sniffer: Sniffer, request: Request
 ) -> Iterator[tuple[Iterable[File], _Frames | None]]:
     """One file that trips the parser must not hold up the others."""
-    files = {n: File(n, piece, request.source, Report(missing=list(request.channels))) for n, piece in pieces.items()}
+    files = {
+        number: File(number, piece, request.source, Report(missing=list(request.channels)), timezone=request.timezone)
+        for number, piece in pieces.items()
+    }
     try:
         frames = _read_batch(files, sniffer, request)
     except PARSER_ERRORS as error:
@@ -93,6 +97,7 @@ def _read_apart_if_need_be(
 def _finished(file: File) -> Report:
     report = file.report
     report.unmapped, report.warnings = list(dict.fromkeys(report.unmapped)), list(dict.fromkeys(report.warnings))
+    report.meta = file.with_doubts(report.meta)
     report.memo = json.dumps(file.facts, separators=(",", ":")) if file.facts and report.head is not None else None
     return report
 
@@ -100,7 +105,8 @@ def _finished(file: File) -> Report:
 def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -> _Frames | None:
     decoded = decode(list(files.values()), sniffer, partial(numeric_headers, request=request), request.memory_budget)
     sheets, drafts = list[Sheet](), []
-    for sheet, plan in choose(decoded, request):
+    for sheet, plan in choose([at_stamped_edge(sheet, request) for sheet in decoded], request):
+        doubt_the_stamp(sheet, request)
         try:
             drafts.append(draft(sheet, plan, request).with_columns(_sheet=pl.lit(len(sheets), pl.UInt32)))
             sheets.append(sheet)
@@ -112,8 +118,7 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
     rows = pl.concat(drafts, how="diagonal")
     if len(drafts) > 1 or rows.height > sheets[0].table.cells.height:
         rows = rows.sort("_piece", "_line", maintain_order=True)
-    zone = pl.lit(request.timezone) if request.timezone else pl.col("_zone").fill_null(pl.lit(request.source.timezone))
-    rows = rows.with_columns(_zone=zone.cast(pl.String))
+    rows = rows.with_columns(pl.col("_zone").fill_null(pl.lit(request.source.timezone, pl.String)))
     _refuse_without_zone(rows, files)
     rows = to_utc(rows, files)
     remember(rows, files)

@@ -13,8 +13,9 @@ from .alignment import spans_of
 from .fields import DELIMITERS, SPACE, SPACE_BUT_TIME, split, trimmed
 from .headers import distinct, matching
 from .heading import Names, names_at, rows_below, separators_of
-from .layout import Head, is_toa5, is_unit_row, laid_out, with_preamble, with_units_of
+from .layout import Head, is_toa5, is_unit_row, laid_out, with_units_of
 from .listings import listed_head
+from .makers import with_preamble
 from .naming import true_names
 from .numbers import is_number, is_value, unit_after
 from .refusals import head_without_rows
@@ -187,7 +188,7 @@ def _head(lines: Sequence[str], at: int, separator: str, names: Names, time: Tim
     headers, row = distinct(cells), split(lines[at], separator)
     time = replace(time, roles=tuple((role, headers[n]) for (role, _), n in zip(time.roles, time_at, strict=True)))
     layout = laid_out(separator, cells, len(row) if len(trimmed(row)) <= len(cells) else 0, time, rows)
-    layout, meta = with_preamble(layout, lines[:top])
+    layout, meta = with_preamble(layout, lines[:top], lines[at])
     if separator not in DELIMITERS:
         layout = replace(layout, spans=spans_of(lines[names.at], names.cells))
     layout = with_units_of(layout, row)
@@ -217,5 +218,5 @@ def _described(lines: Sequence[str], separators: Sequence[str], source: Source) 
     ):
         end -= 1
     names = [*source.columns, *(f"column_{n}" for n in range(len(source.columns) + 1, n_fields + 1))]
-    layout, meta = with_preamble(laid_out(separator, names, n_fields, time, {}), lines[:end])
+    layout, meta = with_preamble(laid_out(separator, names, n_fields, time, {}), lines[:end], lines[at])
     return Head(layout, tuple(lines[:end]), lines[at], meta)

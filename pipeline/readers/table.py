@@ -35,11 +35,14 @@ class Table:
     # The headers of the time and of the sid, where the format fixes them. A source's settings come first.
     time: tuple[str, ...] = ()
     sid: str | None = None
-    # The zone that the file states for its wall-clock times: UTC, an offset or an IANA name.
+    # The zone that the file states for its wall-clock times: UTC, an offset, an IANA name or an abbreviation.
     zone: str | None = None
+    # Whose convention that zone is, if the file doesn't state it.
+    agency: str | None = None
     # For a table with a row per variable: the headers of the variable's name, its value and perhaps its unit.
     long: tuple[str, ...] = ()
-    # `table` is matched against the source's, `station` is the default sid, and `serial` can be looked up.
+    # `table` is matched against the source's, `station` is the default sid, `serial` can be looked up, and
+    # `stamp` is the edge of its interval that a time marks.
     meta: dict[str, Any] = field(default_factory=dict)
     # The text that `sid: {header: ...}` searches.
     preamble: str = ""

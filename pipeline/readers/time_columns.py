@@ -64,7 +64,10 @@ _SHAPES = {
 
 @dataclass(frozen=True)
 class TimeColumns:
-    """Headers by role. `stamp` holds a whole time; a `date` goes with a `clock`, or with parts such as `hour`."""
+    """Headers by role. `stamp` holds a whole time; a `date` goes with a `clock`, or with parts such as `hour`.
+
+    Where the clock is that of an interval's end and the date that of its start, `since` is the clock at the start.
+    """
 
     roles: tuple[tuple[str, str], ...]
     # The headers speak of time, so this is more than a column of dates that happened to be there.
@@ -80,25 +83,25 @@ class TimeColumns:
 
 
 @lru_cache(2**15)
-def _words(header: str) -> str:
+def words_of(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", header[:200]))).lower()
 
 
 @lru_cache(2**15)
 def part_of(header: str) -> str | None:
     """The part of a time that a header names. `mm` may be a month or a minute."""
-    plain = _words(re.sub(r"\(.*\)|\[.*\]| #\d+$|(?i:[ _](?:utc|local|lst|rtm))$", "", header[:200]))
+    plain = words_of(re.sub(r"\(.*\)|\[.*\]| #\d+$|(?i:[ _](?:utc|local|lst|rtm))$", "", header[:200]))
     if plain == "mm":
         return "mm"
     named = (
-        part for part, names in _PARTS.items() if re.fullmatch(names, plain) or re.fullmatch(names, _words(header))
+        part for part, names in _PARTS.items() if re.fullmatch(names, plain) or re.fullmatch(names, words_of(header))
     )
     return next(named, None)
 
 
 @lru_cache(2**15)
 def is_time_name(header: str) -> bool:
-    words = _words(header)
+    words = words_of(header)
     is_zone = len(words) < 12 and zone_in_header(header) is not None
     return part_of(header) != "zone" and (is_zone or _TIME_NAME.search(words) is not None)
 
@@ -159,13 +162,13 @@ def _search(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> TimeC
         extremes = {
             header
             for before, header in pairwise(row)
-            if shape_of(row[header]) == "clock" and re.search(r"\b(?:max|min|high|hi|low)\b", _words(before))
+            if shape_of(row[header]) == "clock" and re.search(r"\b(?:max|min|high|hi|low)\b", words_of(before))
         }
         if len(extremes) > 1:
             row = {header: cell for header, cell in row.items() if header not in extremes}
     named = [header for header in row if is_chosen or speaks_of_time(header)]
-    if not is_chosen and any(_words(header) == "max" for header in row):
-        named = [header for header in named if _words(header) != "min"]
+    if not is_chosen and any(words_of(header) == "max" for header in row):
+        named = [header for header in named if words_of(header) != "min"]
     roles, is_named = _roles({header: row[header] for header in named}, source, is_chosen=is_chosen), True
     if not roles or not TimeColumns(tuple(roles.items())).has_clock:
         shaped = {h: cell for h, cell in row.items() if h in named or shape_of(cell) in {"date", "stamp", "clock"}}
@@ -180,10 +183,10 @@ def _search(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> TimeC
 def _roles(row: Mapping[str, str], source: Source, *, is_chosen: bool) -> dict[str, str]:
     shapes = {header: shape_of(cell) for header, cell in row.items()}
     # A time in a stated zone is better than a local one, and the time of a reading better than that of its upload.
-    ranked = sorted(row, key=lambda header: (bool(_SIDE_TIME.search(_words(header))), not zone_in_header(header)))
+    ranked = sorted(row, key=lambda header: (bool(_SIDE_TIME.search(words_of(header))), not zone_in_header(header)))
 
     def shaped(*wanted: str, side: bool = True) -> list[str]:
-        return [h for h in ranked if shapes[h] in wanted and (side or not _SIDE_TIME.search(_words(h)))]
+        return [h for h in ranked if shapes[h] in wanted and (side or not _SIDE_TIME.search(words_of(h)))]
 
     parts = _parts(row, shapes)
     numbers = [h for h in shaped("long number") if is_chosen or _may_count_time(h, row[h])]
@@ -226,11 +229,11 @@ def _parts(row: Mapping[str, str], shapes: Mapping[str, str | None]) -> dict[str
         part = part_of(header)
         if part == "mm":
             # After `hour`, it is more likely rain.
-            part = "month" if "hour" not in parts else "minute" if len(_words(parts["hour"])) == 2 else None
+            part = "month" if "hour" not in parts else "minute" if len(words_of(parts["hour"])) == 2 else None
         if part in {"year", "month", "day", "doy", "minute", "ms"} and re.search(r"[.,]\d*[1-9]", row[header]):
             continue
         # One row that lacks its minute must not take the minutes from all the others.
-        is_lacking = shapes[header] is None and _words(header) in {"hour", "minute", "second", "hhmm"}
+        is_lacking = shapes[header] is None and words_of(header) in {"hour", "minute", "second", "hhmm"}
         is_name = part == "month" and row[header].isalpha()
         if part and (shapes[header] in {"number", "long number"} or is_name or is_lacking):
             parts.setdefault(part, header)
@@ -266,22 +269,22 @@ def _by_position(row: Mapping[str, str]) -> TimeColumns | None:
 def _may_count_time(header: str, cell: str) -> bool:
     """Five digits are a spreadsheet's days only under a header that doesn't speak of seconds."""
     is_serial = len(re.split("[.,]", cell)[0]) == 5
-    counts_seconds = re.search(r"\b(?:m?s|secs?|seconds|millis|min|elapsed|uptime|epoch|unix)\b|^t$", _words(header))
+    counts_seconds = re.search(r"\b(?:m?s|secs?|seconds|millis|min|elapsed|uptime|epoch|unix)\b|^t$", words_of(header))
     return is_time_name(header) and not (is_serial and counts_seconds)
 
 
 def _is_date_name(header: str) -> bool:
-    return not re.search(_TIME_WORDS, _words(header))
+    return not re.search(_TIME_WORDS, words_of(header))
 
 
 def _is_meant_as_clock(header: str, cell: str) -> bool:
     """Whether a column is the time of day, though this cell can't be read as one."""
-    is_plain = re.fullmatch(rf"(?:local |utc )?(?:uhr)?(?:{_TIME_WORDS})(?: utc| local| lst)?", _words(header))
+    is_plain = re.fullmatch(rf"(?:local |utc )?(?:uhr)?(?:{_TIME_WORDS})(?: utc| local| lst)?", words_of(header))
     return bool(is_plain) and shape_of(cell) is None
 
 
 def _is_clock_name(header: str) -> bool:
-    words = _words(header)
+    words = words_of(header)
     return bool(re.search(rf"\b(?:uhr)?(?:{_TIME_WORDS})\b", words)) or (
         len(words) < 5 and bool(zone_in_header(header))
     )

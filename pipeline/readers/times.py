@@ -9,10 +9,11 @@ import polars as pl
 
 from ..model.errors import UnreadableError
 from .files import File
+from .stated_zones import with_zones
 from .table import FAULT, Table
 from .time_columns import TimeColumns
-from .time_texts import NANOS, YEARS, clock_of, day_of, in_half_of_day, month_number, parse_texts, time_of_day
-from .zones import offset_seconds, zone_in_header, zone_named
+from .time_texts import DAY, NANOS, YEARS, clock_of, day_of, in_half_of_day, month_number, parse_texts, time_of_day
+from .zones import offset_seconds, zone_named
 
 Unit = Literal["us", "ns"]
 _ORDER_HINTS = {
@@ -46,26 +47,24 @@ def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) ->
     else:
         plain = _plain_iso(cells[roles["stamp"]]) if "stamp" in roles else None
         times = _written(table, roles, files) if plain is None else plain
-    wall, zone = pl.col("_wall"), pl.col("_zone")
+    wall = pl.col("_wall")
     for role, (scale, n_seconds) in _FINER.items():
         if role in roles and (role != "second" or "clock" in roles):
             extra = (_number(cells[roles[role]]) * scale).round().cast(pl.Int64, strict=False)
             wall += pl.when(extra.is_between(0, n_seconds * NANOS - 1)).then(extra)
     if "half" in roles:
         wall = in_half_of_day(wall, as_text(cells[roles["half"]]))
+    if "since" in roles:
+        # An interval that ends at an earlier time of day than it starts has run past midnight.
+        is_overnight = wall % DAY < clock_of(as_text(cells[roles["since"]]))["clock"]
+        is_at_24 = as_text(cells[roles["clock"]]).str.starts_with("24")
+        wall += pl.when(is_overnight & ~is_at_24).then(DAY).otherwise(0)
+    said = [times["_zone"]]
     if "zone" in roles:
         texts = as_text(cells[roles["zone"]])
         named = {text: zone_named(f"+{text}" if text[0].isdigit() else text, of_a_row=True) for text in _values(texts)}
-        zone = zone.fill_null(texts.replace_strict(named, default=None, return_dtype=pl.String))
-    if stated := stated_zone(table, columns):
-        zone = zone.fill_null(stated)
-    return times.select(_wall=wall, _zone=zone)
-
-
-def stated_zone(table: Table, columns: TimeColumns) -> str | None:
-    """The zone in the time columns' headers or units, or else in what the file says of itself."""
-    said = [text for role, h in columns.roles if role != "zone" for text in (h, table.units.get(h, ""))]
-    return next(filter(None, map(zone_in_header, said)), table.zone)
+        said.append(texts.replace_strict(named, default=None, return_dtype=pl.String))
+    return with_zones(times.select(_wall=wall), said, table, columns, files)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -4,12 +4,12 @@ import re
 from functools import lru_cache
 
 from ..model.time import parse_zone
+from .abbreviations import HOURS, HOURS_OF_A_ROW, offset_of
 
-_HOURS = {"UTC": 0, "GMT": 0, "UT": 0, "Z": 0, "ZULU": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7}
-_HOURS |= {"MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10, "JST": 9, "KST": 9, "SAST": 2}
-_HOURS |= {"AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "CEST": 2, "MESZ": 2, "EEST": 3, "WEST": 1}
-# Beside one time these mean winter time. Over a whole file, they as often mean the local time of all the year.
-_HOURS_OF_A_ROW = {"CET": 1, "MEZ": 1, "EET": 2, "WET": 0, "BST": 1, "AST": -4, "ADT": -3}
+# The source's zone without its daylight saving.
+STANDARD = "LST"
+_UTC = {"UTC", "GMT", "UT", "Z", "ZULU"}
+_ABBREVIATION = r"[A-Z]{2,4}T|MS[KD]|WIB|WITA|ChST"
 _OFFSET = r"(?:UTC|GMT)? ?([-+−]) ?(\d\d?)(?::?([0-5]\d)|\.0+)?(?::00)?(?: ?h(?:ours|rs)?)?"
 _IANA = r"\b(?:Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[\w/+-]+"
 _SEASON = r"(?:UTC|GMT) ?[-+−] ?\d[\d:]*|[A-Z]{1,3}[SDEM]T|MES?Z|UTC"
@@ -23,11 +23,12 @@ _KEY = re.compile(
 
 @lru_cache(4096)
 def zone_named(text: str, *, of_a_row: bool = False) -> str | None:
-    """The zone as an offset, `UTC` or an IANA name, if this text settles one."""
+    """The zone as an offset, `UTC` or an IANA name, or as an abbreviation that is yet to be given its meaning."""
     name = text.strip(" ()[]").upper()
-    hours = _HOURS.get(name, _HOURS_OF_A_ROW.get(name) if of_a_row else None)
-    if hours is not None:
-        return f"{hours:+03}:00" if hours else "UTC"
+    if name in _UTC:
+        return "UTC"
+    if name in HOURS or (of_a_row and (name in HOURS_OF_A_ROW or re.fullmatch(_ABBREVIATION, text.strip(" ()[]")))):
+        return name
     if (match := re.fullmatch(_OFFSET, name, re.IGNORECASE)) and int(match[2]) <= 14:
         offset = f"{int(match[2]):02}:{match[3] or '00'}"
         return "UTC" if offset == "00:00" else ("+" if match[1] == "+" else "-") + offset
@@ -38,6 +39,16 @@ def zone_named(text: str, *, of_a_row: bool = False) -> str | None:
             return None
         return text
     return None
+
+
+def is_abbreviation(zone: str) -> bool:
+    return zone.isalpha() and zone != "UTC"
+
+
+def usually(zone: str | None) -> str | None:
+    """With an abbreviation in its usual meaning."""
+    hours = (HOURS | HOURS_OF_A_ROW).get(zone or "")
+    return zone if hours is None else offset_of(hours)
 
 
 def offset_seconds(zone: str) -> int | None:
@@ -52,7 +63,7 @@ def zone_in_header(header: str) -> str | None:
 
     A pair such as `EST/EDT` settles none: it doesn't say when the clock changes.
     """
-    if (pair := re.search(_PAIR, header)) and zone_named(pair[1]) != zone_named(pair[2]):
+    if (pair := re.search(_PAIR, header)) and usually(zone_named(pair[1])) != usually(zone_named(pair[2])):
         return None
     if match := re.search(rf"{_IANA}|(?i:UTC|GMT) ?[-+−] ?\d[\d:.]*|(?<=[(\[ ])[-+]\d\d:?\d\d\b", header):
         return zone_named(match[0])
@@ -60,6 +71,11 @@ def zone_in_header(header: str) -> str | None:
         return None
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header)
     return next((zone for word in words if len(word) > 2 and (zone := zone_named(word))), None)
+
+
+def says_standard_time(header: str) -> bool:
+    """As in `Date/Time (LST)`, but not `LST/LDT`."""
+    return bool(re.search(r"(?<![A-Za-z])LST(?![A-Za-z]|.LDT)|(?i:local[ _]standard(?!.*daylight))", header))
 
 
 def zone_in_preamble(preamble: str) -> str | None:
@@ -72,4 +88,4 @@ def zone_in_preamble(preamble: str) -> str | None:
         elif noted := re.fullmatch(r"(\w+) \((.+)\)", value):
             value = noted[2] if zone_named(noted[2]) else noted[1]
         zones.add(zone_named(f"+{value}" if value.isdigit() and "offset" in match[0].lower() else value))
-    return zones.pop() if len(zones) == 1 else None
+    return max(zones, key=str) if len(set(map(usually, zones))) == 1 else None
