@@ -258,11 +258,12 @@ def test_two_rows_of_names_are_joined_and_the_lower_will_do_where_it_is_distinct
     assert rows_of(head + row + head + row, *channels, channels=channels) == [(1, 2, 3)] * 2
 
 
-def test_a_unit_after_each_number_is_the_columns_and_another_unit_is_unreadable():
-    reading = read_text(cells("50,5 °F", "51°F", "-- °F", "11 °C"))
+def test_a_unit_after_a_number_is_its_rows_and_one_of_another_kind_is_unreadable():
+    reading = read_text(cells("50,5 °F", "51°F", "-- °F", "11 °C", "12 mm"))
 
-    assert (reading.rows["temp"].to_list(), reading.reports[0].units) == ([50.5, 51, None, None], {"temp": "°F"})
-    assert reading.unreadable["_line"].to_list() == [5]
+    assert reading.rows.select("temp", "temp__unit").rows()[:4] == [(50.5, "°F"), (51, "°F"), (None, None), (11, "°C")]
+    assert reading.reports[0].units == {"temp": "°F"}
+    assert reading.unreadable["text"].to_list() == ["12 mm"]
 
 
 def test_files_with_one_head_keep_the_units_of_their_own_rows():

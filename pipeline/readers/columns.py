@@ -1,24 +1,27 @@
 """What the columns of a table hold, judged by their cells alone."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
 
 from ..model.errors import UnreadableError
+from ..model.units import conversion
 from . import limits
-from .feeds import Long, processing_of
+from .feeds import Long, as_made, processing_of
 from .files import File
-from .headers import distinct, is_unnamed, label
+from .headers import distinct, is_index, is_unnamed, label
 from .numbers import markers, read_numbers, read_text
+from .row_units import split_units, units_beside, units_in_column
 from .table import Table
 from .time_columns import is_time_name, shape_of
 from .times import as_text
+from .words import codes_in, is_about_a_limit, is_compass
 
 Kind = Literal["number", "text", "time"]
-_INDEX = re.compile(r"(?i)#|record|rec(?:no)?|index|id|row|no\.?|n|line#?|seq|elapsed.*|seconds|column 1|unnamed.*")
+_N_WORDS = 20
 
 
 @dataclass(frozen=True)
@@ -35,27 +38,88 @@ class Column:
     # It counts rows or seconds, and measures nothing.
     is_index: bool = False
     n_unreadable: int = 0
+    # The commonest words among its numbers, such as `<0.5` and `T`, and what its legend says that some numbers mean.
+    words: tuple[str, ...] = ()
+    codes: dict[str, str] = field(default_factory=dict, hash=False)
+    # Its text is points of the compass, which a channel of `kind: direction` reads.
+    is_compass: bool = False
+    # Each unit that its rows state. The values that are shown are all in its `unit`.
+    row_units: tuple[str, ...] = ()
 
 
-def typed_columns(table: Table, file: File, sid: str | None) -> list[tuple[Column, pl.Series]]:
-    """Each column with its values. One is of numbers if at least half of what it says is a number."""
-    cells, source = table.cells, file.source
+def typed_columns(
+    table: Table, file: File, sid: str | None, units: Mapping[str, pl.Series]
+) -> list[tuple[Column, pl.Series]]:
+    """Each column with its values, but for those that hold another's units. `units` are a long table's."""
+    cells, source, files = table.cells, file.source, {file.number: file}
     headers = [header for header in table.headers if not is_unnamed(header) or as_text(cells[header]).count()]
     maybe = {h: markers(table, [h], source) for h in headers if h != sid and not cells[h].dtype.is_temporal()}
-    numbers, found = read_numbers(table, maybe, {file.number: file}), []
+    bare = {header: split_units(cells[header], table.cell_units.get(header), None) for header in maybe}
+    stated = {**units, **{header: after for header, (_, after) in bare.items() if after is not None}}
+    for owner, header, beside in units_beside(table, list(maybe), None, files):
+        stated[owner] = stated[owner].fill_null(beside) if owner in stated else beside
+        headers = [other for other in headers if other != header]
+    numbers, found = (
+        read_numbers(replace(table, cells=cells.with_columns(c for c, _ in bare.values())), maybe, files),
+        [],
+    )
     for header, name in _short_names(table, headers, sid).items():
         values, unreadable = numbers.get(header, (None, None))
-        n_unreadable = 0 if unreadable is None else unreadable.count()
-        if values is None or n_unreadable > values.count() or _counts_time(header, values):
+        if values is None or _is_mostly_text(values, unreadable) or _counts_time(header, values):
             values = as_text(cells[header]) if header == sid else _texts(table, header, file)
             is_time = header != sid and _is_time(header, values)
-            column = Column(header, name, None, "time" if is_time else "text")
+            column = Column(
+                header, name, None, "time" if is_time else "text", is_compass=header != sid and is_compass(values)
+            )
         else:
-            unit, is_index = table.units.get(header) or label(header).unit, bool(_INDEX.fullmatch(header))
-            column = Column(header, name, unit, "number", is_index=is_index, n_unreadable=n_unreadable)
-        told = replace(column, processing=processing_of(table, header), description=table.descriptions.get(header))
+            column, values = _of_numbers(Column(header, name, None, "number"), values, stated.get(header), table, file)
+            if unreadable is not None:
+                words = (
+                    unreadable.drop_nulls().alias("word").value_counts().sort("count", "word", descending=[True, False])
+                )
+                column = replace(column, n_unreadable=unreadable.count(), words=tuple(words["word"].head(_N_WORDS)))
+        described = table.descriptions.get(header)
+        told = replace(
+            column, processing=processing_of(table, header), description=described, codes=codes_in(described)
+        )
         found.append((replace(told, serial=label(header).serial), values.alias(name)))
     return found
+
+
+def _is_mostly_text(values: pl.Series, unreadable: pl.Series | None) -> bool:
+    """A word such as `<0.5` counts as a number."""
+    if unreadable is None:
+        return False
+    n_limits = int(is_about_a_limit(unreadable, has_numbers=values.count() > 0).sum())
+    return unreadable.count() - n_limits > values.count() + n_limits
+
+
+def _of_numbers(
+    column: Column, values: pl.Series, stated: pl.Series | None, table: Table, file: File
+) -> tuple[Column, pl.Series]:
+    """With its unit, and with the rows that state another converted to it."""
+    header = column.header
+    own = (
+        []
+        if stated is None
+        else stated.filter(values.is_not_null() | (not values.count()))
+        .drop_nulls()
+        .unique(maintain_order=True)
+        .to_list()
+    )
+    unit = table.units.get(header) or label(header).unit or next(iter(own), None)
+    unit = unit and as_made(unit, table, header)
+    for other in own:
+        assert stated is not None and unit is not None
+        try:
+            factor, offset = conversion(as_made(other, table, header), unit)
+        except ValueError as error:
+            file.doubt(f"Some rows of `{header}` are in another unit than the first. {error}")
+            continue
+        if (factor, offset) != (1, 0):
+            values = (values * factor + offset).round_sig_figs(12).zip_with(stated.eq_missing(other), values)
+            file.report.warnings.append(f"the rows of `{header}` in {other} are shown in {unit}")
+    return replace(column, unit=unit, is_index=is_index(header), row_units=tuple(own)), values
 
 
 def _texts(table: Table, header: str, file: File) -> pl.Series:
@@ -97,16 +161,22 @@ def likely_sid(table: Table, times: pl.Series, long: Long | None) -> str | None:
     return min(found, key=lambda each: each[:2])[2] if found else None
 
 
-def widened(table: Table, times: pl.Series, long: Long, sid: str | None) -> tuple[Table, pl.Series]:
-    """A long table with a column per variable, and its times. Of two values for one cell, the later one stands."""
-    cells, key = table.cells, ["ts", "sid"]
+def widened(
+    table: Table, times: pl.Series, long: Long, sid: str | None, file: File
+) -> tuple[Table, pl.Series, dict[str, pl.Series]]:
+    """A long table with a column per variable, its times, and its rows' units. Of two values, the later stands."""
+    cells, key, units = table.cells, ["ts", "sid"], {}
+    others = [header for header in table.headers if header not in (sid, long.variable)]
+    beside = (
+        found for owner, _, found in units_beside(table, others, None, {file.number: file}) if owner == long.value
+    )
     rows = cells.select(
         "_line",
         ts=times,
         sid=cells[sid] if sid else pl.lit(""),
         variable=as_text(cells[long.variable]),
         value=cells[long.value],
-        unit=as_text(cells[long.unit]) if long.unit else None,
+        unit=units_in_column(cells[long.unit]) if long.unit else next(beside, pl.lit(None, pl.String)),
     ).drop_nulls("variable")
     variables = rows["variable"].unique(maintain_order=True).to_list()
     if len(variables) > limits.COLUMNS:
@@ -118,6 +188,7 @@ def widened(table: Table, times: pl.Series, long: Long, sid: str | None) -> tupl
     for variable, name in names.items():
         placed = wide.join(latest[variable,], on=key, how="left", maintain_order="left", nulls_equal=True)
         columns.append(placed["value"].alias(name))
-    units = {names[variable]: unit for variable, unit in rows.select("variable", "unit").drop_nulls().unique().rows()}
+        units[name] = placed["unit"]
     cells = pl.DataFrame(columns).with_columns(_piece=pl.lit(0, pl.UInt32))
-    return replace(table, cells=cells, units=table.units | units), wide["ts"]
+    cell_units = dict.fromkeys(names.values(), first) if (first := table.cell_units.get(long.value)) else {}
+    return replace(table, cells=cells, cell_units=cell_units), wide["ts"], units

@@ -123,9 +123,8 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
     unit: Literal["us", "ns"] = "ns" if (ts % 1000 != 0).any() else "us"
     ts = (ts if unit == "ns" else ts // 1000).cast(pl.Datetime(unit, "UTC" if zone else None))
     table.cells = table.cells.filter(is_good)
-    if long:
-        table, ts = widened(table, ts, long, sid)
-    columns = typed_columns(table, file, sid)
+    table, ts, units = widened(table, ts, long, sid, file) if long else (table, ts, {})
+    columns = typed_columns(table, file, sid, units)
     rows = pl.DataFrame([ts, *(values for _, values in columns)])
     return Description(
         format=table.format,

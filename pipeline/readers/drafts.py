@@ -1,26 +1,26 @@
 """From a sheet of cells to draft rows: a sid, what the clock showed, and a value per channel."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
 from ..model.errors import UnreadableError
 from ..model.units import spelled
+from ..settings import Channel
 from . import limits
 from .feeds import Long, feeds, long_of, processing_of, stated_unit
 from .files import File, Sheet
 from .headers import is_unnamed
 from .interface import Request
-from .numbers import Markers, markers, read_numbers, read_text
+from .row_units import units_beside, units_in_column
 from .sids import columns_by_device, sid_column, sids_of_parts
 from .table import FAULT, Table
 from .times import as_text, read_times
+from .values import Cells, read_values
 
-# Before a channel's name: the column with the text of its unreadable cells.
-UNREADABLE_IN = "_unreadable "
 _OVER_AN_INTERVAL = {"avg", "tot", "mean", "average", "sum", "wvc"}
 
 
@@ -84,9 +84,10 @@ def draft(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
     own = as_text(cells[plan.sid]) if plan.sid else None
     rows = timed_rows(sheet).with_columns(_series=pl.lit("") if own is None else own.fill_null(""))
     _report_unmapped(sheet, plan.unmapped)
+    beside = _units_beside(sheet, plan, request)
     if plan.long:
         sids = sids_of_parts(sheet) if own is None else own
-        return _long_rows(sheet, plan.long, rows.with_columns(sid=sids), request)
+        return _long_rows(sheet, plan.long, rows.with_columns(sid=sids), beside.get(plan.long.value), request)
     drafts = []
     for device, found in plan.feeds.items():
         _report(sheet, found, request)
@@ -95,7 +96,7 @@ def draft(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
             rows = rows.with_columns(_series=pl.lit(device))
         else:
             sids = sids_of_parts(sheet) if own is None else own
-        drafts.append(rows.with_columns(*_values(sheet, found, request), sid=sids))
+        drafts.append(rows.with_columns(*_values(sheet, found, beside, request), sid=sids))
     return pl.concat(drafts, how="diagonal") if len(drafts) > 1 else drafts[0]
 
 
@@ -108,22 +109,28 @@ def timed_rows(sheet: Sheet) -> pl.DataFrame:
     return rows.hstack(read_times(sheet.table, sheet.time, sheet.files))
 
 
-def _values(sheet: Sheet, found: dict[str, str], request: Request) -> list[pl.Series]:
-    table, texts = sheet.table, {name for name in found if request.channels[name].kind == "text"}
-    missing = {name: markers(table, [header], request.source, is_text=name in texts) for name, header in found.items()}
-    return _read(table, found, missing, texts, sheet)
+def _values(sheet: Sheet, found: dict[str, str], beside: Mapping[str, pl.Series], request: Request) -> list[pl.Series]:
+    cells = sheet.table.cells
+    sources = {name: Cells(cells[header], [header], beside.get(header)) for name, header in found.items()}
+    return read_values(sheet.table, sources, request.channels, sheet.files)
 
 
-def _read(
-    table: Table, found: dict[str, str], missing: dict[str, Markers], texts: Collection[str], sheet: Sheet
-) -> list[pl.Series]:
-    """A column per channel, and another where it has unreadable cells."""
-    numbers = read_numbers(table, {found[name]: missing[name] for name in found if name not in texts}, sheet.files)
-    columns = []
-    for name, header in found.items():
-        values, unreadable = (read_text(table.cells[header], missing[name]), None) if name in texts else numbers[header]
-        columns += [values.alias(name)] + ([] if unreadable is None else [unreadable.alias(UNREADABLE_IN + name)])
-    return columns
+def _units_beside(sheet: Sheet, plan: Plan, request: Request) -> dict[str, pl.Series]:
+    """By the header of some values, the units that another column gives them. That one is then not unmapped."""
+    table, fed, found = sheet.table, dict[str, list[Channel]](), dict[str, pl.Series]()
+    if plan.long and plan.long.unit:
+        return {plan.long.value: units_in_column(table.cells[plan.long.unit])}
+    for name, header in (pair for own in plan.feeds.values() for pair in own.items()):
+        fed.setdefault(header, []).append(request.channels[name])
+    fed |= {plan.long.value: list(request.channels.values())} if plan.long else {}
+    taken = {*(sheet.time.headers if sheet.time else ()), plan.sid, plan.long and plan.long.variable}
+    for owner, header, units in units_beside(table, [h for h in table.headers if h not in taken], fed, sheet.files):
+        if owner in fed:
+            found[owner] = units.fill_null(found[owner]) if owner in found else units
+            for piece in table.cells["_piece"].filter(units.is_not_null()).unique():
+                report = sheet.files[piece].report
+                report.unmapped = [other for other in report.unmapped if other != header]
+    return found
 
 
 def _report_unmapped(sheet: Sheet, headers: Sequence[str]) -> None:
@@ -154,7 +161,7 @@ def _report(sheet: Sheet, found: dict[str, str], request: Request) -> None:
 
 
 def _note(file: File, units: dict[str, str | None], request: Request) -> None:
-    """Notes that these channels are fed, in these units. A delivery has one unit for a channel."""
+    """Notes that these channels are fed, in these units. Its headers may give a channel only one."""
     file.report.missing = [name for name in file.report.missing if name not in units]
     for name, unit in units.items():
         if unit and not request.channels[name].source_unit:
@@ -167,40 +174,31 @@ def _note(file: File, units: dict[str, str | None], request: Request) -> None:
             file.report.units.setdefault(name, unit)
 
 
-def _long_rows(sheet: Sheet, long: Long, rows: pl.DataFrame, request: Request) -> pl.DataFrame:
+def _long_rows(sheet: Sheet, long: Long, rows: pl.DataFrame, units: pl.Series | None, request: Request) -> pl.DataFrame:
     """Each line stays a row of its own, with one channel filled. The fold puts the rows of one time together."""
     cells = sheet.table.cells
-    said = rows.select(
-        "_piece", FAULT, variable=as_text(cells[long.variable]), unit=as_text(cells[long.unit]) if long.unit else None
-    )
+    said = rows.select("_piece", FAULT, variable=as_text(cells[long.variable]))
     seen = said.filter(pl.col(FAULT).is_null()).drop_nulls("variable").unique(maintain_order=True)
     fed: dict[str, dict[int, str]] = {}
     for (piece,), own in seen.group_by("_piece", maintain_order=True):
-        for name, variable in _long_feeds(sheet, sheet.files[piece], own, request).items():
+        for name, variable in _long_feeds(sheet, sheet.files[piece], own["variable"].to_list(), request).items():
             fed.setdefault(name, {})[piece] = variable
-    found, missing, columns = {}, {}, []
-    texts = {name for name in fed if request.channels[name].kind == "text"}
+    sources = {}
     for name, variables in fed.items():
         is_own = pl.col("variable") == pl.col("_piece").replace_strict(variables, default=None)
-        found[name] = f"{long.value} of {name}"
-        columns.append(said.select(pl.when(is_own).then(cells[long.value]).alias(found[name])).to_series())
-        missing[name] = markers(sheet.table, [long.value, *variables.values()], request.source, is_text=name in texts)
-    values = _read(replace(sheet.table, cells=cells.with_columns(columns)), found, missing, texts, sheet)
+        own_cells = said.select(pl.when(is_own).then(cells[long.value]).alias(long.value)).to_series()
+        sources[name] = Cells(own_cells, [long.value, *dict.fromkeys(variables.values())], units)
+    values = read_values(sheet.table, sources, request.channels, sheet.files)
     return rows.with_columns(*values, _series=pl.col("_series") + "\x1f" + said["variable"].fill_null(""))
 
 
-def _long_feeds(sheet: Sheet, file: File, said: pl.DataFrame, request: Request) -> dict[str, str]:
-    """The variable of each channel in one piece, from its pairs of `variable` and `unit`."""
-    variables = said["variable"].unique(maintain_order=True).to_list()
+def _long_feeds(sheet: Sheet, file: File, variables: Sequence[str], request: Request) -> dict[str, str]:
+    """The variable of each channel in one piece."""
     try:
         found = feeds(request.channels, variables)
     except UnreadableError as error:
         file.refuse(error)
         return {}
-    for name, variable in found.items():
-        channel = request.channels[name]
-        for unit in said.filter(variable=variable)["unit"]:
-            unit = unit or stated_unit(sheet.table, variable, channel)
-            _note(file, {name: None if channel.kind == "text" else unit}, request)
+    _note(file, {name: stated_unit(sheet.table, each, request.channels[name]) for name, each in found.items()}, request)
     file.report.unmapped += [variable for variable in variables if variable not in found.values()][: limits.COLUMNS]
     return found

@@ -5,14 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..model.errors import UnreadableError
+from ..model.units import spelled
 from ..settings import Channel, Source
 from .headers import either, first_named, header_for, label, matching
 from .table import Table
+from .time_columns import words_of
 
 _VARIABLES = ["variable", "variablename", "parameter", "parametername", "param", "metric", "quantity", "field"]
 _VARIABLES += ["measurement", "channel", "var", "characteristicname", "observedproperty", "name", "sensor", "type"]
 _VARIABLES += ["entityid"]
-_VALUES = ("value", "val", "result", "reading", "datavalue", "resultvalue", "resultmeasurevalue", "wert", "valeur")
+VALUES = ("value", "val", "result", "reading", "datavalue", "resultvalue", "resultmeasurevalue", "wert", "valeur")
+_DIFFERENCES = {"degC": "delta_degC", "K": "delta_degC", "degF": "delta_degF"}
+_SPREADS = {"std", "sd", "stdev", "stddev", "dev", "range", "rng", "diff"}
+_SPREAD = re.compile(
+    r"\b(?:std? ?dev|std|sd|sigma|deviation|std ?err(?:or)?|standard error|range|spread|diff(?:erence)?"
+    r"|delta ?t(?:emp\w*)?|depression|anomaly|uncertainty)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ def long_of(table: Table, source: Source, taken: Sequence[str]) -> Long | None:
         return Long(*(header_for("long", name, headers) for name in named if name))
     if table.long:
         return Long(*table.long)
-    variable, value = first_named(headers, _VARIABLES), first_named(headers, _VALUES)
+    variable, value = first_named(headers, _VARIABLES), first_named(headers, VALUES)
     if variable == "entity_id":
         value = value or first_named(headers, ["state"])
     return Long(variable, value, first_named(headers, ("unit", "units", "uom"))) if variable and value else None
@@ -83,7 +91,15 @@ def stated_unit(table: Table, header: str, channel: Channel) -> str | None:
     found = label(header)
     if channel.kind == "text":
         return None
-    return table.units.get(header) or (None if found.is_guess and not _converts(found.unit, channel) else found.unit)
+    unit = table.units.get(header) or (None if found.is_guess and not _converts(found.unit, channel) else found.unit)
+    return unit and as_made(unit, table, header)
+
+
+def as_made(unit: str, table: Table, header: str) -> str:
+    """A spread or a difference of temperatures has no zero point to move: 0.9 degF of it are 0.5 degC."""
+    difference = _DIFFERENCES.get(spelled(unit))
+    is_spread = (processing_of(table, header) or "").lower() in _SPREADS or _SPREAD.search(words_of(label(header).name))
+    return difference if difference and is_spread else unit
 
 
 def processing_of(table: Table, header: str) -> str | None:

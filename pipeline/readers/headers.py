@@ -26,6 +26,7 @@ _SUFFIXES |= {unit: unit for unit in ("mm", "cm", "ft", "mbar", "psi", "mph", "p
 _QUALIFIERS = re.compile(r"(?i)min|max|avg|mean|std|sum|raw|in|out|[abdxyz]|[-+]?[\d.,]+ ?[a-z]{0,4}|\d[\d,]*")
 _SERIAL = re.compile(r"(?i)[ ,]*[(\[]?\b(?:LGR )?(?:S/N|SN#|SN:|serial(?: no\.?| number)?:)[ :#]*([\w-]+)[^)\]]*[)\]]?")
 _WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
+_INDEX = re.compile(r"(?i)#|record|rec(?:no)?|index|id|row|no\.?|n|line#?|seq|elapsed.*|seconds|column 1|unnamed.*")
 _LONGEST = 300
 
 
@@ -111,6 +112,11 @@ def distinct(cells: Sequence[str]) -> tuple[str, ...]:
 
 def is_unnamed(header: str) -> bool:
     return re.fullmatch(r"column \d+", header) is not None
+
+
+def is_index(header: str) -> bool:
+    """Whether a column counts rows or seconds, and measures nothing."""
+    return _INDEX.fullmatch(header) is not None
 
 
 def slug(text: str) -> str:

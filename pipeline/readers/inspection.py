@@ -66,11 +66,12 @@ def facts(found: Description) -> dict[str, Any]:
 
 
 def _column_facts(column: Column, values: pl.Series) -> dict[str, Any]:
-    told = {"name": column.header, "unit": column.unit, "type": column.type, "count": values.count()}
+    told: dict[str, Any] = {"name": column.header, "unit": column.unit, "type": column.type, "count": values.count()}
     if column.type != "number":
-        return told
+        return told | ({"compass": True} if column.is_compass else {})
     try:
         total = fsum(values.drop_nulls())
     except OverflowError:
         total = None
+    told |= {key: said for key in ("words", "codes", "row_units") if (said := getattr(column, key))}
     return told | {"min": values.min(), "max": values.max(), "sum": total, "unreadable": column.n_unreadable}

@@ -31,6 +31,11 @@ UNREADABLE = pl.Schema(
 )
 
 
+def unit_column(channel: str) -> str:
+    """The column of `Reading.rows` with the unit that each row states for this channel."""
+    return f"{channel}__unit"
+
+
 @dataclass(frozen=True)
 class Framing:
     """Where a file may be cut. Without a `line_end` it can only be read whole."""
@@ -97,6 +102,8 @@ class Report:
     missing: list[str] = field(default_factory=list)
     # The unit that the file states, by channel.
     units: dict[str, str] = field(default_factory=dict)
+    # By channel, each unit that some row states for itself. `units` holds for the other rows.
+    row_units: dict[str, list[str]] = field(default_factory=dict)
     # What the file says of itself, such as `table`, `serial` and `stamp`, and the `doubts` that a person must look
     # into. It is kept with the delivery, as JSON.
     meta: dict[str, Any] = field(default_factory=dict)
@@ -108,7 +115,7 @@ class Reading:
     """The pieces, read. Each data line is in `rows` or in `rejected`, whatever other pieces came with it.
 
     `rows` has `_piece` (the index of the piece), `_line`, `sid`, `ts` and a column per channel, in the file's unit,
-    with no NaN, infinity or negative zero.
+    with no NaN, infinity or negative zero. Where rows state their own units, those are in the channel's `unit_column`.
     """
 
     reports: list[Report]

@@ -15,6 +15,7 @@ from .zones import zone_in_header
 Pairs = tuple[tuple[str, Any], ...]
 
 _PROCESSING = {"smp", "avg", "tot", "min", "max", "std", "wvc", "tmx", "tmn", "smm", "med", "mean", "sum", "average"}
+_PROCESSING |= {"sd", "stdev", "stddev"}
 _TIME_PATTERN = re.compile(r"(?i)[(\[]?(?:[ymdhs]{1,4}[-/.: T]?){2,}.*|ts|rn")
 _FIELD_FORMAT = re.compile(r"\d*[sndSND]|[-=_:]{2,}")
 _HOBO_EVENT = re.compile(r"(?i)coupler|host conn|stopped|started|end of file|button|batt\w* (good|bad)|(good|bad) batt")
@@ -148,14 +149,8 @@ def _may_be_left_off(name: str, before: str) -> bool:
 
 
 def with_units_of(layout: Layout, row: Sequence[str]) -> Layout:
-    """Adds the units that the first row shows: after its numbers, or in a column beside the only value."""
+    """Adds the units that the first row shows after its numbers."""
     timed = layout.time.headers if layout.time else ()
     cells = {header: cell for header, cell in zip(layout.headers, row, strict=False) if header not in timed}
     after = {header: unit for header, cell in cells.items() if (unit := unit_after(cell))}
-    beside = {}
-    if len(cells) == 2 and {header.lower() for header in cells} == {"unit", "value"}:
-        unit_header, value_header = sorted(cells, key=str.lower)
-        beside = {value_header: cells[unit_header]} if cells[unit_header] else {}
-    if not (after or beside):
-        return layout
-    return replace(layout, units=tuple((dict(layout.units) | after | beside).items()), cell_units=tuple(after.items()))
+    return replace(layout, units=tuple((dict(layout.units) | after).items()), cell_units=tuple(after.items()))

@@ -1,5 +1,6 @@
 """Reading cells as numbers or as text: markers of a missing value, decimal commas and thousands separators."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +19,11 @@ _NO_NUMBER = (
     r"|none|nil|nd|n\.?a\.?|<na>|nat|missing|no ?data|m|\\n)$"
 )
 _MARKERS = frozenset({-999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0, -999999.0})
+# What NetCDF fills its whole numbers with. In a file that has types of its own, they are true values.
+_WHOLE_FILLS = frozenset({-32767.0, -2147483647.0, -9223372036854775806.0})
+_TYPED = {"NetCDF", "Parquet"}
+# Its fill for other numbers, which an export may round to any number of digits.
+_FILL, _FILL_ROUNDING = 9.969209968386869e36, 1e34
 # A waveform passes through every value.
 _WAVEFORMS = {"WAV", "FLAC"}
 
@@ -39,7 +45,11 @@ def is_number(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     """A number, or what stands in for one."""
-    return is_number(cell) or cell.lower() in _WORDS or (len(cell) < 20 and re.match(_NO_NUMBER, cell) is not None)
+    return (
+        is_number(cell.lstrip("<>≤≥"))
+        or cell.lower() in _WORDS
+        or (len(cell) < 20 and re.match(_NO_NUMBER, cell) is not None)
+    )
 
 
 def unit_after(cell: str) -> str | None:
@@ -68,17 +78,20 @@ def markers(table: Table, names: Sequence[str], source: Source, *, is_text: bool
     # What stands in for a number, such as `Ice`, is a true word in a column of text.
     own += [tuple(word for word in table.missing.get(name, ()) if is_number(word) or not is_text) for name in names]
     given = {word.strip().lower() for words in (source.missing, *own) for word in words}
-    usual = frozenset() if is_text or table.format in _WAVEFORMS else _MARKERS
+    usual = frozenset() if is_text or table.format in _WAVEFORMS else _MARKERS | {_FILL}
+    usual |= _WHOLE_FILLS if usual and table.format not in _TYPED else frozenset()
     kept = {word.strip().lower() for word in source.not_missing}
-    return Markers((_WORDS | given) - kept, (usual | _floats(given)) - _floats(kept))
+    return Markers((_WORDS | given) - kept, (usual | floats_in(given)) - floats_in(kept))
 
 
-def _floats(words: Iterable[str]) -> frozenset[float]:
+def floats_in(words: Iterable[str]) -> frozenset[float]:
+    """Of those words that are finite numbers."""
     found = set()
     for word in words:
         with suppress(ValueError):
-            found.add(float(word.replace(",", ".")))
-    return frozenset(found)
+            number = float(word.replace(",", "."))
+            found.add(_FILL if abs(number - _FILL) <= _FILL_ROUNDING else number)
+    return frozenset(filter(math.isfinite, found))
 
 
 def read_text(cells: pl.Series, missing: Markers) -> pl.Series:
@@ -90,11 +103,7 @@ def read_numbers(
     table: Table, wanted: Mapping[str, Markers], files: Mapping[int, File]
 ) -> dict[str, tuple[pl.Series, pl.Series | None]]:
     """By header: the numbers, and the text of the cells that are neither a number nor a marker, if there are any."""
-    cells = table.cells.with_columns(
-        pl.col(header).str.strip_chars().str.replace(rf"([\d-])\s*{pl.escape_regex(unit)}$", "$1")
-        for header, unit in table.cell_units.items()
-        if header in wanted and table.cells[header].dtype == pl.String
-    )
+    cells = table.cells
     spelled = {h: _tidied(cells[h]) for h in wanted if cells[h].dtype == pl.String}
     has_commas = any(texts.str.contains(",", literal=True).any() for texts in spelled.values())
     told = {file.source.decimal or file.facts.get("decimal") for file in files.values()} | {table.decimal}
@@ -120,7 +129,9 @@ def _without_markers(numbers: pl.Series, missing: Markers) -> pl.Series:
     is_present, low, high = number.is_finite(), numbers.min(), numbers.max()
     if isinstance(low, float) and isinstance(high, float):
         for marker in missing.numbers:
-            is_present &= number != marker if low <= marker <= high else True
+            rounding = _FILL_ROUNDING if marker == _FILL else 0
+            if low - rounding <= marker <= high + rounding:
+                is_present &= (number - marker).abs() > rounding if rounding else number != marker
     return (
         numbers.to_frame("number")
         .select(pl.when(is_present).then(pl.when(number == 0).then(0.0).otherwise(number)))

@@ -13,15 +13,17 @@ from ..model.threads import in_threads
 from ..model.time import micros
 from .choosing import choose
 from .decoding import decode, framing
-from .drafts import UNREADABLE_IN, draft, numeric_headers
+from .drafts import draft, numeric_headers
 from .files import PARSER_ERRORS, File, Sheet
-from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request
+from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request, unit_column
 from .local_times import ZONED_SHARE, remember, to_utc
+from .row_units import note_row_units
 from .sids import looked_up
 from .sniffing import Sniffer
 from .splitting import WRONG_LENGTH
 from .stamps import at_stamped_edge, doubt_the_stamp
 from .table import FAULT
+from .values import UNREADABLE_IN
 
 # So many bytes are parsed at a time: enough to keep the parser busy, few enough to leave little behind.
 _BATCH_BYTES = 12 * 2**20
@@ -48,7 +50,7 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
     )
     reports = [_finished(file) for files, _ in chain(*each) for file in files]
     parts = [nothing, *(frames for _, frames in chain(*each) if frames)]
-    rows, rejected, unreadable = (pl.concat(frames) for frames in zip(*parts, strict=True))
+    rows, rejected, unreadable = (pl.concat(frames, how="diagonal") for frames in zip(*parts, strict=True))
     del each, parts
     # polars would join the pieces anew for many a later step, and all columns at once.
     rows = pl.DataFrame([rows.drop_in_place(name).rechunk() for name in rows.columns])
@@ -127,7 +129,9 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
         rows = _by_serial(rows, files, request)
     if refused := [number for number, file in files.items() if file.report.error]:
         rows = rows.filter(~pl.col("_piece").is_in(refused))
-    return _sorted_out(rows.with_columns(_code=_audit(rows, request)), sheets, request)
+    frames = _sorted_out(rows.with_columns(_code=_audit(rows, request)), sheets, request)
+    note_row_units(frames[0], request.channels, files)
+    return frames
 
 
 def _refuse_without_zone(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
@@ -201,8 +205,9 @@ def _sorted_out(rows: pl.DataFrame, sheets: Sequence[Sheet], request: Request) -
     values = [
         pl.col(name) if name in rows else pl.lit(None, c.dtype).alias(name) for name, c in request.channels.items()
     ]
+    units = [column for column in map(unit_column, request.channels) if column in rows]
     return (
-        rows.select("_piece", "_line", "sid", "ts", *values),
+        rows.select("_piece", "_line", "sid", "ts", *values, *units),
         rejected,
         pl.concat([pl.DataFrame(schema=UNREADABLE), *unreadable]),
     )

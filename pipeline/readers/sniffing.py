@@ -69,10 +69,7 @@ def _shape(row: str, head: Head, timed: Sequence[int]) -> tuple[object, ...]:
     cells = split(row, head.layout.separator)
     has_value = any(is_value(cell) for at, cell in enumerate(cells[: head.layout.least]) if at not in timed)
     times = [cell.translate(_DIGITS) for at, cell in enumerate(cells) if at in timed or ":" in cell]
-    headers = head.layout.headers
-    units = [
-        cell if header.lower() == "unit" else unit_after(cell) for header, cell in zip(headers, cells, strict=False)
-    ]
+    headers, units = head.layout.headers, map(unit_after, cells)
     return len(cells), len(trimmed(cells)) <= len(headers), not cells or not cells[-1], has_value, *units, *times
 
 

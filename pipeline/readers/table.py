@@ -29,7 +29,7 @@ class Table:
     processing: dict[str, str] = field(default_factory=dict)
     # By header: markers of a missing value that hold for that column alone.
     missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    # By header: the unit that is written after each of its numbers, and the name without the upper row's part.
+    # By header: the unit that is written after its first number, and the name without the upper row's part.
     cell_units: dict[str, str] = field(default_factory=dict)
     short_names: dict[str, str] = field(default_factory=dict)
     # The headers of the time and of the sid, where the format fixes them. A source's settings come first.

@@ -59,6 +59,9 @@ class Source(StructuredOptions, SignalSourceOptions):
     missing: Words = Field((), description="Markers of a missing value, beside the usual words.")
     missing_in: dict[str, Words] = Field({}, description="Markers of a missing value in one column, by its header.")
     not_missing: Words = Field((), description="Usual markers, such as -999, that are true values here.")
+    unit_columns: dict[str, Words] = Field(
+        {}, description="By the header of a column of units, the columns that they are of; found if that is plain."
+    )
     long: LongTable | None = Field(None, description="For a table with a row per variable; found if plainly named.")
     columns: Words = Field((), description="The names of the first columns, for a file without a header.")
     skip: int = Field(0, ge=0, description="How many lines at the top are neither header nor data.")

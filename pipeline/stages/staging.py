@@ -14,6 +14,7 @@ from ..model.flags import Audit
 from ..model.manifests import idemp_key
 from ..model.runs import by_runs
 from ..model.time import HOUR_US, TIME, hour_of, iso
+from ..model.units import is_label, spelled
 from ..readers import Piece, Reading, Report, Request
 from ..rules.fold import unit_column
 from ..settings import DatasetSettings, Source
@@ -49,14 +50,20 @@ def read(
 
 
 def _unit_problem(piece: Piece, report: Report, settings: DatasetSettings) -> str | None:
-    for name, stated in report.units.items():
-        try:
-            settings.channels[name].conversion(stated)
-        except ValueError as error:
+    of_rows = [(name, unit) for name, stated in report.row_units.items() for unit in stated]
+    for name, stated in [*report.units.items(), *of_rows]:
+        channel, problem = settings.channels[name], f"{piece.path}: the file gives channel `{name}` in `{stated}`"
+        # `source_unit` or a label may stand in for a file's one unit, but would hide that its rows differ.
+        fixed = channel.source_unit or (channel.unit if is_label(channel.unit or "") else None)
+        if fixed and spelled(stated) not in (spelled(report.units.get(name, "")), spelled(fixed)):
             return (
-                f"{piece.path}: the file gives channel `{name}` in `{stated}`. {error} "
-                "Set `source_unit` for this channel in sensorlake.yaml, then run again."
+                f"{problem} on some rows only. Give the channel a `unit` that they all convert to, "
+                "and no `source_unit`, in sensorlake.yaml, then run again."
             )
+        try:
+            channel.conversion(stated)
+        except ValueError as error:
+            return f"{problem}. {error} Set `source_unit` for this channel in sensorlake.yaml, then run again."
     return None
 
 
@@ -80,6 +87,7 @@ def described(report: Report, extent: dict[str, Any], digest: str) -> Delivery:
     """The fields of a delivery's record that come from reading it."""
     sids, n_rejected = extent.get("sids", []), extent.get("n_rejected", 0)
     ts_range = (iso(extent["t0"]), iso(extent["t1"])) if sids else None
+    row_units = {"row_units": report.row_units} if report.row_units else {}
     return {
         **dict.fromkeys(("t0", "t1", "hour", "hour_end")),
         **dict.fromkeys(("n_new", "n_revised", "n_duplicate", "n_unreadable"), 0),
@@ -92,7 +100,7 @@ def described(report: Report, extent: dict[str, Any], digest: str) -> Delivery:
         "idemp_key": idemp_key(sids, ts_range, digest),
         "unmapped": json.dumps(report.unmapped),
         "missing": json.dumps(report.missing),
-        "meta": json.dumps(report.meta | {"units": report.units}, default=str),
+        "meta": json.dumps(report.meta | {"units": report.units} | row_units, default=str),
     }
 
 
@@ -120,8 +128,9 @@ def record_reading(
     read_count = by_piece({piece: delivery["read"] for piece, delivery in deliveries.items()}, pl.Int64())
     rows = theirs(reading.rows, "_delivery").with_columns(_hour=settings.hour())
     for name in {name for piece in deliveries for name in reading.reports[piece].units}:
-        stated = {piece: reading.reports[piece].units.get(name) for piece in deliveries}
-        rows = rows.with_columns(by_piece(stated, pl.String()).alias(unit_column(name)))
+        stated = by_piece({piece: reading.reports[piece].units.get(name) for piece in deliveries}, pl.String())
+        column = unit_column(name)
+        rows = rows.with_columns((pl.col(column).fill_null(stated) if column in rows else stated).alias(column))
     change.add("unreadable", theirs(reading.unreadable, "delivery").with_columns(line="_line", read=read_count))
     rejected = theirs(reading.rejected, "delivery")
     if rejected.height:

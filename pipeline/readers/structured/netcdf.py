@@ -197,6 +197,9 @@ def _describe(table: Table, header: str, variable: Any) -> None:
         table.descriptions[header] = description
     if re.search(r"time: *sum", _text(variable, "cell_methods")):
         table.processing[header] = "Tot"
+    said = " ".join(_text(variable, name) for name in ("cell_methods", "units_metadata", "standard_name"))
+    if re.search(r": *(?:standard_deviation|range|difference)\b|standard_error|_anomaly|_difference", said):
+        table.processing[header] = "Diff"
 
 
 def _about(file: Any, clock: Any) -> dict[str, str]:

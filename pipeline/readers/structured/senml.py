@@ -18,7 +18,8 @@ _LABELS = {*_BASES, *_VALUES, "n", "u", "t", "ut"}
 # Smaller times count from the moment of sending, which a file doesn't record.
 _FIRST_ABSOLUTE, _LAST_TIME = 2**28, 2**33
 _UNITS = {"Cel": "degC", "%RH": "percent", "%EL": "percent", "/": "1", "lat": "degree", "lon": "degree"}
-_UNITS |= {"C": "coulomb", "F": "farad"}
+# The standard makes a bare `%` a ratio from 0 to 1, like `/`.
+_UNITS |= {"%": "1", "/100": "percent", "/1000": "permille", "C": "coulomb", "F": "farad"}
 _LONG = {"line": pl.Int64, "device": pl.String, "time": pl.String, "name": pl.String, "value": pl.String}
 
 
