@@ -35,11 +35,11 @@ def zipped(**members):
     return buffer.getvalue()
 
 
-def workbook(**sheets):
+def workbook(date_1904=False, **sheets):
     import xlsxwriter
 
     options = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True, "in_memory": True}
-    with xlsxwriter.Workbook(buffer := io.BytesIO(), options) as book:
+    with xlsxwriter.Workbook(buffer := io.BytesIO(), options | {"date_1904": date_1904}) as book:
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
             for number, row in rows.items() if isinstance(rows, dict) else enumerate(rows):

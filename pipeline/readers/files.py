@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -28,6 +29,8 @@ class File:
     date_order: str | None = None
     # Overrides even a zone that the file states.
     timezone: str | None = None
+    # The first and the last time that the dataset would take.
+    period: tuple[datetime | None, datetime | None] = (None, None)
     # What it states of its zone has a meaning only with the source's `timezone`.
     needs_timezone: bool = False
     doubts: list[str] = field(default_factory=list)

@@ -60,7 +60,7 @@ def _variables(text: str) -> _Found | None:
         return None
     units[names.index(time)] = counts[time]
     descriptions = ["" if name == "flag" else description.strip() for name, description, _ in listed]
-    return SPACE, names, {"units": units, "descriptions": descriptions}, TimeColumns((("elapsed", time),))
+    return SPACE, names, {"units": units, "descriptions": descriptions}, TimeColumns((("stamp", time),))
 
 
 def _unit(bracket: str) -> str:

@@ -79,10 +79,7 @@ def _read_apart_if_need_be(
     pieces: Mapping[int, Piece], sniffer: Sniffer, request: Request
 ) -> Iterator[tuple[Iterable[File], _Frames | None]]:
     """One file that trips the parser must not hold up the others."""
-    files = {
-        number: File(number, piece, request.source, Report(missing=list(request.channels)), timezone=request.timezone)
-        for number, piece in pieces.items()
-    }
+    files = {number: _opened(number, piece, request) for number, piece in pieces.items()}
     try:
         frames = _read_batch(files, sniffer, request)
     except PARSER_ERRORS as error:
@@ -94,6 +91,12 @@ def _read_apart_if_need_be(
         for file in files.values():
             file.give_up(error)
     yield files.values(), frames
+
+
+def _opened(number: int, piece: Piece, request: Request) -> File:
+    period = request.start, min(filter(None, (request.end, request.latest)), default=None)
+    report = Report(missing=list(request.channels))
+    return File(number, piece, request.source, report, timezone=request.timezone, period=period)
 
 
 def _finished(file: File) -> Report:

@@ -10,6 +10,8 @@ from ..settings import Source
 from .interface import Piece
 
 LINE, TEXT, FAULT = "_line", "_text", "_fault"
+# The unit of a time that counts from 1970, in seconds or in any of their thousandths.
+UNIX_TIME = "Unix time"
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Table:
     zone: str | None = None
     # Whose convention that zone is, if the file doesn't state it.
     agency: str | None = None
+    # By how many days a spreadsheet's serial numbers fall short, if it counts them from 1904.
+    serial_shift: int = 0
     # For a table with a row per variable: the headers of the variable's name, its value and perhaps its unit.
     long: tuple[str, ...] = ()
     # `table` is matched against the source's, `station` is the default sid, `serial` can be looked up, and

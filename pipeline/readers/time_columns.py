@@ -32,6 +32,7 @@ _PARTS = {
     "hour": "hours?|hr|hh|stunde|uur",
     "minute": "minutes?|min|mn|mi|minuut",
     "second": "seconds?|secs?|ss|sekunde",
+    "seconds": "sod|sec(?:ond)?s? (?:of (?:the )?day|(?:since|from|after|past) midnight)|time (?:s|secs?|seconds)",
     "hhmm": "hhmm|hr ?min|hour ?min(?:ute)?",
     "hhmmss": "hhmmss",
     "ms": "ms|msecs?|millis(?:econds?)?",
@@ -149,7 +150,7 @@ def _find(row: Mapping[str, str], source: Source, fixed: Sequence[str]) -> TimeC
 
 def _formatted(row: Mapping[str, str], time_format: str) -> TimeColumns | None:
     named = [header for header, cell in row.items() if speaks_of_time(header) and re.search(r"\d", cell)]
-    n_words, taken = len(time_format.split()), list[str]()
+    n_words, taken = 1 if " since " in time_format else len(time_format.split()), list[str]()
     for header in named:
         if sum(len(row[header].split()) for header in taken) < n_words:
             taken.append(header)
@@ -232,6 +233,8 @@ def _parts(row: Mapping[str, str], shapes: Mapping[str, str | None]) -> dict[str
             part = "month" if "hour" not in parts else "minute" if len(words_of(parts["hour"])) == 2 else None
         if part in {"year", "month", "day", "doy", "minute", "ms"} and re.search(r"[.,]\d*[1-9]", row[header]):
             continue
+        if part == "seconds" and not re.fullmatch(r"\d{1,5}(?:[.,]\d+)?", row[header]):
+            continue
         # One row that lacks its minute must not take the minutes from all the others.
         is_lacking = shapes[header] is None and words_of(header) in {"hour", "minute", "second", "hhmm"}
         is_name = part == "month" and row[header].isalpha()
@@ -255,6 +258,8 @@ def _clock_in_parts(parts: Mapping[str, str], digits: Sequence[str]) -> dict[str
             return {role: parts[role] for role in roles}
     if "hour" in parts:
         return {"hour": parts["hour"]}
+    if "seconds" in parts:
+        return {"seconds": parts["seconds"]}
     return {"digits": digits[0]} if digits else {}
 
 
@@ -270,7 +275,7 @@ def _may_count_time(header: str, cell: str) -> bool:
     """Five digits are a spreadsheet's days only under a header that doesn't speak of seconds."""
     is_serial = len(re.split("[.,]", cell)[0]) == 5
     counts_seconds = re.search(r"\b(?:m?s|secs?|seconds|millis|min|elapsed|uptime|epoch|unix)\b|^t$", words_of(header))
-    return is_time_name(header) and not (is_serial and counts_seconds)
+    return is_time_name(header) and (" since " in header or not (is_serial and counts_seconds))
 
 
 def _is_date_name(header: str) -> bool:

@@ -39,6 +39,7 @@ _DATE = (
     r"|(?<one>[0-9]{1,2})[-/.] ?(?<other>[0-9]{1,2})[-/.] ?(?<last>[0-9]{4}|[0-9]{2})"
     rf"|(?<named_day>[0-9]{{1,2}})\.?[-/ ]?(?<name>{_NAME})\.?[-/ ,]*(?<named_year>[0-9]{{4}}|[0-9]{{2}}))"
 )
+_CALENDAR_DIGITS = r"^\d{4}(?:0[1-9]|1[0-2])[0-3]\d(?:[0-2]\d(?:\d\d(?:\d\d(?:\d{3}|\.\d+)?)?)?)?$"
 # A sketch that prints each part as a number writes 9:0:5. In 09:00:5, a digit was lost.
 _UNPADDED = (
     (r":\d\b", r"(^|[ T])((?:1?\d|2\d):(?:[1-5]?\d)):(\d)($| )", "$1$2:0$3$4"),
@@ -158,7 +159,7 @@ def clock_of(texts: pl.Series) -> pl.DataFrame:
 
 
 def parse_texts(texts: pl.Series, *, year_first: bool) -> pl.DataFrame:
-    """For each `text`: its `wall` time and `zone`, and what it is as an `epoch` number.
+    """For each `text`: its `wall` time and `zone`, or what a bare number is as `calendar` digits, `epoch` or `serial`.
 
     Where the day may be first or second, the text `is_open`, `wall` has the day first, and `swapped` the month.
     """
@@ -167,17 +168,21 @@ def parse_texts(texts: pl.Series, *, year_first: bool) -> pl.DataFrame:
 
 
 def _parsed(texts: pl.Series, year_first: bool) -> pl.DataFrame:
-    # These can only be epochs: the other patterns would take long to find that out.
-    if texts.str.contains(r"^(?:1[0-7][0-9]{8}|[0-9]{13}|[0-9]{16}|[0-9]{19})(?:\.[0-9]*)?$").all():
-        nothing = pl.lit(None, pl.Int64)
+    nothing, is_number = pl.lit(None, pl.Int64), texts.str.contains(r"^[0-9]{5,}(?:[.,][0-9]*)?$")
+    counts = {
+        "epoch": _epoch() if texts.str.contains("^[0-9]{9}").any() else nothing,
+        "serial": _serial() if texts.str.contains("^[0-9]{5}(?:[.,]|$)").any() else nothing,
+    }
+    # The patterns would take long to find out that these are no dates.
+    if is_number.all() and not texts.str.contains(_CALENDAR_DIGITS).any():
         return texts.to_frame("text").with_columns(
-            zone=pl.lit(None, pl.String), wall=nothing, swapped=nothing, is_open=False, epoch=_epoch()
+            zone=pl.lit(None, pl.String), wall=nothing, swapped=nothing, is_open=False, calendar=nothing, **counts
         )
     plain = _rewritten(texts, _REWRITES)
     parts = _with_zones(plain.str.extract_groups(rf"^{_DATE}(?:(?:[T_:-]|,? (?:at |- )?){_CLOCK}|Z)?$").struct.unnest())
     one, other, last = _int("one"), _int("other"), _int("last")
     has_year_first = (pl.col("last").str.len_bytes() == 2) & year_first
-    days = [pl.lit(None, pl.Int64)]
+    days = [nothing]
     for group, day in (
         ("day", day_of(_int("year"), month_number(pl.col("month")), _int("day"))),
         ("doy", day_of(_int("year"), doy=_int("doy"))),
@@ -188,14 +193,15 @@ def _parsed(texts: pl.Series, year_first: bool) -> pl.DataFrame:
     parts = parts.with_columns(
         text=texts, clock=pl.when(pl.col("hour").is_null()).then(0).when("has_zone_or_none").then(_clock())
     )
-    has_numbers = texts.str.contains(r"^\d{5}").any()
+    wall = pl.coalesce(days) + pl.col("clock")
     return parts.select(
         "text",
         "zone",
-        wall=(pl.coalesce(days) + pl.col("clock")).fill_null(_serial() if has_numbers else pl.lit(None, pl.Int64)),
-        swapped=day_of(last, one, other) + pl.col("clock") if parts["one"].count() else pl.lit(None, pl.Int64),
+        wall=pl.when(~is_number).then(wall),
+        swapped=day_of(last, one, other) + pl.col("clock") if parts["one"].count() else nothing,
         is_open=one.is_not_null() & ~has_year_first,
-        epoch=_epoch() if has_numbers else pl.lit(None, pl.Int64),
+        calendar=pl.when(is_number).then(wall),
+        **counts,
     )
 
 

@@ -9,9 +9,11 @@ import polars as pl
 
 from ..model.errors import UnreadableError
 from .files import File
+from .origins import COUNT, origin_of
 from .stated_zones import with_zones
 from .table import FAULT, Table
 from .time_columns import TimeColumns
+from .time_numbers import read_numbers_as_times
 from .time_texts import DAY, NANOS, YEARS, clock_of, day_of, in_half_of_day, month_number, parse_texts, time_of_day
 from .zones import offset_seconds, zone_named
 
@@ -31,8 +33,8 @@ def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) ->
     """For each row `_wall`, in nanoseconds since 1970 as if the clock ran on UTC, and the `_zone` that is stated."""
     cells, roles = table.cells, dict(columns.roles)
     source = next(iter(files.values())).source
-    if "elapsed" in roles:
-        times = _elapsed(cells[roles["elapsed"]], table.units[roles["elapsed"]])
+    if counted := _counted(table, columns, source.time_format):
+        times = _elapsed(cells[columns.headers[0]], counted)
     elif source.time_format and "text" in roles and not cells[roles["text"]].dtype.is_temporal():
         try:
             times = _formatted(cells, columns, source.time_format)
@@ -96,17 +98,32 @@ def _typed(times: pl.Series) -> pl.DataFrame:
     return frame.select(_wall=pl.when(fits).then(ticks * scale), _zone=pl.lit("UTC" if zone else None, pl.String))
 
 
+def _counted(table: Table, columns: TimeColumns, time_format: str | None) -> str | None:
+    """The unit of a time that counts from an origin: as the source gives it, or else the file."""
+    header = columns.headers[0]
+    if table.cells[header].dtype.is_temporal() or columns.roles[0][0] not in {"stamp", "text"}:
+        return None
+    said = time_format or table.units.get(header) or re.sub(r".*[(\[](.* .*)[)\]]$", r"\1", header)
+    if (found := COUNT.search(said)) is None:
+        return None
+    # Unix time is known by its size, however its origin is spelled. An export may write times out, and keep the unit.
+    is_unix = re.match(r"(?i)(?:milli|m)?s\w* since \D*(?:0?1\D+)*1970(?:\D+0?1)*(?:[ T][0:.]+)?(?:\D*)$", found[0])
+    return found[0] if time_format or (not is_unix and _number(table.cells[header]).count()) else None
+
+
 def _elapsed(cells: pl.Series, unit: str) -> pl.DataFrame:
     """From counts of a unit such as `days since 2025-12-31 00:00:00`. A whole second within the last digit is meant."""
-    step, _, origin = unit.partition(" since ")
-    start = pl.lit(origin[:19]).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False).cast(pl.Int64)
-    size = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}[step]
-    seconds = pl.col("count") * size
-    doubt = size / pl.lit(10.0).pow(pl.col("text").str.extract(r"\.(\d*)").str.len_bytes().fill_null(0))
-    seconds = pl.when((seconds - seconds.round()).abs() < doubt / 2).then(seconds.round()).otherwise(seconds)
-    millis = start + pl.when(pl.col("count").is_between(0, 2**32)).then(seconds * 1000).round().cast(pl.Int64)
-    counts = pl.DataFrame({"text": as_text(cells), "count": _number(cells)})
-    return _typed(counts.select(millis.cast(pl.Datetime("ms"))).to_series())
+    origin, texts, counts = origin_of(unit), as_text(cells).str.replace(",", ".", literal=True), _number(cells)
+    digits = texts.str.extract_groups(r"^(?<whole>\d+)(?:\.(?<fraction>\d*))?$").struct.unnest()
+    whole = digits["whole"].cast(pl.Int64, strict=False).fill_null(counts.floor().cast(pl.Int64, strict=False))
+    fraction = ("0." + digits["fraction"] + "0").cast(pl.Float64).fill_null(counts - whole)
+    seconds, size = pl.lit(fraction) * (origin.step / NANOS), origin.step / NANOS
+    doubt = size / pl.lit(10.0).pow(digits["fraction"].str.len_bytes())
+    meant = pl.when((seconds - seconds.round()).abs() < doubt / 2).then(seconds.round() / size).otherwise(fraction)
+    # Unix time is in UTC, whether or not that is said.
+    zone = origin.zone or (None if origin.start else "UTC")
+    times = origin.times(whole, pl.select(meant).to_series())
+    return times.to_frame("_wall").with_columns(_zone=pl.lit(zone, pl.String))
 
 
 def _plain_iso(texts: pl.Series) -> pl.DataFrame | None:
@@ -179,20 +196,23 @@ def _written(table: Table, roles: dict[str, str], files: Mapping[int, File]) -> 
         if "date" in roles and len(roles) > 1:
             rows = rows.with_columns(pl.col("text").str.replace(r"[ T]0?0:00(:00(\.0+)?)?$", ""))
         said = f"{header} {table.units.get(header, '')}"
-        times = _from_texts(rows, said, files)
+        times = _from_texts(rows, said, table, files, is_date="date" in roles)
     if "clock" in roles:
         clocks = clock_of(as_text(cells[roles["clock"]]))
         return times.select(_wall=pl.col("_wall") + clocks["clock"], _zone=clocks["zone"])
-    if clock := [role for role in ("hour", "hhmm", "hhmmss", "digits") if role in roles]:
+    if clock := [role for role in ("hour", "hhmm", "hhmmss", "seconds", "digits") if role in roles]:
         return times.with_columns(pl.col("_wall") + _clock_from_parts(cells, roles, clock[0], files))
     return times
 
 
-def _from_texts(rows: pl.DataFrame, said: str, files: Mapping[int, File]) -> pl.DataFrame:
-    """`said` is the header and its unit, which may tell the order of the date or that numbers are epochs."""
+def _from_texts(
+    rows: pl.DataFrame, said: str, table: Table, files: Mapping[int, File], *, is_date: bool
+) -> pl.DataFrame:
+    """`said` is the header and its unit, which may tell the order of the date or what numbers count."""
     hint = next((order for order, hint in _ORDER_HINTS.items() if re.search(hint, said, re.IGNORECASE)), None)
     source = next(iter(files.values())).source
     parsed = parse_texts(rows["text"].unique(), year_first="ymd" in (hint, source.date_order))
+    parsed = parsed.with_columns(pl.col("serial") + table.serial_shift * DAY)
     rows = rows.join(parsed, on="text", how="left", maintain_order="left")
     wall = pl.col("wall")
     if parsed["is_open"].any():
@@ -200,15 +220,8 @@ def _from_texts(rows: pl.DataFrame, said: str, files: Mapping[int, File]) -> pl.
             _refuse_if_year_may_be_first(rows, files)
         month_first = [piece for piece, order in _date_orders(rows, hint, files).items() if order == "mdy"]
         wall = pl.when(pl.col("is_open") & pl.col("_piece").is_in(month_first)).then("swapped").otherwise(wall)
-    is_epoch = pl.col("epoch").is_not_null() & wall.is_null()
-    if parsed.select((pl.col("epoch").is_not_null() & pl.col("wall").is_not_null()).any()).item():
-        # Ten digits may be the hour 2026030109, or seconds since 1970, of which hardly any also read as an hour.
-        share = wall.is_not_null().filter(pl.col("epoch").is_not_null()).mean().over("_piece")
-        is_epoch |= pl.col("epoch").is_not_null() & ((share <= 0.75) | bool(re.search("(?i)epoch|unix", said)))
-    return rows.select(
-        _wall=pl.when(is_epoch).then("epoch").otherwise(wall),
-        _zone=pl.when(is_epoch).then(pl.lit("UTC")).otherwise("zone"),
-    )
+    rows = read_numbers_as_times(rows.with_columns(wall=wall), said, files, is_date=is_date)
+    return rows.select(_wall="wall", _zone="zone")
 
 
 def _is_sound(cells: pl.DataFrame) -> pl.Expr:
@@ -309,6 +322,7 @@ def _clock_from_parts(cells: pl.DataFrame, roles: dict[str, str], role: str, fil
         for name, (h, m, s) in spellings.items()
     }
     clocks["days"] = (pl.when(number.is_between(0, 1)).then(number) * 86_400).round().cast(pl.Int64) * NANOS
+    clocks["seconds"] = (pl.when(number.is_between(0, 86_400)).then(number) * 10**6).round().cast(pl.Int64) * 1000
     if role in clocks or "minute" in roles:
         return parts.select(clocks.get(role, clocks["hours"])).to_series()
     spelling = pl.col("_piece").replace_strict(_clock_spellings(parts, role, roles[role], files), default=None)
@@ -316,16 +330,21 @@ def _clock_from_parts(cells: pl.DataFrame, roles: dict[str, str], role: str, fil
 
 
 def _clock_spellings(parts: pl.DataFrame, role: str, header: str, files: Mapping[int, File]) -> dict[int, str]:
-    """A time of day in digits alone: `15` may be 15:00 or 00:15."""
+    """A time of day in digits alone: `15` may be 15:00 or 00:15, and `43200` may be 04:32 or noon."""
+    number, steps = pl.col("number"), pl.col("number").drop_nulls().unique().sort().diff().drop_nulls()
+    is_no_clock = (number % 100 > 59) | ((number // 100 % 100 > 59) & (number.max() > 9999))
     signs = parts.group_by("_piece").agg(
         # One damaged cell must not decide.
         high=pl.col("number").quantile(0.9, "higher"),
         digits=pl.col("text").str.extract(r"^(\d+)").str.len_bytes().quantile(0.9, "higher"),
         has_fraction=(pl.col("number") % 1 > 0).any(),
+        are_seconds=(is_no_clock.mean() > 0.2) & (number.max() <= 86_400) & ((steps == steps.median()).mean() > 0.75),
     )
     found = {}
-    for piece, high, digits, has_fraction in signs.fill_null(0).iter_rows():
+    for piece, high, digits, has_fraction, are_seconds in signs.fill_null(0).iter_rows():
         facts = files[piece].facts
+        if "clock" not in facts and are_seconds and digits > 4:
+            facts["clock"] = "seconds"
         if "clock" not in facts and (digits > 2 or high > 24):
             facts["clock"] = "hhmmss" if digits > 4 else "hhmm"
         found[piece] = facts.get("clock") or ("days" if role == "digits" and has_fraction and high <= 1 else "hours")

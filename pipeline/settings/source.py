@@ -52,7 +52,9 @@ class Source(StructuredOptions, SignalSourceOptions):
     exclude: Words = Field((), description="Globs of files to leave alone.")
     table: str | None = Field(None, description="Only this TOA5 table or workbook sheet.")
     time: Words = Field((), description="The column or columns of the time; found if left out.")
-    time_format: str | None = Field(None, description="A strftime pattern for the time columns, joined by spaces.")
+    time_format: str | None = Field(
+        None, description="A strftime pattern for the time columns, joined by spaces, or `days since 1899-12-30`."
+    )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="For dates that leave it open.")
     timezone: Zone | None = Field(None, description="For times that state no zone.")
     sid: SidRule | None = Field(None, description="Where the sid comes from.")

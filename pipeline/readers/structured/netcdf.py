@@ -4,19 +4,18 @@ import math
 import re
 import threading
 import warnings
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ...model.errors import SensorlakeError, UnreadableError, require
+from ..origins import COUNT, origin_of
 from ..table import Table
+from ..zones import is_abbreviation, offset_seconds
 from .cells import apart
 from .limits import LIST_ITEMS, UNFINISHED, check_table
 
-_NANOSECONDS = {"nanosecond|ns": 1, "microsecond|us": 10**3, "millisecond|msec|ms": 10**6, "second|sec|s": 10**9}
-_NANOSECONDS |= {"minute|min": 60 * 10**9, "hour|hr|h": 3600 * 10**9, "day|d": 86400 * 10**9}
 _STATION_ATTRIBUTES = ("station_id", "station", "station_name", "platform_code", "site_code", "wmo_platform_code")
 _STATION_DIMENSIONS = {"station", "stations", "timeseries", "site", "sid", "device", "location"}
 # The HDF5 library may be entered by one thread at a time.
@@ -43,9 +42,9 @@ def decode(data: bytes) -> Table:
 def _table(file: Any) -> Table:
     clock, namer = _clock(file), _namer(file)
     rows = _Rows(file, clock, namer)
-    name = clock.name
-    table = Table(pl.DataFrame(), time=(name,), zone="UTC", format="NetCDF", meta=_about(file, clock))
-    columns = [rows.column(clock, _times(clock)).alias(name)]
+    name, (times, zone) = clock.name, _times(clock)
+    table = Table(pl.DataFrame(), time=(name,), zone=zone, format="NetCDF", meta=_about(file, clock))
+    columns = [rows.column(clock, times).alias(name)]
     if namer is not None and set(_dimensions(namer)) <= rows.index.keys():
         table.sid = namer.name
     for variable in file.variables.values():
@@ -107,7 +106,7 @@ class _Rows:
 
 
 def _clock(file: Any) -> Any:
-    found = [v for v in file.variables.values() if v.ndim and re.match(r"\s*\w+\s+since\s", _text(v, "units"))]
+    found = [v for v in file.variables.values() if v.ndim and COUNT.match(_text(v, "units"))]
     if not found:
         raise UnreadableError(
             "it has no time series: no variable has units such as `seconds since 1970-01-01`. Exclude it in the source."
@@ -130,30 +129,19 @@ def _namer(file: Any) -> Any:
     return next(by_role, next(by_name, None))
 
 
-def _times(clock: Any) -> pl.Series:
-    import cftime
-
-    unit, origin = re.split(r"\s+since\s+", _text(clock, "units").strip(), maxsplit=1)
-    step = next((n for words, n in _NANOSECONDS.items() if re.fullmatch(f"({words})s?", unit.lower())), None)
-    calendar = _text(clock, "calendar").lower() or "standard"
-    if step is None or calendar not in {"standard", "gregorian", "proleptic_gregorian"}:
+def _times(clock: Any) -> tuple[pl.Series, str]:
+    """The times and their zone. That is UTC, unless the origin's is an abbreviation that the source must settle."""
+    unit, calendar = _text(clock, "units"), _text(clock, "calendar").lower() or "standard"
+    if calendar not in {"standard", "gregorian", "proleptic_gregorian"}:
         raise UnreadableError(
-            f"its times are {unit} in the calendar `{calendar}`, which no clock keeps. Export it with real times."
+            f"its times are in the calendar `{calendar}`, which no clock keeps. Export it with real times."
         )
-    # The library takes an offset only with a sign and two digits of hours, and passes over any other.
-    origin = re.sub(r"(:\d\d(?:\.\d+)?) *(?:([+-])| )(\d\d?):?(\d\d)?$", _offset, origin)
-    start = -1000 * int(cftime.date2num(datetime(1970, 1, 1), f"microseconds since {origin}", calendar))
-    counts = _values(clock, as_written=False)
-    whole = counts.floor().cast(pl.Int64, strict=False)
-    # A fraction of an hour or a day can't be exact, and stands for a whole number of milliseconds.
-    grain = 10**6 if step > 10**9 else 10**3 if step > 10**3 else 1
-    part = ((counts - whole) * (step / grain)).round().cast(pl.Int64, strict=False) * grain
-    ticks = whole.cast(pl.Int128) * pl.Series([step], dtype=pl.Int128) + part + pl.Series([start], dtype=pl.Int128)
-    return ticks.cast(pl.Int64, strict=False).cast(pl.Datetime("ns", "UTC"))
-
-
-def _offset(match: re.Match[str]) -> str:
-    return f"{match[1]} {match[2] or '+'}{int(match[3]):02}:{match[4] or '00'}"
+    origin, counts = origin_of(unit, is_proleptic=calendar == "proleptic_gregorian"), _values(clock, as_written=False)
+    whole, zone = counts.floor().cast(pl.Int64, strict=False), origin.zone or "UTC"
+    times = origin.times(whole, counts - whole)
+    if is_abbreviation(zone):
+        return times.cast(pl.Datetime("ns")), zone
+    return (times - (offset_seconds(zone) or 0) * 10**9).cast(pl.Datetime("ns", "UTC")), "UTC"
 
 
 def _values(variable: Any, *, as_written: bool = True) -> pl.Series:

@@ -11,7 +11,7 @@ from ..interface import Framing, Piece
 from ..table import Table
 from . import archives, line_protocol, messages
 from .formats import format_of, is_utf16, table_of
-from .workbook import grids
+from .workbook import grids, serial_shift
 
 _APPENDABLE = ("jsonl", "line protocol")
 
@@ -82,7 +82,7 @@ def _sheets(data: bytes, source: Source) -> list[Table]:
     chosen = [name for name in sheets if name == source.table] or list(sheets)
     for name in chosen:
         if (table := table_of_grid(sheets[name], source)) is not None:
-            table.format, table.meta["table"] = "xlsx", name
+            table.format, table.meta["table"], table.serial_shift = "xlsx", name, serial_shift(data)
             messages.select(table, source, {})
             tables.append(table)
     # A workbook with no number in it has only its headers so far, which is no error.

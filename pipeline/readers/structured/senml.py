@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ...model.errors import UnreadableError
-from ..table import Table
+from ..table import UNIX_TIME, Table
 from .cells import Fault, numbered, widened
 from .nesting import Record, as_text
 
@@ -47,6 +47,7 @@ def decode(packs: Sequence[tuple[int | None, list[Any]]], strays: Sequence[Fault
     frame, lines = widened(pl.DataFrame(rows, schema=_LONG, orient="row"))
     sid = "device" if frame["device"].count() else None
     frame = frame if sid else frame.drop("device")
+    units |= {"time": UNIX_TIME}
     return Table(numbered(frame, lines, [*faults, *strays]), units, time=("time",), sid=sid, format="SenML")
 
 
