@@ -61,10 +61,23 @@ def text_framing(start: bytes) -> Framing:
     return Framing(back if feed not in start and back in start[: -2 * len(back)] else feed)
 
 
+def encoding_of(start: bytes, given: str | None) -> str | None:
+    """What the first bytes show comes before the setting. None is UTF-8, with other bytes as Windows wrote them."""
+    return None if start.startswith(codecs.BOM_UTF8) else wide_encoding(start) or given
+
+
+def is_wide(encoding: str | None) -> bool:
+    return encoding is not None and b"\0" in "\n".encode(encoding)
+
+
+def decoded(data: bytes, encoding: str | None) -> str:
+    return data.decode(encoding, "replace") if encoding else data.decode("utf-8", "sensorlake-windows")
+
+
 def plain(data: bytes, encoding: str | None) -> bytes:
     """The text as UTF-8 with line feeds, without byte-order marks and padding."""
     if encoding or not data.isascii():
-        text = data.decode(encoding, "replace") if encoding else data.decode("utf-8", "sensorlake-windows")
+        text = decoded(data, encoding)
         # Flash memory that was erased and never written reads as 0xFF.
         text = re.sub("ÿ{4,}", "\0\0", text) if "ÿÿÿÿ" in text else text
         data = text.replace("\ufeff", "").encode(errors="replace")

@@ -94,7 +94,9 @@ def _number_on(content: Sheet | Body, n_before: int) -> int:
     """Numbers a member's lines on from those of the members before it, and gives the last number."""
     if isinstance(content, Body):
         content.first_line += n_before
+        content.part.n_before = n_before
         return content.first_line + content.n_lines - 1
+    content.parts[0].n_before = n_before
     content.table.cells = content.table.cells.with_columns(pl.col(LINE) + n_before)
     return int(content.table.cells.select(pl.col(LINE).max()).item() or n_before)
 
@@ -122,7 +124,7 @@ def _sheet(table: Table, file: File, member: int | None) -> Sheet:
         _part=pl.lit(0, pl.UInt32),
         _piece=pl.lit(file.number, pl.UInt32),
     )
-    return Sheet(table, _time_of(table, file), [Part(file, table.meta, table.preamble, None, member)])
+    return Sheet(table, _time_of(table, file), [Part(file, table.meta, table.preamble, None, member, table.text)])
 
 
 def _time_of(table: Table, file: File) -> TimeColumns | None:

@@ -7,7 +7,16 @@ from functools import partial
 import polars as pl
 
 from ..model.errors import UnreadableError
-from .characters import is_binary, length_of_lines, plain, refuse_beyond_limits, wide_encoding
+from .characters import (
+    decoded,
+    encoding_of,
+    is_binary,
+    is_wide,
+    length_of_lines,
+    plain,
+    refuse_beyond_limits,
+    wide_encoding,
+)
 from .fields import split
 from .files import File, Part, Sheet
 from .layout import Head, Layout
@@ -24,11 +33,13 @@ Numeric = Callable[[Sheet], Collection[str]]
 
 def body_of(file: File, sniffer: Sniffer, data: bytes, member: int | None = None) -> Body | None:
     """The lines under the head of a file, or of a member of an archive. None if there are no rows yet."""
-    if is_binary(data) and not file.is_tail:
+    piece, encoding = file.piece, encoding_of(data, file.source.encoding)
+    # Line ends that only the setting shows are no place to cut a file.
+    is_opaque = is_wide(encoding) and not wide_encoding(data)
+    if is_binary(decoded(data[:2048], encoding).encode() if is_opaque else data) and not file.is_tail:
         raise UnreadableError(
             "this is neither text nor a format that sensorlake knows. Export it as CSV, or `exclude` it in the source."
         )
-    piece, encoding = file.piece, wide_encoding(data) or file.source.encoding
     text = plain(data[piece.head :], encoding)
     n_lines = text.count(b"\n")
     file.report.last_line = piece.first_line - 1 + n_lines
@@ -41,10 +52,10 @@ def body_of(file: File, sniffer: Sniffer, data: bytes, member: int | None = None
     if (head := sniffer.head_of(text)) is None:
         refuse_lone_line(text.decode(), file.source, is_finished=is_finished)
         return None
-    if member is None and head.sample is not None:
+    if member is None and head.sample is not None and not is_opaque:
         file.report.head = length_of_lines(data, len(head.lines), wide_encoding(data))
         file.facts["sample"] = head.sample
-    part, n_head = Part(file, head.meta, head.text, len(head.lines) + 1, member), len(head.lines)
+    part, n_head = Part(file, head.meta, head.text, len(head.lines) + 1, member, text), len(head.lines)
     return Body(part, head, text, len(part.preamble.encode()), n_head + 1, n_lines - n_head)
 
 

@@ -18,8 +18,9 @@ from .interface import Piece, Request
 from .local_times import ZONED_SHARE, to_utc
 from .sids import sid_column
 from .sniffing import Sniffer
+from .splitting import lines_in
 from .stamps import likely_edge
-from .table import FAULT, Table
+from .table import FAULT, LINE, TEXT, Table
 
 
 @dataclass
@@ -43,6 +44,9 @@ class Description:
     headers: tuple[str, ...] = ()
     # `line`, `reason` and `text` of the lines that give no row.
     rejected: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # `line` and `text` of all other lines that aren't blank: above the first row, and amid or below the rows.
+    header: pl.DataFrame = field(default_factory=pl.DataFrame)
+    footer: pl.DataFrame = field(default_factory=pl.DataFrame)
     warnings: list[str] = field(default_factory=list)
     # Rows that would replace other numbers of the same device and time.
     n_rivals: int = 0
@@ -126,6 +130,7 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
     table, ts, units = widened(table, ts, long, sid, file) if long else (table, ts, {})
     columns = typed_columns(table, file, sid, units)
     rows = pl.DataFrame([ts, *(values for _, values in columns)])
+    header, footer = _other_lines(sheets)
     return Description(
         format=table.format,
         rows=rows,
@@ -141,6 +146,8 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
         preamble=part.preamble,
         headers=tuple(main.table.headers),
         rejected=_rejected(times.filter(~is_good), sheets),
+        header=header,
+        footer=footer,
         warnings=list(file.report.warnings),
         n_rivals=_n_rivals(rows, [column for column, _ in columns], sid),
     )
@@ -164,6 +171,21 @@ def _in_one(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, Table]:
     others = [sheet.table.cells.drop(sheet.time.headers if sheet.time else ()) for sheet in sheets]
     order = times["_line"].arg_sort() if len(sheets) > 1 else slice(None)
     return times[order], replace(sheets[0].table, cells=pl.concat(others, how="diagonal_relaxed")[order])
+
+
+def _other_lines(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The header and the footer. A row spans several lines where a quoted cell has line ends in it."""
+    line, spans = pl.col(LINE), []
+    for cells in (sheet.table.cells for sheet in sheets):
+        n_more = pl.col(TEXT).str.count_matches("\n", literal=True).fill_null(0) if TEXT in cells else 0
+        spans.append(cells.select(pl.int_ranges(line, line + n_more + 1)).to_series().explode())
+    taken, texts = pl.concat(spans), {part.n_before: part.text for sheet in sheets for part in sheet.parts}
+    lines = pl.concat(
+        lines_in(texts[at]).to_frame("text").select(line=pl.int_range(pl.len()) + at + 1, text="text")
+        for at in sorted(texts)
+    )
+    lines = lines.filter(~pl.col("line").is_in(taken.implode())).filter(pl.col("text").str.contains(r"\S"))
+    return lines.filter(pl.col("line") < taken.min()), lines.filter(pl.col("line") > taken.min())
 
 
 def _rejected(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> pl.DataFrame:

@@ -72,6 +72,9 @@ class Part:
     line: int | None = None
     # Its place in an archive.
     member: int | None = None
+    # The whole text that it lies in, in UTF-8, if its rows are lines, and how many lines an archive has before.
+    text: bytes = b""
+    n_before: int = 0
 
 
 @dataclass

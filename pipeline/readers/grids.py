@@ -31,5 +31,11 @@ def table_of_grid(grid: pl.DataFrame, source: Source) -> Table | None:
     # A workbook's numbers are numbers: only cells that were typed as text can have a comma.
     decimal = sheet.table.decimal or "."
     return replace(
-        sheet.table, cells=cells, time=sheet.time.headers, meta=dict(part.meta), preamble=part.preamble, decimal=decimal
+        sheet.table,
+        cells=cells,
+        time=sheet.time.headers,
+        meta=dict(part.meta),
+        preamble=part.preamble,
+        text=part.text,
+        decimal=decimal,
     )

@@ -62,6 +62,8 @@ def facts(found: Description) -> dict[str, Any]:
         "meta": found.meta,
         "columns": [columns[header] for header in sorted(columns, key=lambda header: order.get(header, len(order)))],
         "warnings": found.warnings,
+        "header": found.header.to_dicts(),
+        "footer": found.footer.to_dicts(),
     }
 
 

@@ -9,6 +9,7 @@ from .alignment import Spans
 from .fields import trimmed
 from .headers import bare_unit, distinct, is_unit, label
 from .numbers import is_number, unit_after
+from .origins import COUNT
 from .time_columns import TimeColumns, speaks_of_time
 from .zones import zone_in_header
 
@@ -87,6 +88,16 @@ def is_unit_row(cells: Sequence[str]) -> bool:
     return 2 * n_units >= len(said) and n_units > 0 and sum(map(is_number, said)) <= len(said) // 10
 
 
+def is_unit_of_time(cell: str) -> bool:
+    """What ERDDAP and its like write under the time's name. It shows a row of units, however strange the others."""
+    return cell == "UTC" or COUNT.fullmatch(cell) is not None
+
+
+def _may_be_unit(cell: str) -> bool:
+    """A power of ten is the unit of a salinity or a mixing ratio."""
+    return not is_number(cell) or re.fullmatch(r"1|1(?:\.0*)?[eE][-+]?\d+|0\.0*1", cell) is not None
+
+
 def _is_about_time(cell: str) -> bool:
     return len(cell) < 60 and not is_unit(cell) and bool(_TIME_PATTERN.fullmatch(cell) or speaks_of_time(cell))
 
@@ -103,9 +114,9 @@ def role_of_row(cells: Sequence[str], time_at: Sequence[int]) -> str | None:
         return "formats"
     if said and 2 * sum(cell.lower() in _PROCESSING for cell in said) > len(said):
         return "processing"
-    if is_unit_row(said):
+    if is_unit_row(said) or (in_time and all(map(is_unit_of_time, in_time)) and all(map(_may_be_unit, said))):
         return "units"
-    if any(is_number(cell) and cell != "1" for cell in said):
+    if any(is_number(cell) and not (cell == "1" and in_time) for cell in said):
         return None
     if all(_is_about_time(cell) or is_unit(cell) or zone_in_header(cell) or "unit" in cell.lower() for cell in in_time):
         return "units" if any(map(is_unit, said)) or not said or in_time else "descriptions"

@@ -8,7 +8,6 @@ import polars as pl
 
 from ..model.errors import UnreadableError
 from .fields import split
-from .files import Part
 from .heading import names_at
 from .layout import Head, is_toa5
 from .numbers import is_number
@@ -59,7 +58,7 @@ def _remember_rest(body: Body, texts: pl.Series) -> None:
 
 def _section(body: Body, head: Head, lines: Sequence[str], start: int, stop: int) -> Body:
     preamble = body.part.preamble if head is body.head else head.text + body.part.preamble
-    part = Part(body.part.file, head.meta, preamble, body.first_line + start, body.part.member)
+    part = replace(body.part, meta=head.meta, preamble=preamble, line=body.first_line + start)
     text = "".join(f"{line}\n" for line in lines[start:stop]).encode()
     return replace(
         body, part=part, head=head, text=text, start=0, first_line=body.first_line + start, n_lines=stop - start
@@ -104,6 +103,8 @@ def _next_head(lines: Sequence[str], at: int, start: int, head: Head, body: Body
         return (top, None) if is_last else None
     if top + found.names_at > at + 2 or top + len(found.lines) <= at:
         return None
+    if top + found.names_at > at and _is_data(lines[at], head):
+        return None
     is_names_again = found.lines[found.names_at] in head.lines[head.names_at : head.names_at + 1]
     has_same_names = is_names_again or found.layout.headers == head.layout.headers
     if has_same_names and {line for line in found.lines if line.strip()} <= set(head.lines):
@@ -111,5 +112,6 @@ def _next_head(lines: Sequence[str], at: int, start: int, head: Head, body: Body
     old, new = head.layout, found.layout
     is_related = bool(set(old.headers) & set(new.headers)) or old.least != new.least or found.names_at > 0
     is_remark = lines[top + found.names_at].startswith(("#", "//")) and old.time != new.time
+    is_remark |= new.separator != old.separator and not (new.time and new.time.is_named)
     fits = new.least <= len(split(found.sample or "", new.separator)) <= len(new.headers) + 1
     return (top, found) if fits and not is_remark and (is_related or found.is_evident) else None

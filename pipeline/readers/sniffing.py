@@ -13,13 +13,13 @@ from .alignment import spans_of
 from .fields import DELIMITERS, SPACE, SPACE_BUT_TIME, split, trimmed
 from .headers import distinct, matching
 from .heading import Names, names_at, rows_below, separators_of
-from .layout import Head, is_toa5, is_unit_row, laid_out, with_units_of
+from .layout import Head, is_toa5, is_unit_of_time, is_unit_row, laid_out, with_units_of
 from .listings import listed_head
 from .makers import with_preamble
 from .naming import true_names
 from .numbers import is_number, is_value, unit_after
 from .refusals import head_without_rows
-from .time_columns import TimeColumns, find_time, shape_of, speaks_of_time
+from .time_columns import TimeColumns, find_time, is_time_name, shape_of, speaks_of_time
 
 # How far above a row its names may lie, counted in rows that could be names.
 _N_CANDIDATES = 6
@@ -125,7 +125,7 @@ def _heads(
 ) -> Iterator[tuple[Head, bool]]:
     """The ways to read a line as the first row, best first, and whether it then has values."""
     ways = [
-        ((rank, order, *_likeness(names, lines)), separator, names)
+        ((rank, order, *_likeness(names, lines, separator)), separator, names)
         for order, (separator, cells) in enumerate(rows.items())
         for names in above[separator]
         if (rank := _rank(names, cells, separator, source)) is not None
@@ -133,11 +133,13 @@ def _heads(
     ]
     for _, separator, names in sorted(ways, key=lambda way: way[0]):
         cells = rows[separator]
-        if len(cells) == len(names.cells) + 1 and cells[0] == "1" and cells[-1]:
-            # R numbers its rows, and gives that column no name.
+        if _is_numbered_by_r(names.cells, cells, source):
             names = replace(names, cells=["", *names.cells])
         row = dict(zip(distinct(names.cells), cells, strict=False))
         time = find_time(row, source)
+        if time and not time.is_named and any(map(is_number, names.cells)):
+            # These are no names, but a row that has lost its time.
+            continue
         if time and (time.is_named or _goes_on(lines[at + 1 : at + 4], separator, row, source)):
             named = zip(row.items(), names.cells, strict=False)
             values = [cell for (header, cell), name in named if header not in time.headers and (name or cell)]
@@ -145,14 +147,26 @@ def _heads(
                 yield _head(lines, at, separator, names, time), any(is_value(v) or unit_after(v) for v in values)
 
 
-def _likeness(names: Names, lines: Sequence[str]) -> tuple[int, int]:
+def _is_numbered_by_r(names: list[str], cells: list[str], source: Source) -> bool:
+    """R numbers its rows, and gives that column no name. A row with a field too many has its time in place."""
+    if len(cells) != len(names) + 1 or cells[0] != "1" or not cells[-1]:
+        return False
+    in_place, shifted = (find_time(dict(zip(distinct(names), cells[n:], strict=False)), source) for n in (0, 1))
+    return bool(shifted and shifted.is_named) or not (in_place and in_place.is_named)
+
+
+def _likeness(names: Names, lines: Sequence[str], separator: str) -> tuple[int, int]:
     """Least for the nearest row that looks like names. Of rows that all look like units, the top one is the names."""
     cells = names.cells
     if names.at and is_toa5(lines[names.at - 1]):
         return 0, 0
     if 2 * trimmed(cells).count("") > len(cells) or len(trimmed(cells)) < 2:
         return 3, -names.at
-    return (2, names.at) if is_unit_row(cells) else (1, -names.at)
+    above = split(lines[names.at - 1], separator) if names.at else []
+    is_under_time = len(above) == len(cells) and any(
+        is_unit_of_time(cell) and is_time_name(name) for name, cell in zip(above, cells, strict=True)
+    )
+    return (2, names.at) if is_under_time or is_unit_row(cells) else (1, -names.at)
 
 
 def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int | None:

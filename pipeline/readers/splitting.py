@@ -10,6 +10,7 @@ from ..model.flags import AUDIT_REASONS, Audit
 from .alignment import with_blanks
 from .fields import DELIMITERS, PADDING, split, split_all
 from .files import Part
+from .headers import matching, sid_header
 from .layout import Head, Layout
 from .table import FAULT, TEXT
 
@@ -17,11 +18,16 @@ WRONG_LENGTH = AUDIT_REASONS[Audit.FIELD_COUNT]
 # How a cell of a time starts: with a digit, or with the name of a month or a weekday.
 STARTS_TIME = r"^\s*(?:\d|[^\W\d]{3,10}\.?,? +(?:[^\W\d]{3} +)?\d)"
 _COMMENT = r"^[\s\"]*(?:#|//|\\|```|[-=*_~]{3})"
-_FOOTER = (
-    r"(?i)^\W*(?:end\b|eof\b|ende\b|(?:grand |sub)?totals?\b|sum(?:me|mary)?\b|mean\b|average|avg\b|median|std|count\b"
-    r"|min(?:imum)?\b|max(?:imum)?\b|generated|exported|downloaded|created|notes?\b|source\b|copyright"
-    r"|(?:\d+ )?(?:records|rows)\b)"
+_SUMMARY = (
+    r"(?:grand |sub)?totals?|sum(?:me|mary)?|means?|averages?|avg|median|std[a-z]*|count|min(?:imum)?|max(?:imum)?"
 )
+# A word that goes on, as in `source-1`, is a name.
+_FOOTER = (
+    rf"(?i)^\W*(?:{_SUMMARY}|end(?:e|-of-\w+)?|eof|generated|exported|downloaded|created|notes?|source|copyright"
+    r"|(?:\d+ )?(?:records|rows))(?:$|[^\w-])"
+)
+# What a logger or a spreadsheet writes where it has no time.
+_LOST_TIME = r"^\s*(?:[-=*_~#][-=*_~#:/ ]+|#[A-Z/0]+[!?]?|\\N)?\s*$"
 _LINES_IN_A_CELL = 20
 _CELLS_AT_A_TIME = 400_000
 
@@ -127,11 +133,15 @@ def split_carefully(bodies: Sequence[Body], layout: Layout) -> pl.DataFrame:
         {"_part": pl.UInt32, "repeat": pl.String},
         orient="row",
     )
+    rule = bodies[0].part.file.source.sid
+    sid = (
+        next(iter(matching(rule.column, layout.headers)), None) if rule and rule.column else sid_header(layout.headers)
+    )
     size = max(1, _CELLS_AT_A_TIME // layout.most)
-    return pl.concat(_cells_of(lines.slice(at, size), heads, layout) for at in range(0, lines.height or 1, size))
+    return pl.concat(_cells_of(lines.slice(at, size), heads, layout, sid) for at in range(0, lines.height or 1, size))
 
 
-def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout, sid: str | None) -> pl.DataFrame:
     fields, text = pl.col("fields"), pl.col(TEXT)
     lines = lines.with_columns(fields=split_all(lines[TEXT], layout.separator))
     if layout.spans and layout.time:
@@ -147,9 +157,7 @@ def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout) -> pl.Da
     n_fields = fields.list.len()
     fits = n_fields.is_between(layout.least, layout.most)
     is_remark = text.str.contains(_COMMENT) | text.str.contains(_FOOTER)
-    # A line that has every field is data even if it starts with a word like "max": that may be its sid.
-    is_whole = fits & (time_at > 0) & fields.list.get(time_at, null_on_oob=True).str.contains(r"\S").fill_null(False)
-    lines = lines.filter(is_timed | is_whole | ~is_remark)
+    lines = lines.filter(is_timed | (fits & _is_a_row(layout, sid)) | ~is_remark)
     if layout.most > len(layout.headers):
         fits &= fields.list.slice(len(layout.headers)).list.join("").str.strip_chars(PADDING) == ""
     # A quote that never closes marks a line that was cut short.
@@ -158,6 +166,17 @@ def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout) -> pl.Da
     return lines.select(
         *cells, "_part", "_piece", "_line", TEXT, pl.when(~fits).then(pl.lit(WRONG_LENGTH)).alias(FAULT)
     )
+
+
+def _is_a_row(layout: Layout, sid: str | None) -> pl.Expr:
+    """Whether a line that has every field is data, though it starts like a remark: "max" may be its sid."""
+    fields = pl.col("fields").list
+    time = fields.get(layout.time_at, null_on_oob=True)
+    has_values = fields.eval(pl.element().str.contains(r"^\s*[-+]?[.,]?\d[\d.,eE+-]*\s*$")).list.any()
+    labels = [fields.get(at, null_on_oob=True) for at, header in enumerate(layout.headers[:3]) if header != sid]
+    is_summary = pl.any_horizontal(False, *(cell.str.contains(rf"(?i)^\W*(?:{_SUMMARY})\W*$") for cell in labels))
+    has_lost_time = has_values & time.str.contains(_LOST_TIME) & ~is_summary.fill_null(False)
+    return (has_lost_time | (time.str.contains(r"\S") & (layout.time_at > 0))).fill_null(False)
 
 
 def _with_cells_of_many_lines(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:

@@ -50,6 +50,8 @@ class Table:
     meta: dict[str, Any] = field(default_factory=dict)
     # The text that `sid: {header: ...}` searches.
     preamble: str = ""
+    # The whole text, in UTF-8, if its rows are lines.
+    text: bytes = b""
     # The format's name, for people.
     format: str = "table"
     # The decimal mark that the format or the first row shows, and the one to assume for `1,234` if nothing shows any.

@@ -63,7 +63,9 @@ def read_numbers_as_times(rows: pl.DataFrame, said: str, files: Mapping[int, Fil
     if not ways:
         return rows
     is_number = pl.any_horizontal(pl.col(ways).is_not_null())
-    known = {piece: file.facts["numbers"] for piece, file in files.items() if "numbers" in file.facts}
+    # Another table of the same file may count in another way.
+    fact = f"numbers in {said}"
+    known = {piece: file.facts[fact] for piece, file in files.items() if fact in file.facts}
     unknown = rows.filter("is_sound", ~pl.col("_piece").is_in(known.keys()))
     # Among written times, a stray number is no reason to refuse them.
     written = set(unknown.filter(pl.col("wall").is_not_null() | pl.col("swapped").is_not_null())["_piece"].unique())
@@ -72,7 +74,7 @@ def read_numbers_as_times(rows: pl.DataFrame, said: str, files: Mapping[int, Fil
         found = {way: _Way(**signs[way]) for way in (*ways, "short") if signs[way]["n_times"]}
         if way := _chosen(found, signs, said, file, is_date=is_date):
             known[file.number] = way
-            file.facts |= {} if file.number in written else {"numbers": way}
+            file.facts |= {} if file.number in written else {fact: way}
         elif not (file.is_tail or file.number in written):
             file.refuse(f'line {signs["_line"]}: the number "{signs["text"]}" is no time that is certain. {_REMEDY}')
     is_read = {way: pl.col("_piece").is_in([piece for piece in known if known[piece] == way]) for way in ways}

@@ -1,9 +1,9 @@
 """Telling a format by its content, and decoding it. Nothing here needs a time, a sid or a channel."""
 
-import codecs
 import re
 from typing import Literal
 
+from ..characters import decoded, encoding_of, is_wide
 from ..table import Table
 from . import archives, jsontext, line_protocol, messagepack, parquet, solinst
 
@@ -15,7 +15,7 @@ _OPENING = 2**16
 _GLANCE = 2**11
 
 
-def format_of(data: bytes) -> Format | None:
+def format_of(data: bytes, encoding: str | None = None) -> Format | None:
     """None for an archive, and for delimited or aligned text. Only a workbook needs more than the first bytes."""
     if found := next((name for signature, name in _SIGNATURES.items() if data.startswith(signature)), None):
         return found
@@ -25,10 +25,11 @@ def format_of(data: bytes) -> Format | None:
         return "xlsx" if archives.is_workbook(data) else None
     if messagepack.is_msgpack(data[:300]):
         return "msgpack"
-    data = data.lstrip(b"\0")
+    encoding = encoding_of(data, encoding)
+    data = data if is_wide(encoding) else data.lstrip(b"\0")
     if not any(sign in data[:_GLANCE] for sign in (b"{", b"[", b"=", b"<")):
         return None
-    start = text_of(data[:_OPENING])
+    start = text_of(data[:_OPENING], encoding)
     if jsontext.is_json(bare := jsontext.bare(start)):
         return "jsonl" if jsontext.is_json_lines(bare) else "json"
     if solinst.is_xle(start):
@@ -36,17 +37,19 @@ def format_of(data: bytes) -> Format | None:
     return "line protocol" if line_protocol.is_line_protocol(start) else None
 
 
-def table_of(data: bytes, format: Format, *, first_line: int = 1, records: str | None = None) -> Table:
+def table_of(
+    data: bytes, format: Format, *, first_line: int = 1, records: str | None = None, encoding: str | None = None
+) -> Table:
     """The cells of any format but a workbook, which has `grids`. `records` is the dotted path of a list of records."""
     match format:
         case "json":
-            return jsontext.decode_document(jsontext.bare(text_of(data)), records)
+            return jsontext.decode_document(jsontext.bare(text_of(data, encoding)), records)
         case "jsonl":
-            return jsontext.decode_lines(text_of(data), first_line, records)
+            return jsontext.decode_lines(text_of(data, encoding), first_line, records)
         case "line protocol":
-            return line_protocol.decode(text_of(data), first_line)
+            return line_protocol.decode(text_of(data, encoding), first_line)
         case "xle":
-            return solinst.decode(text_of(data))
+            return solinst.decode(text_of(data, encoding))
         case "msgpack":
             return messagepack.decode(data, records)
         case "parquet":
@@ -58,22 +61,8 @@ def table_of(data: bytes, format: Format, *, first_line: int = 1, records: str |
     raise ValueError(f"{format} is not one table.")
 
 
-def is_utf16(data: bytes) -> bool:
-    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-
-
-def text_of(data: bytes) -> str:
-    """These formats are UTF-8 by their specifications. Bytes that aren't are taken as Windows wrote them."""
-    text = data.decode("utf-16", "replace") if is_utf16(data) else data.decode("utf-8-sig", _AS_WINDOWS)
+def text_of(data: bytes, encoding: str | None) -> str:
+    text = decoded(data, encoding_of(data, encoding)).removeprefix("\ufeff")
     # A power cut leaves zeros on a memory card, and the next line starts right after them.
     text = re.sub(r"(?m)^\0+", "", text) if "\0" in text else text
     return text if "\n" in text else text.replace("\r", "\n")
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-_AS_WINDOWS = "sensorlake.windows"
-codecs.register_error(_AS_WINDOWS, _as_windows)

@@ -90,7 +90,7 @@ def decode_lines(text: str, first_line: int, path: str | None) -> Table:
         return senml.decode(packs, faults + [(number, line, "this is no SenML pack") for number, line in kept])
     faults += [(number or 0, json.dumps(pack), "a SenML pack among plain records") for number, pack in packs]
     rows = pl.DataFrame(kept, schema={"line": pl.Int64, "text": pl.String}, orient="row")
-    return Table(numbered(frame, rows["line"], faults, rows["text"]), format="JSON Lines")
+    return Table(numbered(frame, rows["line"], faults, rows["text"]), format="JSON Lines", text=text.encode())
 
 
 def _records_on(line: str, value: Any, path: str | None) -> list[Any]:

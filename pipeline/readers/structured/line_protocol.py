@@ -63,7 +63,7 @@ def decode(text: str, first_line: int) -> Table:
     frame = frame.with_columns(series=pl.concat_str(values, separator="-", ignore_nulls=True))
     faults = lines.filter(pl.col("fields").is_null()).select("line", "text", reason=pl.lit("this is not line protocol"))
     cells = numbered(frame, good["line"], faults.rows(), good["text"])
-    return Table(cells, {"time": UNIX_TIME}, time=("time",), format=FORMAT, meta={"tags": names})
+    return Table(cells, {"time": UNIX_TIME}, time=("time",), format=FORMAT, meta={"tags": names}, text=text.encode())
 
 
 def warn_of_shared_sids(table: Table) -> None:

@@ -24,7 +24,8 @@ def is_msgpack(start: bytes) -> bool:
     if len(start) <= at + 1 or start[at] not in _TEXTS:
         return False
     key = start[at + 2 :][: start[at + 1]] if start[at] == 0xD9 else start[at + 1 :][: start[at] - 0xA0]
-    return key.decode("utf-8", "replace").isprintable()
+    # Text in Shift JIS or GBK may start with the same bytes, but doesn't go on as UTF-8.
+    return (text := key.decode("utf-8", "replace")).isprintable() and "\ufffd" not in text
 
 
 def decode(data: bytes, path: str | None) -> Table:

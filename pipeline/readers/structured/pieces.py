@@ -1,5 +1,6 @@
 """The structured formats as the readers want them: piece by piece, under a source's settings."""
 
+import codecs
 import json
 from typing import Any
 
@@ -7,10 +8,11 @@ import polars as pl
 
 from ...model.errors import UnreadableError
 from ...settings import Source
+from ..characters import encoding_of, is_wide, wide_encoding
 from ..interface import Framing, Piece
 from ..table import Table
 from . import archives, line_protocol, messages
-from .formats import format_of, is_utf16, table_of
+from .formats import format_of, table_of
 from .workbook import grids, serial_shift
 
 _APPENDABLE = ("jsonl", "line protocol")
@@ -22,17 +24,22 @@ def framing(start: bytes) -> Framing | None:
         return Framing()
     if (format := format_of(start)) is None:
         return None
-    return Framing(b"\n" if format in _APPENDABLE and not is_utf16(start) else None)
+    return Framing(b"\n" if format in _APPENDABLE and not wide_encoding(start) else None)
 
 
 def decode(piece: Piece, source: Source) -> list[Table] | None:
     """The tables of a piece, or None if it is of none of these formats."""
     memo = _recalled(piece)
-    if (format := memo.get("format") or format_of(piece.data)) is None:
+    if (format := memo.get("format") or format_of(piece.data, source.encoding)) is None:
         return None
     if format == "xlsx":
         return _sheets(piece.data, source)
-    table = table_of(piece.data[piece.head :], format, first_line=piece.first_line, records=source.records)
+    # A later part lacks the mark that overruled the setting.
+    is_marked = memo.get("is_marked") or piece.data.startswith(codecs.BOM_UTF8)
+    encoding = None if is_marked else encoding_of(piece.data, source.encoding)
+    table = table_of(
+        piece.data[piece.head :], format, first_line=piece.first_line, records=source.records, encoding=encoding
+    )
     if table.cells.is_empty() and not memo:
         return []
     if format not in ("parquet", "netcdf"):
@@ -45,9 +52,10 @@ def decode(piece: Piece, source: Source) -> list[Table] | None:
     if memo:
         _keep_named_columns(table, source)
     counts = messages.select(table, source, memo.get("counts", {}), is_whole=format not in _APPENDABLE)
-    if format in _APPENDABLE and not is_utf16(piece.data):
+    if format in _APPENDABLE and not is_wide(encoding):
         table.head = 0
-        table.memo = json.dumps({"format": format, "time": table.time, "sid": table.sid, "counts": counts})
+        settled = {"format": format, "time": table.time, "sid": table.sid, "counts": counts}
+        table.memo = json.dumps(settled | ({"is_marked": True} if is_marked else {}))
     return [table]
 
 
