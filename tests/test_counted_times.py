@@ -79,6 +79,20 @@ def test_hours_in_ten_digits_are_hours(first, hours):
     times = [utc(first) + timedelta(hours=n) for n in hours]
 
     assert rows_of(timed(*(f"{each:%Y%m%d%H}" for each in times)), "ts") == times
+    assert rows_of(timed(*(f"{each:%Y%m%d%H}.0" for each in times)), "ts") == times
+
+
+def test_a_few_numbers_that_are_neither_way_of_the_present_are_read_by_their_step_and_doubted():
+    for numbers, last in (
+        ((2015030109, 2015030110), utc("2015-03-01 10:00")),
+        ((2001010400, 2001011000), *unix(2001011000)),
+    ):
+        reading = read_text(timed(*numbers))
+        assert reading.rows["ts"][-1] == last and "`time_format`" in reading.reports[0].meta["doubts"][0]
+
+
+def test_a_header_that_speaks_of_dates_does_not_make_minutes_into_months():
+    assert "`time_format`" in error_of(timed(43200, 43260, 43320, header="datetime"))
 
 
 def test_a_damaged_hour_is_rejected_and_does_not_become_a_second():

@@ -26,7 +26,7 @@ _NDBC = {
 _USGS = ("Ice", "Eqp", "Ssn", "Bkw", "Dis", "Dry", "Fld", "Mnt", "Pmp", "Pr", "Rat", "Tst", "Zfl")
 # By agency: its zone, the header of its time, and further headers that tell its files.
 _ZONES = {
-    "AmeriFlux and FLUXNET": (STANDARD, "timestamp_(?:start|end)", ()),
+    "AmeriFlux and FLUXNET": (STANDARD, "timestamp[_ ](?:start|end)", ()),
     "DWD": ("UTC", r"mess_datum(?:_beginn|_ende)?(?:\W*_?\(?mez\)?)?", ("stations_id",)),
     "KNMI": ("UTC", "yyyymmdd", ("stn",)),
     "MeteoSwiss": ("UTC", "reference_timestamp", ("station_abbr",)),

@@ -35,7 +35,7 @@ _DECIMAL = {
 }
 _SPACED = rf"^[-+]?{_GROUPS}(?:[\s'’]\d{{3}})+(?:[.,]\d+)?$"
 _NUMBER = re.compile(r"[-+−(]?[\d.,'’\s]*\d[.,]?(?:[eE][-+]?\d+)?[-)]?")
-_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]{0,20}(?:\s|(?=[%°º]))(\D.{0,20})")
+_WITH_UNIT = re.compile(r"[-+−<]?\d[\d.,]{0,20}(?:\s|(?=[%°º]))(\D.{0,20})")
 _WIDE = dict(zip("０１２３４５６７８９．，－＋−–", "0123456789.,-+--", strict=True))
 
 

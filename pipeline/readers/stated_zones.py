@@ -104,7 +104,7 @@ def _doubt_a_header(headers: str, files: Iterable[File]) -> None:
 def _by_convention(times: pl.DataFrame, table: Table, columns: TimeColumns, files: Mapping[int, File]) -> pl.DataFrame:
     """An agency's zone overrules the source's, which deserves a word."""
     home = next(iter(files.values())).source.timezone
-    if table.agency == "DWD" and table.zone == "UTC" and columns.roles[0][0] == "stamp":
+    if table.agency == "DWD" and table.zone == "UTC" and columns.roles[0][0] in {"stamp", "text"}:
         times = _of_old_dwd(times, table, columns, files)
     if home is None:
         return times

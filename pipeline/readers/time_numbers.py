@@ -21,6 +21,8 @@ _SAID = {"calendar": r"(?i)(?:y{4}|j{4}|a{4})mm|mess_datum", "epoch": r"(?i)epoc
 _NAMES_A_DATE = r"(?i)dat[eua]|day|tag\b|dag\b|jour|fecha|d[ií]a\b|excel|serial|日期"
 _NAMES_JULIAN_DAYS = r"(?i)(?<![a-z])mjd|modified.julian"
 _HOUR, _YEAR = DAY // 24, timedelta(days=365)
+# At each end of a piece.
+_ROWS_JUDGED = 100
 _SHORT_YEAR = r"^\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d(?:[0-5]\d)?$"
 _REMEDY = (
     'Say what it counts for this source in sensorlake.yaml, with a `time_format` such as "%Y%m%d%H", "%y%m%d%H%M", '
@@ -86,7 +88,10 @@ def read_numbers_as_times(rows: pl.DataFrame, said: str, files: Mapping[int, Fil
 
 def _signs(rows: pl.DataFrame, ways: list[str], file: File) -> list[dict[str, Any]]:
     """For each piece its first number, and the fields of a `_Way` for each way, and for a year in two digits."""
-    text = pl.col("text")
+    text, piece = pl.col("text"), pl.col("_piece")
+    rows = rows.filter(text.ne_missing(text.shift()) | piece.ne_missing(piece.shift()))
+    at = pl.int_range(pl.len())
+    rows = rows.filter(((at < _ROWS_JUDGED) | (at >= pl.len() - _ROWS_JUDGED)).over(piece))
     short = pl.when(text.str.contains(_SHORT_YEAR)).then(text.str.pad_end(12, "0"))
     rows = rows.with_columns(short=short.str.to_datetime("%y%m%d%H%M%S", time_unit="ns", strict=False).cast(pl.Int64))
     # Without a dataset to go by, readings are expected to be of the last years.
@@ -136,8 +141,19 @@ def _chosen(found: dict[str, _Way], signs: Mapping[str, Any], said: str, file: F
     if len(found) > 1 and (by_steps := _by_steps(found["calendar"], found["epoch"])):
         return by_steps
     likely = [name for name, way in found.items() if way.lies_in(*_YEARS[name])]
-    likely = [name for name in likely if len(likely) == 1 or found[name].is_expected]
-    return likely[0] if len(likely) == 1 else None
+    expected = [name for name in likely if len(likely) == 1 or found[name].is_expected]
+    if expected:
+        return expected[0] if len(expected) == 1 else None
+    if guess := next((name for name in likely if found[name].has_cadence), None):
+        _doubt(file, *(("hours", "%Y%m%d%H") if guess == "calendar" else ("Unix time", "seconds since 1970-01-01")))
+    return guess
+
+
+def _doubt(file: File, way: str, time_format: str) -> None:
+    file.doubt(
+        f"Its times are numbers that are read as {way}, but could count something else. Say what, with a "
+        f'`time_format` such as "{time_format}" for this source in sensorlake.yaml, then `reread` it.'
+    )
 
 
 def _by_steps(calendar: _Way, epoch: _Way) -> str | None:
@@ -162,8 +178,12 @@ def _are_days(days: _Way, signs: Mapping[str, Any], said: str, file: File, *, is
     """Whether five digits are a spreadsheet's days, rather than the seconds of a day."""
     if not days.lies_in(*_YEARS["serial"]) or re.search(_NAMES_JULIAN_DAYS, said):
         return False
-    if is_date or re.search(_NAMES_A_DATE, said):
+    if is_date:
         return True
+    if re.search(_NAMES_A_DATE, said):
+        # Nobody reads a sensor every 60 days, and a date with a time of day comes more often than every ten.
+        least = 10 if re.search("(?i)time|zeit", said) else 60
+        return not (days.evenness and days.step and days.step % (least * DAY) == 0)
     # Seconds are seldom given to so many places, and then they fall on no round times.
     is_within_a_day = days.step is None or days.step < DAY
     if signs["is_precise"] and (
@@ -172,8 +192,5 @@ def _are_days(days: _Way, signs: Mapping[str, Any], said: str, file: File, *, is
         return True
     is_likely = days.is_expected and (days.step is None or days.has_cadence)
     if is_likely:
-        file.doubt(
-            "Its times are read as a spreadsheet's days, but could count seconds. Say which, with a `time_format` "
-            'such as "days since 1899-12-30" for this source in sensorlake.yaml, then `reread` it.'
-        )
+        _doubt(file, "a spreadsheet's days", "days since 1899-12-30")
     return is_likely
