@@ -1,6 +1,5 @@
 """How a file is read, with no project: what `inspect` shows, and what `init` writes settings from."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -13,13 +12,15 @@ from ..settings import Source
 from .columns import Column, likely_sid, typed_columns, widened
 from .decoding import decode
 from .drafts import timed_rows
-from .feeds import long_of, processing_of
+from .feeds import long_of
 from .files import PARSER_ERRORS, File, Sheet
 from .interface import Piece, Request
 from .local_times import ZONED_SHARE, to_utc
 from .sids import sid_column
 from .sniffing import Sniffer
-from .table import FAULT, Table
+from .splitting import lines_in
+from .stamps import likely_edge
+from .table import FAULT, LINE, TEXT, Table
 
 
 @dataclass
@@ -43,6 +44,9 @@ class Description:
     headers: tuple[str, ...] = ()
     # `line`, `reason` and `text` of the lines that give no row.
     rejected: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # `line` and `text` of all other lines that aren't blank: above the first row, and amid or below the rows.
+    header: pl.DataFrame = field(default_factory=pl.DataFrame)
+    footer: pl.DataFrame = field(default_factory=pl.DataFrame)
     warnings: list[str] = field(default_factory=list)
     # Rows that would replace other numbers of the same device and time.
     n_rivals: int = 0
@@ -110,7 +114,7 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
     long = long_of(table, source, [sid or ""])
     sid = sid or (None if source.sid else likely_sid(table, times["_wall"], long))
     stated = times["_zone"].drop_nulls().unique(maintain_order=True)
-    is_stated = times["_zone"].count() > ZONED_SHARE * times["_wall"].count()
+    is_stated = times["_zone"].count() > ZONED_SHARE * times["_wall"].count() and not file.needs_timezone
     zone = ", ".join(stated.head(4)) if is_stated else source.timezone
     series = [table.cells[name].cast(pl.String).fill_null("") for name in (sid, long and long.variable) if name]
     times = times.with_columns(
@@ -123,10 +127,10 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
     unit: Literal["us", "ns"] = "ns" if (ts % 1000 != 0).any() else "us"
     ts = (ts if unit == "ns" else ts // 1000).cast(pl.Datetime(unit, "UTC" if zone else None))
     table.cells = table.cells.filter(is_good)
-    if long:
-        table, ts = widened(table, ts, long, sid)
-    columns = typed_columns(table, file, sid)
+    table, ts, units = widened(table, ts, long, sid, file) if long else (table, ts, {})
+    columns = typed_columns(table, file, sid, units)
     rows = pl.DataFrame([ts, *(values for _, values in columns)])
+    header, footer = _other_lines(sheets)
     return Description(
         format=table.format,
         rows=rows,
@@ -136,12 +140,14 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
         timezone=zone,
         zone_is_stated=is_stated,
         date_order=file.date_order,
-        stamp=part.meta.get("stamp") or _stamp(main),
+        stamp=likely_edge(main),
         long=long.headers if long else (),
-        meta=part.meta,
+        meta=file.with_doubts(part.meta),
         preamble=part.preamble,
         headers=tuple(main.table.headers),
         rejected=_rejected(times.filter(~is_good), sheets),
+        header=header,
+        footer=footer,
         warnings=list(file.report.warnings),
         n_rivals=_n_rivals(rows, [column for column, _ in columns], sid),
     )
@@ -167,6 +173,21 @@ def _in_one(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, Table]:
     return times[order], replace(sheets[0].table, cells=pl.concat(others, how="diagonal_relaxed")[order])
 
 
+def _other_lines(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The header and the footer. A row spans several lines where a quoted cell has line ends in it."""
+    line, spans = pl.col(LINE), []
+    for cells in (sheet.table.cells for sheet in sheets):
+        n_more = pl.col(TEXT).str.count_matches("\n", literal=True).fill_null(0) if TEXT in cells else 0
+        spans.append(cells.select(pl.int_ranges(line, line + n_more + 1)).to_series().explode())
+    taken, texts = pl.concat(spans), {part.n_before: part.text for sheet in sheets for part in sheet.parts}
+    lines = pl.concat(
+        lines_in(texts[at]).to_frame("text").select(line=pl.int_range(pl.len()) + at + 1, text="text")
+        for at in sorted(texts)
+    )
+    lines = lines.filter(~pl.col("line").is_in(taken.implode())).filter(pl.col("text").str.contains(r"\S"))
+    return lines.filter(pl.col("line") < taken.min()), lines.filter(pl.col("line") > taken.min())
+
+
 def _rejected(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> pl.DataFrame:
     codes = {int(bit): reason for bit, reason in AUDIT_REASONS.items()}
     reason = pl.col(FAULT).fill_null(pl.col("_code").replace_strict(codes, default=AUDIT_REASONS[Audit.NO_TIME]))
@@ -175,11 +196,3 @@ def _rejected(rows: pl.DataFrame, sheets: Sequence[Sheet]) -> pl.DataFrame:
         for (at,), some in rows.group_by("_sheet")
     ]
     return pl.concat(found).sort("line") if found else pl.DataFrame()
-
-
-def _stamp(sheet: Sheet) -> Literal["start", "end"] | None:
-    made = {(processing_of(sheet.table, header) or "").lower() for header in sheet.table.processing}
-    if made & {"avg", "tot", "wvc", "max", "min", "std"}:
-        return "end"
-    named = re.search(r"(?i)(?<![a-z])(start|end)(?![a-z])", " ".join(sheet.time.headers if sheet.time else ()))
-    return None if named is None else "start" if named[1].lower() == "start" else "end"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -26,6 +27,13 @@ class File:
     # What the earlier parts of the file have shown, whatever the settings were. It becomes the report's memo.
     facts: dict[str, Any] = field(default_factory=dict)
     date_order: str | None = None
+    # Overrides even a zone that the file states.
+    timezone: str | None = None
+    # The first and the last time that the dataset would take.
+    period: tuple[datetime | None, datetime | None] = (None, None)
+    # What it states of its zone has a meaning only with the source's `timezone`.
+    needs_timezone: bool = False
+    doubts: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         with suppress(ValueError, TypeError):
@@ -39,6 +47,14 @@ class File:
         """The first problem stands."""
         joint = ", " if re.match(r"line \d", str(problem)) else ": "
         self.report.error = self.report.error or f"{self.piece.path}{joint}{problem}"
+
+    def doubt(self, sentences: str) -> None:
+        """It can be read, but a person must look. The words give the cause and the remedy, and quote no reading."""
+        if sentences not in self.doubts:
+            self.doubts.append(sentences)
+
+    def with_doubts(self, meta: dict[str, Any]) -> dict[str, Any]:
+        return meta | {"doubts": self.doubts} if self.doubts else meta
 
     def give_up(self, error: BaseException) -> None:
         cause = str(error).partition("\n")[0][:200]
@@ -56,6 +72,9 @@ class Part:
     line: int | None = None
     # Its place in an archive.
     member: int | None = None
+    # The whole text that it lies in, in UTF-8, if its rows are lines, and how many lines an archive has before.
+    text: bytes = b""
+    n_before: int = 0
 
 
 @dataclass

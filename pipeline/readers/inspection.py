@@ -38,6 +38,7 @@ def inspect(file: str | Path, *, timezone: str | None = None, **settings: Any) -
     if others := [str(other.meta.get("table") or ", ".join(other.headers[:3])) for other in tables[1:]]:
         tables[0].warnings.append(f"this is the largest of its tables; it also has: {'; '.join(others[:10])}")
     tables[0].warnings += filter(None, [tables[0].doubt])
+    tables[0].warnings += [doubt.removesuffix(".") for doubt in tables[0].meta.get("doubts", ())]
     return tables[0]
 
 
@@ -61,15 +62,18 @@ def facts(found: Description) -> dict[str, Any]:
         "meta": found.meta,
         "columns": [columns[header] for header in sorted(columns, key=lambda header: order.get(header, len(order)))],
         "warnings": found.warnings,
+        "header": found.header.to_dicts(),
+        "footer": found.footer.to_dicts(),
     }
 
 
 def _column_facts(column: Column, values: pl.Series) -> dict[str, Any]:
-    told = {"name": column.header, "unit": column.unit, "type": column.type, "count": values.count()}
+    told: dict[str, Any] = {"name": column.header, "unit": column.unit, "type": column.type, "count": values.count()}
     if column.type != "number":
-        return told
+        return told | ({"compass": True} if column.is_compass else {})
     try:
         total = fsum(values.drop_nulls())
     except OverflowError:
         total = None
+    told |= {key: said for key in ("words", "codes", "row_units") if (said := getattr(column, key))}
     return told | {"min": values.min(), "max": values.max(), "sum": total, "unreadable": column.n_unreadable}

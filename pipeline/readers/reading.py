@@ -13,14 +13,17 @@ from ..model.threads import in_threads
 from ..model.time import micros
 from .choosing import choose
 from .decoding import decode, framing
-from .drafts import UNREADABLE_IN, draft, numeric_headers
+from .drafts import draft, numeric_headers
 from .files import PARSER_ERRORS, File, Sheet
-from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request
+from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request, unit_column
 from .local_times import ZONED_SHARE, remember, to_utc
+from .row_units import note_row_units
 from .sids import looked_up
 from .sniffing import Sniffer
 from .splitting import WRONG_LENGTH
+from .stamps import at_stamped_edge, doubt_the_stamp
 from .table import FAULT
+from .values import UNREADABLE_IN
 
 # So many bytes are parsed at a time: enough to keep the parser busy, few enough to leave little behind.
 _BATCH_BYTES = 12 * 2**20
@@ -47,7 +50,7 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
     )
     reports = [_finished(file) for files, _ in chain(*each) for file in files]
     parts = [nothing, *(frames for _, frames in chain(*each) if frames)]
-    rows, rejected, unreadable = (pl.concat(frames) for frames in zip(*parts, strict=True))
+    rows, rejected, unreadable = (pl.concat(frames, how="diagonal") for frames in zip(*parts, strict=True))
     del each, parts
     # polars would join the pieces anew for many a later step, and all columns at once.
     rows = pl.DataFrame([rows.drop_in_place(name).rechunk() for name in rows.columns])
@@ -76,7 +79,7 @@ def _read_apart_if_need_be(
     pieces: Mapping[int, Piece], sniffer: Sniffer, request: Request
 ) -> Iterator[tuple[Iterable[File], _Frames | None]]:
     """One file that trips the parser must not hold up the others."""
-    files = {n: File(n, piece, request.source, Report(missing=list(request.channels))) for n, piece in pieces.items()}
+    files = {number: _opened(number, piece, request) for number, piece in pieces.items()}
     try:
         frames = _read_batch(files, sniffer, request)
     except PARSER_ERRORS as error:
@@ -90,9 +93,16 @@ def _read_apart_if_need_be(
     yield files.values(), frames
 
 
+def _opened(number: int, piece: Piece, request: Request) -> File:
+    period = request.start, min(filter(None, (request.end, request.latest)), default=None)
+    report = Report(missing=list(request.channels))
+    return File(number, piece, request.source, report, timezone=request.timezone, period=period)
+
+
 def _finished(file: File) -> Report:
     report = file.report
     report.unmapped, report.warnings = list(dict.fromkeys(report.unmapped)), list(dict.fromkeys(report.warnings))
+    report.meta = file.with_doubts(report.meta)
     report.memo = json.dumps(file.facts, separators=(",", ":")) if file.facts and report.head is not None else None
     return report
 
@@ -100,7 +110,8 @@ def _finished(file: File) -> Report:
 def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -> _Frames | None:
     decoded = decode(list(files.values()), sniffer, partial(numeric_headers, request=request), request.memory_budget)
     sheets, drafts = list[Sheet](), []
-    for sheet, plan in choose(decoded, request):
+    for sheet, plan in choose([at_stamped_edge(sheet, request) for sheet in decoded], request):
+        doubt_the_stamp(sheet, request)
         try:
             drafts.append(draft(sheet, plan, request).with_columns(_sheet=pl.lit(len(sheets), pl.UInt32)))
             sheets.append(sheet)
@@ -112,8 +123,7 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
     rows = pl.concat(drafts, how="diagonal")
     if len(drafts) > 1 or rows.height > sheets[0].table.cells.height:
         rows = rows.sort("_piece", "_line", maintain_order=True)
-    zone = pl.lit(request.timezone) if request.timezone else pl.col("_zone").fill_null(pl.lit(request.source.timezone))
-    rows = rows.with_columns(_zone=zone.cast(pl.String))
+    rows = rows.with_columns(pl.col("_zone").fill_null(pl.lit(request.source.timezone, pl.String)))
     _refuse_without_zone(rows, files)
     rows = to_utc(rows, files)
     remember(rows, files)
@@ -122,7 +132,9 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
         rows = _by_serial(rows, files, request)
     if refused := [number for number, file in files.items() if file.report.error]:
         rows = rows.filter(~pl.col("_piece").is_in(refused))
-    return _sorted_out(rows.with_columns(_code=_audit(rows, request)), sheets, request)
+    frames = _sorted_out(rows.with_columns(_code=_audit(rows, request)), sheets, request)
+    note_row_units(frames[0], request.channels, files)
+    return frames
 
 
 def _refuse_without_zone(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
@@ -196,8 +208,9 @@ def _sorted_out(rows: pl.DataFrame, sheets: Sequence[Sheet], request: Request) -
     values = [
         pl.col(name) if name in rows else pl.lit(None, c.dtype).alias(name) for name, c in request.channels.items()
     ]
+    units = [column for column in map(unit_column, request.channels) if column in rows]
     return (
-        rows.select("_piece", "_line", "sid", "ts", *values),
+        rows.select("_piece", "_line", "sid", "ts", *values, *units),
         rejected,
         pl.concat([pl.DataFrame(schema=UNREADABLE), *unreadable]),
     )

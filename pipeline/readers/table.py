@@ -10,6 +10,8 @@ from ..settings import Source
 from .interface import Piece
 
 LINE, TEXT, FAULT = "_line", "_text", "_fault"
+# The unit of a time that counts from 1970, in seconds or in any of their thousandths.
+UNIX_TIME = "Unix time"
 
 
 @dataclass
@@ -29,20 +31,27 @@ class Table:
     processing: dict[str, str] = field(default_factory=dict)
     # By header: markers of a missing value that hold for that column alone.
     missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    # By header: the unit that is written after each of its numbers, and the name without the upper row's part.
+    # By header: the unit that is written after its first number, and the name without the upper row's part.
     cell_units: dict[str, str] = field(default_factory=dict)
     short_names: dict[str, str] = field(default_factory=dict)
     # The headers of the time and of the sid, where the format fixes them. A source's settings come first.
     time: tuple[str, ...] = ()
     sid: str | None = None
-    # The zone that the file states for its wall-clock times: UTC, an offset or an IANA name.
+    # The zone that the file states for its wall-clock times: UTC, an offset, an IANA name or an abbreviation.
     zone: str | None = None
+    # Whose convention that zone is, if the file doesn't state it.
+    agency: str | None = None
+    # By how many days a spreadsheet's serial numbers fall short, if it counts them from 1904.
+    serial_shift: int = 0
     # For a table with a row per variable: the headers of the variable's name, its value and perhaps its unit.
     long: tuple[str, ...] = ()
-    # `table` is matched against the source's, `station` is the default sid, and `serial` can be looked up.
+    # `table` is matched against the source's, `station` is the default sid, `serial` can be looked up, and
+    # `stamp` is the edge of its interval that a time marks.
     meta: dict[str, Any] = field(default_factory=dict)
     # The text that `sid: {header: ...}` searches.
     preamble: str = ""
+    # The whole text, in UTF-8, if its rows are lines.
+    text: bytes = b""
     # The format's name, for people.
     format: str = "table"
     # The decimal mark that the format or the first row shows, and the one to assume for `1,234` if nothing shows any.

@@ -52,13 +52,18 @@ class Source(StructuredOptions, SignalSourceOptions):
     exclude: Words = Field((), description="Globs of files to leave alone.")
     table: str | None = Field(None, description="Only this TOA5 table or workbook sheet.")
     time: Words = Field((), description="The column or columns of the time; found if left out.")
-    time_format: str | None = Field(None, description="A strftime pattern for the time columns, joined by spaces.")
+    time_format: str | None = Field(
+        None, description="A strftime pattern for the time columns, joined by spaces, or `days since 1899-12-30`."
+    )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="For dates that leave it open.")
     timezone: Zone | None = Field(None, description="For times that state no zone.")
     sid: SidRule | None = Field(None, description="Where the sid comes from.")
     missing: Words = Field((), description="Markers of a missing value, beside the usual words.")
     missing_in: dict[str, Words] = Field({}, description="Markers of a missing value in one column, by its header.")
     not_missing: Words = Field((), description="Usual markers, such as -999, that are true values here.")
+    unit_columns: dict[str, Words] = Field(
+        {}, description="By the header of a column of units, the columns that they are of; found if that is plain."
+    )
     long: LongTable | None = Field(None, description="For a table with a row per variable; found if plainly named.")
     columns: Words = Field((), description="The names of the first columns, for a file without a header.")
     skip: int = Field(0, ge=0, description="How many lines at the top are neither header nor data.")

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ...model.errors import UnreadableError
-from ..table import Table
+from ..table import UNIX_TIME, Table
 from .cells import Fault, numbered, widened
 from .nesting import Record, as_text
 
@@ -18,7 +18,8 @@ _LABELS = {*_BASES, *_VALUES, "n", "u", "t", "ut"}
 # Smaller times count from the moment of sending, which a file doesn't record.
 _FIRST_ABSOLUTE, _LAST_TIME = 2**28, 2**33
 _UNITS = {"Cel": "degC", "%RH": "percent", "%EL": "percent", "/": "1", "lat": "degree", "lon": "degree"}
-_UNITS |= {"C": "coulomb", "F": "farad"}
+# The standard makes a bare `%` a ratio from 0 to 1, like `/`.
+_UNITS |= {"%": "1", "/100": "percent", "/1000": "permille", "C": "coulomb", "F": "farad"}
 _LONG = {"line": pl.Int64, "device": pl.String, "time": pl.String, "name": pl.String, "value": pl.String}
 
 
@@ -46,6 +47,7 @@ def decode(packs: Sequence[tuple[int | None, list[Any]]], strays: Sequence[Fault
     frame, lines = widened(pl.DataFrame(rows, schema=_LONG, orient="row"))
     sid = "device" if frame["device"].count() else None
     frame = frame if sid else frame.drop("device")
+    units |= {"time": UNIX_TIME}
     return Table(numbered(frame, lines, [*faults, *strays]), units, time=("time",), sid=sid, format="SenML")
 
 
