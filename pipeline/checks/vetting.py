@@ -30,6 +30,11 @@ def load_settings(path: Path, *vets: Vet) -> ProjectSettings:
 def vet(settings: DatasetSettings) -> Iterator[Problem]:
     """What is wrong with a dataset's checks, units and computed channels."""
     yield from lineage.problems(settings.channels)
+    for name, each in settings.channels.items():
+        try:
+            each.conversion(None)
+        except ValueError as error:
+            yield ("channels", name, "source_unit"), str(error)
     for channel, name, given, place in _each(settings):
         if name in {"review", "inputs"} or not re.fullmatch(r"[^\W_]+(_[^\W_]+)*", name):
             yield place, f"`{name}` can't name a check. Use letters, digits and `_`, and neither `review` nor `inputs`."

@@ -132,4 +132,5 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
         """The factor and offset to the refined unit, for a file that states this unit."""
         if self.unit is None or self.kind == "text":
             return 1.0, 0.0
-        return units.conversion(self.source_unit or stated or self.unit, self.unit)
+        source, of_difference = self.source_unit or stated or self.unit, bool(stated and units.is_difference(stated))
+        return units.certain_conversion(source, self.unit, of_difference=of_difference)
