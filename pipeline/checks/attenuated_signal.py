@@ -34,5 +34,8 @@ class AttenuatedSignal(Check):
         is_covered = (spans.age + rows["cadence"] >= ticks) & pl.Series(sizes > 1)
         return spans.spread_back(rows.select(pl.when(is_covered).then(pl.Series(varies))).to_series())
 
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr:
+        return Spans.noise_within(noise, max(self.limits().values()))
+
     def accepts(self, score: pl.Expr, limit: float) -> pl.Expr:
         return score >= limit

@@ -11,8 +11,14 @@ from pydantic_core import PydanticCustomError
 from ..model.flags import Flag
 from ..model.reach import Reach
 from ..settings import Channel
-from ..settings.fields import Section
+from ..settings.fields import Section, listed
 from .series import Series
+
+
+def settled(score: pl.Expr, margin: pl.Expr, *limits: float | pl.Expr) -> pl.Expr:
+    """A score that misses a limit by no more than its rounding error is on that limit."""
+    on_limit = (pl.when((score - limit).abs() <= margin).then(limit) for limit in limits)
+    return pl.coalesce(*on_limit, score)
 
 
 class Check(Section):
@@ -54,7 +60,14 @@ class Check(Section):
 
     def scores(self, series: Series) -> dict[Flag, pl.Expr]:
         """The score for each limit, for checks where they differ."""
-        return dict.fromkeys(self.limits(), self.score(series))
+        score = self.score(series)
+        if (noise := series.noise) is None or (margin := self.margin(series, noise)) is None:
+            return dict.fromkeys(self.limits(), score)
+        return {flag: settled(score, margin, *listed(limit)) for flag, limit in self.limits().items()}
+
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr | None:
+        """How far the values' rounding errors may have moved the score. None if it isn't made from values."""
+        return None
 
     def accepts(self, score: pl.Expr, limit: Any) -> pl.Expr:
         """A score on the limit passes."""

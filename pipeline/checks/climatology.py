@@ -10,7 +10,7 @@ from ..model.flags import Flag
 from ..model.time import TICK, parse_zone
 from ..settings import Channel
 from ..settings.fields import Section, Zone, listed
-from .base import Check
+from .base import Check, settled
 from .range import Bounds, inside, require_ascending
 from .series import Series
 
@@ -77,8 +77,8 @@ class Climatology(Check):
             chosen.insert(0, pl.when(holds).then(pl.lit(index, pl.UInt32)))
         which = days.replace_strict(calendar["day"], calendar.with_columns(of=pl.coalesce(chosen))["of"])
         return {
-            Flag.SUSPECT: _within(series.value, [period.suspect for period in self.periods], which),
-            Flag.FAIL: _within(series.value, [period.fail for period in self.periods], which),
+            Flag.SUSPECT: _within(series, [period.suspect for period in self.periods], which),
+            Flag.FAIL: _within(series, [period.fail for period in self.periods], which),
         }
 
     def accepts(self, score: pl.Expr, limit: None) -> pl.Expr:
@@ -91,8 +91,9 @@ class Climatology(Check):
         return pl.col("_position").cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(self.timezone).dt.date()
 
 
-def _within(value: pl.Expr, bounds: list[Bounds | None], which: pl.Series) -> pl.Expr:
+def _within(series: Series, bounds: list[Bounds | None], which: pl.Series) -> pl.Expr:
     """Whether each value lies inside the bounds of its row's period; empty without any."""
     ends = pl.DataFrame([each or (None, None) for each in bounds], dict.fromkeys("ab", pl.Float64), orient="row")
     low, high = (pl.lit(end.gather(which)) for end in ends)
+    value = series.value if (noise := series.noise) is None else settled(series.value, noise, low, high)
     return pl.when(low <= high).then((value >= low) & (value <= high)).otherwise((value >= low) | (value <= high))

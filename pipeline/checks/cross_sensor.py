@@ -11,7 +11,7 @@ from ..model.time import TICK
 from ..settings.extents import Peers
 from ..settings.fields import Duration
 from .base import Check
-from .lenders import peer_medians
+from .lenders import Ints, peer_maxima, peer_medians
 from .series import Series
 
 
@@ -30,8 +30,12 @@ class CrossSensor(Check, Peers):
         return Reach(apart, apart, other_devices=True)
 
     def score(self, series: Series) -> pl.Expr:
+        return series.above(pl.lit(peer_medians(series, self, self._apart(series))[0])).abs()
+
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr:
+        return noise + pl.lit(peer_maxima(series, self, self._apart(series), noise))
+
+    def _apart(self, series: Series) -> Ints:
         if self.tolerance is None:
-            apart = np.minimum(series.rows["_cadence"].to_numpy() // 2, series.rows["_max_gap"].to_numpy())
-        else:
-            apart = np.full(series.rows.height, series.ticks(self.tolerance // TICK))
-        return series.above(pl.lit(peer_medians(series, self, apart)[0])).abs()
+            return np.asarray(np.minimum(series.rows["_cadence"].to_numpy() // 2, series.rows["_max_gap"].to_numpy()))
+        return np.full(series.rows.height, series.ticks(self.tolerance // TICK))

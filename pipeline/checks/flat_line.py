@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import PositiveFloat
 
 from ..model.arithmetic import turned
@@ -29,15 +30,17 @@ class FlatLine(Check):
         """Whether the values have moved within each span; empty where they don't cover it."""
         spans, scores = Spans(series), {}
         at, calm = self._calm_runs(spans, wraps=series.wraps)
+        least: float | NDArray[np.float64] = self.tolerance
+        if (noise := series.noise) is not None:
+            margins = series.rows.select(spans.noise_within(noise, self.tolerance).filter(series.value.is_not_null()))
+            least = self.tolerance - margins.to_series().gather(at).to_numpy()
         for flag, span in self.limits().items():
             ticks = spans.ticks(span)
             moved = pl.select(pl.when(spans.age >= ticks).then(True)).to_series()
             if (doubted := calm["age"] >= ticks).any():
                 # The span reaches back to the last value at or before its start, so sparse values can't look flat.
                 sizes = np.where(doubted.to_numpy(), spans.sizes(calm, ticks) + 1, 1)
-                moved.scatter(
-                    at.filter(doubted), pl.Series(spans.spread(calm, sizes) >= self.tolerance).filter(doubted)
-                )
+                moved.scatter(at.filter(doubted), pl.Series(spans.spread(calm, sizes) >= least).filter(doubted))
             scores[flag] = spans.spread_back(moved)
         return scores
 

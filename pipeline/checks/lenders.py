@@ -50,10 +50,25 @@ class Lenders:
 
 def peer_medians(series: Series, peers: Peers, tolerance: Ints) -> tuple[pl.Series, pl.Series]:
     """For each row, the median of what its peers have nearest in time, and how many of them have a value."""
+    values = (series.whole or series).rows[series.name].to_numpy()
+    medians, counts = np.full(series.rows.height, np.nan), np.zeros(series.rows.height, np.int64)
+    for part, rows, counted in _lent(series, peers, tolerance):
+        medians[part], counts[part] = median(np.where(counted, values[rows], np.nan), series.wraps), counted.sum(0)
+    return pl.Series(np.where(counts >= peers.min_devices, medians, np.nan), nan_to_null=True), pl.Series(counts)
+
+
+def peer_maxima(series: Series, peers: Peers, tolerance: Ints, of: pl.Expr) -> pl.Series:
+    """For each row, the most of something positive in the rows that its peers lend; 0 without any."""
+    values, found = (series.whole or series).rows.select(of).to_series().to_numpy(), np.zeros(series.rows.height)
+    for part, rows, counted in _lent(series, peers, tolerance):
+        found[part] = np.where(counted, values[rows], 0.0).max(0)
+    return pl.Series(found)
+
+
+def _lent(series: Series, peers: Peers, tolerance: Ints) -> Iterator[tuple[slice, Ints, NDArray[np.bool_]]]:
+    """For each stretch of rows: by peer and row, its nearest row in the whole series, and whether that counts."""
     lenders = Lenders(series)
-    whole = lenders.series
-    values, ticks = whole.rows[whole.name].to_numpy(), series.rows["_tick"].to_numpy()
-    medians, counts = np.full(len(ticks), np.nan), np.zeros(len(ticks), np.int64)
+    whole, ticks = lenders.series, series.rows["_tick"].to_numpy()
     places = _places(whole, peers).with_columns(place=pl.struct(pl.all()).rle_id())
     place_of, each = places["place"].to_numpy(), places.unique("place", maintain_order=True)
     is_named = each["_device"].is_in([*map(lenders.number, peers.devices)]) if peers.devices else pl.Series([True])
@@ -64,9 +79,7 @@ def peer_medians(series: Series, peers: Peers, tolerance: Ints) -> tuple[pl.Seri
         for start in stay[:: max(1, _CELLS_AT_ONCE // len(devices))]:
             part = slice(start, min(stay.stop, start + max(1, _CELLS_AT_ONCE // len(devices))))
             rows = lenders.nearest(devices, ticks[part], tolerance[part])
-            counted = (rows >= 0) & is_peer[place_of[rows]]
-            medians[part], counts[part] = median(np.where(counted, values[rows], np.nan), series.wraps), counted.sum(0)
-    return pl.Series(np.where(counts >= peers.min_devices, medians, np.nan), nan_to_null=True), pl.Series(counts)
+            yield part, rows, (rows >= 0) & is_peer[place_of[rows]]
 
 
 def median(values: Floats, wraps: bool = False) -> Floats:

@@ -21,3 +21,6 @@ class Monotonic(Check):
 
     def score(self, series: Series) -> pl.Expr:
         return series.previous - series.value
+
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr:
+        return noise + series.before(noise)

@@ -6,6 +6,7 @@ import polars as pl
 
 from ..settings import Channel
 from .base import Check
+from .series import Series
 
 Bounds = tuple[float, float]
 
@@ -31,6 +32,9 @@ class Range(Check):
     def require_fit(self, name: str, channels: Mapping[str, Channel]) -> None:
         super().require_fit(name, channels)
         require_ascending(self.limits().values(), channels[name])
+
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr:
+        return noise
 
     def accepts(self, score: pl.Expr, limit: Bounds) -> pl.Expr:
         return inside(score, limit)

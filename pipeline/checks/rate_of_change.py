@@ -21,3 +21,6 @@ class RateOfChange(Check):
 
     def score(self, series: Series) -> pl.Expr:
         return series.above(series.previous).abs() / series.seconds_since_previous
+
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr:
+        return (noise + series.before(noise)) / series.seconds_since_previous

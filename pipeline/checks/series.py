@@ -1,14 +1,16 @@
 """One channel of many devices, as a check sees it."""
 
+import operator
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..model.arithmetic import divided, turned
+from ..model.units import ROUNDING, noise_column
 from ..settings import Channel
 
 # Gives something of each row's device state, from a function of the state's content.
@@ -55,12 +57,34 @@ class Series:
         return self.channels[self.name].kind == "direction"
 
     @property
+    def noise(self) -> pl.Expr | None:
+        """The rounding error that our own arithmetic may have left in each value: 0 in a file's own number.
+
+        None if all values are such.
+        """
+        channel = self.channels[self.name]
+        found = [pl.col(noise_column(self.name))] if noise_column(self.name) in self.rows.columns else []
+        if channel.correction or not channel.is_read:
+            found.append(self.value.abs() * ROUNDING)
+        for each in (replace(self, name=name) for name in channel.own_inputs):
+            # A sum or difference has the error of its terms, however small it is itself.
+            if self.channels[each.name].unit == channel.unit and self.channels[each.name].kind != "text":
+                found += [each.value.abs() * ROUNDING, *([] if each.noise is None else [each.noise])]
+        return reduce(operator.add, (each.fill_null(0.0) for each in found)) if found else None
+
+    @property
     def previous(self) -> pl.Expr:
-        return pl.when("_linked").then(self.value.shift())
+        return self.before(self.value)
 
     @property
     def next(self) -> pl.Expr:
-        return pl.when(pl.col("_linked").shift(-1)).then(self.value.shift(-1))
+        return self.after(self.value)
+
+    def before(self, column: pl.Expr) -> pl.Expr:
+        return pl.when("_linked").then(column.shift())
+
+    def after(self, column: pl.Expr) -> pl.Expr:
+        return pl.when(pl.col("_linked").shift(-1)).then(column.shift(-1))
 
     @property
     def seconds_since_previous(self) -> pl.Expr:

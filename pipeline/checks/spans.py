@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..model.arithmetic import FULL_TURN, bearing
 from ..model.time import TICK
+from ..model.units import ROUNDING
 from .series import FOLLOWS, Series
 
 Floats = NDArray[np.float64]
@@ -56,6 +57,11 @@ class Spans:
             return measure(rows["value"].to_numpy())
         north, south = (rows.select(bearing(pl.col("value") + by)).to_series() for by in (0, FULL_TURN / 2))
         return np.minimum(measure(north.to_numpy()), measure(south.to_numpy()))
+
+    @staticmethod
+    def noise_within(noise: pl.Expr, spread: float) -> pl.Expr:
+        """The rounding error of a spread about this large, from the `noise` of the value that ends its span."""
+        return pl.when(noise > 0).then(2 * (noise + spread * ROUNDING)).otherwise(0.0)
 
     def spread_back(self, values: pl.Series) -> pl.Expr:
         """One result per value, as a column of the series: empty where a value is missing."""

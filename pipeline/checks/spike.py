@@ -23,3 +23,6 @@ class Spike(Check):
         if series.wraps:
             return ((series.above(series.previous) + series.above(series.next)) / 2).abs()
         return (series.value - (series.previous + series.next) / 2).abs()
+
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr:
+        return noise + series.before(noise) + series.after(noise)

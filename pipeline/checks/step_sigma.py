@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from ..model.arithmetic import divided
+from ..model.arithmetic import divided, finite
 from ..model.reach import Reach
 from ..settings.fields import Span
 from .base import Check
@@ -31,6 +31,11 @@ class StepSigma(Check):
     def score(self, series: Series) -> pl.Expr:
         # No jump after no variation is 0 over 0, and passes.
         return divided(series.above(series.previous).abs(), self._sigma(series)).fill_nan(0.0)
+
+    def margin(self, series: Series, noise: pl.Expr) -> pl.Expr:
+        # The deviation is as uncertain as the jump.
+        both = (noise + series.before(noise)) * (1 + max(self.limits().values()))
+        return finite(divided(both, self._sigma(series)))
 
     def _sigma(self, series: Series) -> pl.Expr:
         spans = Spans(series)
