@@ -1,7 +1,13 @@
+import math
+
+import cf_units
+import netCDF4
 import numpy as np
+import polars as pl
 import pytest
 import xarray as xr
 
+from sensorlake.signals.serialization import serialize
 from sites import SIGNED, Site, at, minutes
 
 pytestmark = pytest.mark.filterwarnings("ignore:The ioos_sos checker is deprecated")
@@ -94,3 +100,57 @@ def test_devices_that_share_no_times_are_ragged_and_keep_every_time_and_position
     masked = xr.load_dataset(site.lake.export("weather", "refined", "netcdf"))
     assert masked.lat.isnull().all()
     assert "precise_lat" not in masked
+
+
+# What 1 of each unit is in SI, by the unit's definition.
+IN_SI = {
+    "m": {"nmi": 1852, "NM": 1852, "mi": 1609.344, "MM": 1e-3, "in": 0.0254, "feet": 0.3048, "0.1 mm": 1e-4},
+    "m/s": {"kt": 1852 / 3600, "kn": 1852 / 3600, "mph": 0.44704, "kmph": 1 / 3.6, "cm.s-1": 0.01, "fps": 0.3048},
+    "1": {"1e-3": 1e-3, "%": 0.01, "RH": 0.01, "ppm": 1e-6, "ppb": 1e-9, "‰": 1e-3, "g/kg": 1e-3, "count": 1},
+    "K": {"°F": 460.67 / 1.8, "C": 274.15, "0.1 degC": 273.25, "delta_degC": 1, "delta_degF": 5 / 9},
+    "Pa": {"mb": 100, "cb": 1000, "psig": 6894.757, "inHg": 3386.389, "mH2O": 9806.65, "torr": 101325 / 760},
+    "m^3/s": {"cfs": 0.3048**3, "gal/min": 3.785412e-3 / 60, "gpm": 3.785412e-3 / 60, "MGD": 3785.412 / 86400},
+    "kg": {"oz": 0.02834952, "lbs": 0.45359237, "t": 1000},
+    "J/m^2": {"kWhr/m^2": 3.6e6, "Ly": 41840, "cal/cm2": 41840, "MJ/m2": 1e6},
+    "mol/m^2/s": {"mmol/m^2second": 1e-3, "micromols/s/m^2": 1e-6},
+    "mol/m^3": {"uM": 1e-3},
+    "S/m": {"µS/cm": 1e-4, "mmho/cm": 0.1},
+    "s": {"yr": 365.25 * 86400, "hrs": 3600, "sec": 1},
+    "rad/s": {"rpm": math.tau / 60, "deg/s": math.pi / 180},
+    "K/s": {"F/h": 5 / 9 / 3600},
+    "V": {"MV": 1e-3},
+    "J": {"kWh": 3.6e6},
+    "C": {"mAh": 3.6},
+    "W": {"dBm": 10**0.1 / 1000},
+}
+NOT_IN_UDUNITS = ["ppt", "NTU", "psu", "pH", "dB", "db", "dBA", "RN", "{specks/dl}"]
+
+
+def test_every_exported_unit_means_the_same_to_udunits_or_is_kept_as_a_remark(site):
+    sizes = [(unit, si, size) for si, each in IN_SI.items() for unit, size in each.items()]
+    listed = [*(unit for unit, *_ in sizes), *NOT_IN_UDUNITS]
+    site.configure(channels={f"c{n}": {"unit": unit} for n, unit in enumerate(listed)})
+    site.deliver("a", [("09:00", *[1] * len(listed))]).run(at="10:10")
+    data = opened(site, "refined")
+    about = {unit: data[f"c{n}"].attrs for n, unit in enumerate(listed)}
+
+    for unit, si, size in sizes:
+        assert cf_units.Unit(about[unit]["units"]).convert(1.0, si) == pytest.approx(size, rel=1e-6), unit
+    for unit in NOT_IN_UDUNITS:
+        assert (about[unit]["units"], about[unit]["original_units"]) == ("1", unit.strip("{}"))
+    assert about["psig"]["original_units"] == "psig"
+    assert about["delta_degC"]["units_metadata"] == "temperature: difference"
+
+
+def test_a_raw_unit_of_two_meanings_is_exported_as_the_one_that_its_channel_gives_it(site):
+    site.configure(channels={"vis": {"unit": "km"}}).deliver("a", [("09:00", 2)], columns=["vis [nm]"]).run(at="10:10")
+
+    assert cf_units.Unit(opened(site, "raw").vis.units) == cf_units.Unit("1852 m")
+
+
+def test_samples_in_netcdf_state_no_unit_that_udunits_would_take_for_another():
+    data = serialize(pl.DataFrame({"vis": [1.0], "salt": [35.0]}), "nc", units={"vis": "nmi", "salt": "ppt"}).data
+
+    with netCDF4.Dataset("x.nc", memory=data) as file:
+        assert cf_units.Unit(file["vis"].units) == cf_units.Unit("1852 m")
+        assert (file["salt"].original_units, hasattr(file["salt"], "units")) == ("ppt", False)

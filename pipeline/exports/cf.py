@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from ..model import units
+from ..model import udunits
 from ..model.errors import UsageError
 from ..model.flags import Flag
+from ..settings.quantities import QUANTITIES
 from .table import Table
 from .verdicts import MEANINGS, verdict_columns
 
@@ -33,9 +34,6 @@ _COUNTS = {
     "n_devices_expected": "devices expected",
     "completeness": "completeness",
 }
-# UDUNITS has no name for these, and CF writes them as pure numbers.
-_NOT_IN_UDUNITS = re.compile(r"\{.*\}|NTU|FNU|RFU|pH|psu|dB.*|decibel")
-_TEMPERATURES = {"degC", "degF", "K"}
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,8 @@ def _aggregate(table: Table, name: str, statistics: list[str], counts: list[str]
 
 
 def _about(table: Table, name: str) -> dict[str, Any]:
-    about = {"long_name": table.snapshot.settings.channels[name].desc or name}
+    channel = table.snapshot.settings.channels[name]
+    about = {"long_name": channel.desc or name}
     if name in table.mask.channels:
         about["comment"] = "Masked as personal data."
     if len(stated := table.unit_of(name)) > 1:
@@ -124,7 +123,7 @@ def _about(table: Table, name: str) -> dict[str, Any]:
         )
     if not stated:
         return about
-    if _NOT_IN_UDUNITS.search(stated[0]):
-        return about | {"units": "1", "original_units": stated[0].strip("{}")}
-    unit = units.spelled(stated[0])
-    return about | {"units": unit} | ({"units_metadata": "temperature: on_scale"} if unit in _TEMPERATURES else {})
+    usual = QUANTITIES[channel.quantity][0] if channel.quantity else None
+    beside = next((unit for unit in (channel.unit, channel.source_unit) if unit and unit != stated[0]), usual)
+    # CF writes what UDUNITS has no name for as a pure number.
+    return about | {"units": "1"} | udunits.attributes(stated[0], beside)

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..model import udunits
 from ..model.errors import UnreadableError, UsageError, require
+from ..model.units import is_difference
 
 _EPOCHS = {"us": "microseconds since 1970-01-01T00:00:00", "ns": "nanoseconds since 1970-01-01T00:00:00"}
 _TYPES: dict[str, pl.DataType] = {
@@ -60,7 +62,8 @@ def _add(file: Any, column: pl.Series, unit: str | None, level: int) -> None:
     elif column.dtype == pl.Boolean:
         variable.setncattr("dtype", "bool")
     elif unit:
-        variable.units = unit
+        # A lake that reads the file would take a difference in K for a temperature.
+        variable.setncatts({"original_units": unit} if is_difference(unit) else udunits.attributes(unit))
 
 
 def _unused(numbers: pl.Series, kind: Any) -> int:
