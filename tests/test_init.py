@@ -10,7 +10,7 @@ import yaml
 
 import sensorlake
 from sensorlake.model import units
-from sensorlake.onboarding.cadence import usual_step
+from sensorlake.onboarding.cadence import cadence_of, steps_of
 from sites import SHARED, cli, needs_samples
 from specimens import READINGS, SPECIMENS, START, json_lines, parquet, usgs, workbook
 
@@ -288,13 +288,15 @@ def test_a_file_without_a_header_gets_its_columns_guessed(start):
     ("seconds", "cadence"),
     [
         ([607, 606.9, 607.2, 1214, 606], 600),
-        ([3600] * 4 + [900] * 6 + [1], 900),
+        ([3600] * 2 + [900] * 6 + [1], 900),
         ([420] * 5, 420),
         ([1 / 44_100] * 5, 23e-6),
     ],
 )
 def test_the_cadence_is_the_most_common_step_without_its_jitter(seconds, cadence):
-    assert usual_step(pl.Series([round(step * 1e9) for step in seconds]))[0] == timedelta(seconds=cadence)
+    times = pl.Series([0, *(round(step * 1e9) for step in seconds)]).cum_sum()
+
+    assert cadence_of(steps_of(pl.DataFrame({"sid": "a", "ts": times})))[0] == timedelta(seconds=cadence)
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,21 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
+from ..model.units import is_label
 from ..readers import Column
 from ..readers.headers import matching
 from ..readers.time_columns import part_of
 from ..settings.dataset import RESERVED
 from ..settings.quantities import QUANTITIES, contradiction
 from ..settings.signal import MONOTONIC_CLOCK
-from .quantities import Values, checks_for, implied_unit, kind_of, words_of, written
+from .directions import Candidate, directions_in, is_angle
+from .legends import traces_in
+from .quantities import UNKNOWN, Values, checks_for, conversion, implied_unit, kind_of, words_of, written
 from .survey import Sample, payload_of
 
 # A logger with more empty columns than this exports every channel that it could have, connected or not.
@@ -29,10 +33,15 @@ class _Merged:
     column: Column
     values: Values
     headers: list[str]
+    # The channel's, which `values` are in.
     unit: str | None
 
+    @property
+    def is_text(self) -> bool:
+        return self.column.type == "text" and self.values.count > 0
 
-def channels_of(samples: Sequence[Sample]) -> tuple[dict[str, dict[str, Any]], list[str]]:
+
+def channels_of(samples: Sequence[Sample], cadence: timedelta) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """The settings of each channel, and the headers of the columns that were left out."""
     merged, left_out = _merged(samples)
     empty = [key for key, each in merged.items() if not each.values.count]
@@ -40,11 +49,17 @@ def channels_of(samples: Sequence[Sample]) -> tuple[dict[str, dict[str, Any]], l
         left_out += [merged.pop(key).column.header for key in empty]
     is_flux = any(header.startswith("TIMESTAMP_") and header.isupper() for header in samples[0].description.time)
     leaves = Counter(_leaf(each.column).casefold() for each in merged.values())
-    channels: dict[str, dict[str, Any]] = {}
+    named: dict[str, _Merged] = {}
     for each in merged.values():
         name = _name_of(each.column, is_leaf_unique=leaves[_leaf(each.column).casefold()] == 1)
-        name = unused(f"{name}_value" if name in RESERVED else name, channels)
-        channels[name] = _channel(name, each, is_flux)
+        named[unused(f"{name}_value" if name in RESERVED else name, named)] = each
+    numbers = {name: _candidate(name, each, is_flux) for name, each in named.items() if not each.is_text}
+    directions = directions_in(numbers)
+    channels = {
+        name: _headers(name, each)
+        | ({"kind": "text"} if each.is_text else _channel(name, numbers[name], directions, cadence))
+        for name, each in named.items()
+    }
     return channels, [header for header in dict.fromkeys(left_out) if header.casefold() not in merged]
 
 
@@ -77,8 +92,9 @@ def _merged(samples: Sequence[Sample]) -> tuple[dict[str, _Merged], list[str]]:
         for column, values in readings:
             each = merged.setdefault(column.name.casefold(), _Merged(column, Values(), [], None))
             each.column = each.column if each.values.count else column
-            each.values |= values
-            each.unit = each.unit or column.unit
+            each.unit = each.unit or (column.unit and written(column.unit, words_of(column.name)))
+            change = conversion(column.unit, each.unit) if column.unit and each.unit else None
+            each.values |= values.converted(*change) if change else values
             if (header := _shortest(column, sample)) not in each.headers:
                 each.headers.append(header)
     return merged, left_out
@@ -90,24 +106,38 @@ def _shortest(column: Column, sample: Sample) -> str:
     return column.name if matching(column.name, headers) == [column.header] else column.header
 
 
-def _channel(name: str, each: _Merged, is_flux: bool) -> dict[str, Any]:
+def _candidate(name: str, each: _Merged, is_flux: bool) -> Candidate:
     column, values = each.column, each.values
-    is_own_name = all(re.sub("[ -]", "_", header.casefold()) == name for header in each.headers)
-    channel: dict[str, Any] = {} if is_own_name else {"from": each.headers}
-    if column.type == "text" and values.count:
-        return channel | {"kind": "text"}
-    if name == MONOTONIC_CLOCK:
-        return channel | {"unit": written(each.unit or "s")}
     words = words_of(_leaf(column) if _leaf(column)[0].isalpha() else name)
-    unit = written(each.unit) if each.unit else implied_unit(_leaf(column), values, is_flux=is_flux)
-    kind = kind_of(words, unit, column.processing, values)
-    channel |= {"unit": unit, "kind": kind if kind != "scalar" else None}
+    return Candidate(column, words, each.unit or implied_unit(_leaf(column), values, is_flux=is_flux), values)
+
+
+def _channel(name: str, each: Candidate, directions: Mapping[str, str | None], cadence: timedelta) -> dict[str, Any]:
+    column, words, unit, values = each.column, each.words, each.unit, each.values
+    if name == MONOTONIC_CLOCK:
+        return {"unit": "s" if unit == UNKNOWN else unit}
+    channel: dict[str, Any]
+    if name in directions:
+        kind, unit = "direction", unit if is_label(unit) and is_angle(unit) else "degree"
+        # A logger gives all the parts of a wind vector the unit of its speed.
+        source_unit = "degree" if column.unit and not is_angle(each.unit) else None
+        channel = {"unit": unit, "source_unit": source_unit, "kind": kind, "speed": directions[name]}
+        values = values.converted(*conversion(each.unit, unit) or (1.0, 0.0))
+    else:
+        kind = kind_of(column, words, unit, values, cadence)
+        channel = {"unit": unit, "kind": kind if kind != "scalar" else None}
     if contradiction(name, unit):
         channel["quantity"] = next(quantity for quantity, usual in QUANTITIES.items() if unit in usual)
+    channel["words"] = dict.fromkeys(traces_in(column.description), 0)
     if column.description and slug(column.description) != name:
         channel["desc"] = " ".join(column.description.split())[:_LONGEST_DESCRIPTION]
     channel["checks"] = checks_for(words, unit, kind, values)
     return {key: value for key, value in channel.items() if value}
+
+
+def _headers(name: str, each: _Merged) -> dict[str, Any]:
+    is_own_name = all(re.sub("[ -]", "_", header.casefold()) == name for header in each.headers)
+    return {} if is_own_name else {"from": each.headers}
 
 
 def _leaf(column: Column) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from ..model import units
-from .cadence import usual_step
+from .cadence import cadence_of
 from .channels import readings_of
 from .survey import Sample
 
@@ -63,12 +63,12 @@ def _guessed_shape(sample: Sample) -> tuple[str, ...]:
 
 
 def _clear_cadence(sample: Sample) -> timedelta | None:
-    found = usual_step(sample.steps) if len(sample.steps) >= _FEWEST_STEPS else None
+    found = cadence_of(sample.steps) if len(sample.steps) >= _FEWEST_STEPS else None
     return found[0] if found and found[1] > 0.8 else None
 
 
 def _converts(one: str | None, other: str | None) -> bool:
     try:
-        return not (one and other) or bool(units.conversion(one, other))
+        return not (one and other) or bool(units.certain_conversion(one, other))
     except ValueError:
         return False

@@ -129,7 +129,7 @@ def _are_numbered_parts(samples: Sequence[Sample]) -> bool:
     if len(samples) < 2 or _is_dated(samples[0]):
         return False
     ordered = sorted(samples, key=lambda sample: sample.first)
-    step = max((s.steps.sort()[len(s.steps) // 2] for s in samples if len(s.steps)), default=float("inf"))
+    step = max((s.steps["step"].sort()[len(s.steps) // 2] for s in samples if len(s.steps)), default=float("inf"))
     return all(0 < later.first - earlier.last <= 3 * step for earlier, later in pairwise(ordered))
 
 

@@ -17,7 +17,7 @@ from ..settings import FILE_NAME
 from ..settings.encoding import layout_for
 from ..stages.dataset import Progress
 from ..views.finding import some
-from .cadence import steps_of, usual_step
+from .cadence import cadence_of, snap_for, steps_of
 from .channels import channels_of, slug, unused
 from .families import Family, families_of
 from .places import clash, escaped, globs_for, key_of, shared_start, sid_in, sid_rule
@@ -32,6 +32,7 @@ _REMARKS = {
     "columns": "there is no header, so these are a guess: check them, and name the others",
     "records": "the first of several lists in the document",
     "timezone": "the files state none",
+    "missing_in": "codes that the files explain, and that measure nothing",
     "counter": "a frame that arrives again counts once",
 }
 _STAMPS = {"end": "a time closes the interval before it", "start": "a time opens the interval after it"}
@@ -212,6 +213,8 @@ def _sources(
 
 def _source(options: dict[str, Any], only_sid: str | None) -> dict[str, Any]:
     source = {key: Remarked(value, _REMARKS[key]) if key in _REMARKS else value for key, value in options.items()}
+    if markers := options.get("missing_in"):
+        source["missing_in"] = Remarked(Inline(markers), _REMARKS["missing_in"])
     if rule := options.get("sid"):
         rule = {"value": only_sid} if only_sid and "path" in rule else rule
         remarks = {"value": "the device's name in the lake", "path": "the part of the path that names the device"}
@@ -226,12 +229,14 @@ def _dataset(
 ) -> tuple[dict[str, Any], Outline]:
     steps = pl.concat(sample.steps for sample in family.samples)
     # Files of a reading or two each show their cadence only together.
-    step = usual_step(steps if len(steps) > 2 * len(family.samples) else steps_of(rows))
+    steps = steps if len(steps) > 2 * len(family.samples) else steps_of(rows)
+    step = cadence_of(steps)
     cadence = step[0] if step else timedelta(hours=1)
+    snap = snap_for(steps, cadence, family.stamp)
     first = EPOCH + min(sample.first for sample in family.samples) // 1000 * TICK
     last = EPOCH + max(sample.last for sample in family.samples) // 1000 * TICK
-    start, end = (first - cadence, last) if family.stamp == "end" else (first, last + cadence)
-    channels, left_out = channels_of(family.samples)
+    start, end = (first - cadence, last) if family.stamp == "end" else (first, last + cadence - (snap or 0 * TICK))
+    channels, left_out = channels_of(family.samples, cadence)
     without_unit = [channel for channel, options in channels.items() if options.get("unit") == UNKNOWN]
     has_totals = any(options.get("kind") == "total" for options in channels.values())
     doubt = (
@@ -239,7 +244,7 @@ def _dataset(
         if not step
         else ""
         if step[1] > 0.8
-        else "the most common step; the files have others too"
+        else "the longest step that holds for long; the files have others too"
     )
     dataset = {
         "start": Remarked(iso(time_of(hour_of(start))), "earlier readings are rejected"),
@@ -247,9 +252,11 @@ def _dataset(
         if now - last > _FINISHED_AFTER
         else None,
         "cadence": Remarked(spell_duration(cadence), doubt),
+        "snap": Remarked(snap and spell_duration(snap), "a time this near to the cadence's grid counts as on it"),
         "stamp": Remarked(family.stamp, _STAMPS[family.stamp])
         if family.stamp in _STAMPS
         else Remarked("end" if has_totals else None, "if a total covers the interval before its time", is_off=True),
+        "future": Remarked("reject", "a line stamped well after it arrives stays out"),
         "day_timezone": Remarked(_day_zone(family, timezone), "where the days of daily aggregates begin"),
         "layout": Remarked("per_device", "suits fast sensors") if layout_for(cadence) == "per_device" else None,
         "sources": sources,

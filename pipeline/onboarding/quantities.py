@@ -3,23 +3,39 @@
 A name only suggests. Each suggestion is held against the column's values, and dropped if they contradict it.
 """
 
+import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
 from ..model import units
+from ..model.spellings import meanings, scale_of
+from ..readers import Column
 
 UNKNOWN = "{unknown}"
 
-_SPREAD = r"\b(sd\d?|std|stdev|stddev|sigma|var|variance|diff|delta|gradient|err|error|uncertainty|qc|flag|code)\b"
-_DIRECTION = r"\b(wd|wdir|mwd|winddir|heading|bearing)\b|\b(wind|wave|current|gust) ?dir|windricht|^dir(ection)?$"
+SPREAD = r"\b(sd\d?|std|stdev|stddev|sigma|var|variance|diff|delta|gradient|err|error|uncertainty|qc|flag|code)\b"
 _RAIN = r"rain|precip|neerslag|niederschlag|pluie|lluvia|^p$"
 _RUNNING = r"cumul|accum|\b(cum|sum|total|counter|energy)\b|som\b|summe"
-_NOT_PER_READING = r"\b(rate|last|past|previous|(hour|dai|week|month|year)ly|event|storm|24 ?h?|depth)\b|intens"
+_NOT_PER_READING = r"\b(rate|last|past|previous|(hour|dai|week|month|year)ly|event|storm|24 ?h?|depth|maximum)\b|intens"
+_PERIODS = {
+    timedelta(hours=1): r"\bhourly\b|\b(last|past|previous) hour\b",
+    timedelta(days=1): r"\bdaily\b|\b((last|past|previous) )?(24 ?h(ours)?|day)\b",
+}
 _HUMIDITY = r"\b(rh|relh|hum)\b|humidity|vochtig|feuchte"
 _TEMPERATURE = r"temp|\b(t|ta|ts|air ?t|atmp|wtmp|dewp)\b"
+
+_NINES = [sign * n for n in (990.0, 999.0, 999.9, 6999.0, 7999.0, 9999.0, 9999.9, 99999.0) for sign in (1, -1)]
+_NINES += [-99.0, -99.9, -99.99]
+# So rare a value, or step, is a stray.
+_ONE_IN = 200
+# For a unit of several meanings: the words of a name, and a unit of what it then measures.
+_MEASURED_IN = {r"\bvis|sicht|zicht": "km", r"wind|gust|speed|\bws": "m/s", r"\bacc|vibr": "m/s^2"}
+_MEASURED_IN |= {r"pres|baro|\b(bp|prdm)\b": "kPa", r"depth|level|stage|height|\b(alt|elev)": "m"}
 
 # The words of a name, a unit, the verdict, and the bounds in that unit. The first that fits is taken.
 _RANGES: list[tuple[str, str, str, float, float]] = [
@@ -61,14 +77,17 @@ _FLUX_UNITS = {
 
 @dataclass(frozen=True)
 class Values:
-    """What a column holds. `low` and `high` leave out a rare stray value, which a check is there to catch."""
+    """What a column holds. One odd value, or a marker such as 999, moves none of it by more than a step."""
 
     count: int = 0
     varies: bool = False
-    low: float | None = None
-    high: float | None = None
-    # Steps in time that rise, and that fall without falling as far as a reset would.
+    # The two lowest and the two highest, once a long column's rare strays are left out.
+    lows: tuple[float, ...] = ()
+    highs: tuple[float, ...] = ()
+    has_negatives: bool = False
+    # Steps in time that rise, that fall, and that fall without falling as far as a reset would.
     n_rises: int = 0
+    n_falls: int = 0
     n_slips: int = 0
     # Steps that stay level above zero, as a running total does between showers.
     n_holds: int = 0
@@ -79,37 +98,58 @@ class Values:
         return Values(
             self.count + other.count,
             self.varies or other.varies,
-            min((low for low in (self.low, other.low) if low is not None), default=None),
-            max((high for high in (self.high, other.high) if high is not None), default=None),
+            tuple(sorted(self.lows + other.lows)[:2]),
+            tuple(sorted(self.highs + other.highs)[-2:]),
+            self.has_negatives or other.has_negatives,
             self.n_rises + other.n_rises,
+            self.n_falls + other.n_falls,
             self.n_slips + other.n_slips,
             self.n_holds + other.n_holds,
             self.is_clock or other.is_clock,
         )
 
+    @property
+    def low(self) -> float | None:
+        """The lowest but for a stray, which a check is there to catch. Of two values, neither is one."""
+        return self.lows[-1 if self.count > 2 else 0] if self.lows else None
+
+    @property
+    def high(self) -> float | None:
+        return self.highs[0 if self.count > 2 else -1] if self.highs else None
+
     def lie_within(self, low: float, high: float) -> bool:
-        return self.low is None or self.high is None or low <= self.low <= self.high <= high
+        return self.low is None or self.high is None or (low <= self.low and self.high <= high)
+
+    def converted(self, factor: float, offset: float) -> "Values":
+        lows, highs = (tuple(value * factor + offset for value in ends) for ends in (self.lows, self.highs))
+        return replace(self, lows=lows, highs=highs)
 
 
-def values_of(column: pl.Series, sids: pl.Series, micros: pl.Series) -> Values:
-    """The rows are in the order of device and time."""
-    is_there = column.is_not_null()
-    values = column.filter(is_there)
-    if values.is_empty() or not values.dtype.is_numeric():
-        return Values(len(values), values.n_unique() > 1)
-    values, sids = values.cast(pl.Float64), sids.filter(is_there)
-    before, ordered, n_strays = values.shift(), values.sort(), len(values) // 200
-    follows = sids.eq_missing(sids.shift())
-    time = micros.filter(is_there)[0] / 1e6
+def values_of(column: pl.Series, sids: pl.Series, micros: pl.Series, codes: Collection[str] = ()) -> Values:
+    """The rows are in the order of device and time. `codes` are numbers that measure nothing."""
+    count, varies = column.count(), column.drop_nulls().n_unique() > 1
+    if not column.dtype.is_numeric():
+        return Values(count, varies)
+    column, known = column.cast(pl.Float64), [float(code) for code in codes]
+    has_negatives = bool(((column < 0) & ~column.is_in(known)).any())
+    is_there = (~column.is_in([*known, *_NINES])).fill_null(False)
+    values, sids = column.filter(is_there), sids.filter(is_there)
+    if values.is_empty():
+        return Values(count, varies)
+    before, ordered, n_strays = values.shift(), values.sort(), max(0, len(values) // _ONE_IN - 1)
+    follows, seconds = sids.eq_missing(sids.shift()), micros.filter(is_there) / 1e6
+    n_times = max(((values / scale - seconds).abs() < 86400).sum() for scale in (1, 1e3, 1e6, 1e9))
     return Values(
-        len(values),
-        ordered[0] != ordered[-1],
-        ordered[n_strays],
-        ordered[-1 - n_strays],
+        count,
+        varies,
+        tuple(ordered.slice(n_strays, 2)),
+        tuple(ordered.head(len(values) - n_strays).tail(2)),
+        has_negatives,
         n_rises=int((follows & (values > before)).sum()),
+        n_falls=int((follows & (values < before)).sum()),
         n_slips=int((follows & (values < before) & (values > before / 4)).sum()),
         n_holds=int((follows & (values == before) & (values > 0)).sum()),
-        is_clock=time > 1e8 and any(abs(values[0] / scale - time) < 86400 for scale in (1, 1e3, 1e6, 1e9)),
+        is_clock=seconds[-1] > 1e8 and 2 * n_times > len(values),
     )
 
 
@@ -119,11 +159,18 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def written(stated: str) -> str:
-    """A stated unit as the settings spell it: as a label, if it can't be parsed."""
+def written(stated: str, words: str = "") -> str:
+    """The unit for a column that states this one: without a scale, and as a label if it can't be understood."""
     if units.is_label(stated):
         return stated
-    return units.spelled(stated) if units.is_known(stated) else "{" + stated.strip() + "}"
+    if all(each.is_far_fetched for each in units.meanings_of(stated)):
+        return "{" + stated.strip() + "}"
+    besides = [
+        unit for pattern, unit in _MEASURED_IN.items() if len(meanings(stated)) > 1 and re.search(pattern, words)
+    ]
+    meant = units.meant(stated, besides[0]) if besides else None
+    name = meant.name if meant else units.spelled(stated)
+    return scale_of(name)[1] or name
 
 
 def implied_unit(name: str, values: Values, *, is_flux: bool) -> str:
@@ -139,49 +186,54 @@ def implied_unit(name: str, values: Values, *, is_flux: bool) -> str:
         return _IN_NAMES[last]
     if unit := next((unit for pattern, unit in _BY_NAME.items() if re.match(pattern, words)), None):
         return unit
-    if re.search(_SPREAD, words) or values.high is None:
+    if re.search(SPREAD, words) or values.high is None:
         return UNKNOWN
     if re.search(_HUMIDITY, words) and not re.search("abs|spec|soil", words) and values.high > 2:
         return "percent" if values.lie_within(0, 110) else UNKNOWN
-    if re.search(_DIRECTION, words) and values.high > 16 and values.lie_within(0, 360):
-        return "degree"
     return "pH" if words == "ph" and values.lie_within(0, 14) else UNKNOWN
 
 
-def kind_of(words: str, unit: str, processing: str | None, values: Values) -> str:
-    if (processing or "").lower() in {"tot", "total", "sum"}:
+def kind_of(column: Column, words: str, unit: str, values: Values, cadence: timedelta) -> str:
+    """Scalar, total or counter."""
+    processing = (column.processing or "").lower()
+    if processing in {"tot", "total", "sum"}:
         return "total"
-    if re.search(_SPREAD, words):
+    is_depth = conversion(unit, "mm") is not None
+    # A name as short as KNMI's RH says nothing of rain, and its description does.
+    if is_depth and not re.search(_RAIN, words) and re.search(_RAIN, told := words_of(column.description or "")):
+        words = told
+    is_rain = bool(re.search(_RAIN, words)) and (unit == UNKNOWN or is_depth)
+    # The rain of the past hour is each reading's own where they are an hour apart.
+    words = re.sub(_PERIODS[cadence], "", words) if cadence in _PERIODS else words
+    if re.search(f"{SPREAD}|{_NOT_PER_READING}", words) or not values.lie_within(0, math.inf):
         return "scalar"
-    if unit == "degree" and re.search(_DIRECTION + "|direction", words) and values.lie_within(0, 360):
-        return "direction"
-    is_rain = bool(re.search(_RAIN, words)) and (unit == UNKNOWN or _conversion(unit, "mm") is not None)
-    if re.search(_NOT_PER_READING, words) or not values.lie_within(0, float("inf")):
-        return "scalar"
-    never_slips = values.n_slips == 0 and values.n_rises + values.n_holds >= 20
-    if never_slips and (re.search(_RUNNING, words) or is_rain) and (values.n_holds or re.search(_RUNNING, words)):
+    n_onward, is_named = values.n_rises + values.n_holds, re.search(_RUNNING, words)
+    keeps_rising = n_onward >= 20 and values.n_slips <= 1 + n_onward // _ONE_IN
+    if keeps_rising and (is_named or (is_rain and values.n_holds > 1 and 4 * values.n_falls <= n_onward)):
         return "counter"
-    return "total" if is_rain and not re.search(r"cumul|accum|som\b", words) and processing in (None, "") else "scalar"
+    return "total" if is_rain and not re.search(r"cumul|accum|som\b", words) and not processing else "scalar"
 
 
 def checks_for(words: str, unit: str, kind: str, values: Values) -> dict[str, Any]:
     """Bounds that the quantity doesn't cross on Earth, and that the files keep to."""
     if kind == "direction":
-        return {"range": {"fail": [0, 360]}}
-    if re.search(_SPREAD, words) or kind != "scalar":
+        return {"range": {"fail": [0 if (values.low or 0) >= 0 else -180, 360]}}
+    if kind == "total" and values.has_negatives and values.lie_within(0, math.inf) and conversion(unit, "mm"):
+        return {"range": {"fail": [0, math.inf]}}
+    if re.search(SPREAD, words) or kind != "scalar" or units.is_difference(unit):
         return {}
     for pattern, usual, verdict, *bounds in _RANGES:
-        if re.search(pattern, words) and (change := _conversion(usual, unit)):
+        if re.search(pattern, words) and (change := conversion(usual, unit)):
             low, high = (float(f"{bound * change[0] + change[1]:.3g}") for bound in bounds)
             return {"range": {verdict: [low, high]}} if values.lie_within(low, high) else {}
     return {}
 
 
-def _conversion(source: str, target: str) -> tuple[float, float] | None:
-    # To pint, angles, counts and shares are all the same pure number.
+def conversion(source: str, target: str) -> tuple[float, float] | None:
+    # A humidity in percent is no other kind of share.
     if source != target and (units.is_label(target) or {source, target} & {"percent", "psu", "pH"}):
         return None
     try:
-        return units.conversion(source, target)
+        return units.certain_conversion(source, target)
     except ValueError:
         return None

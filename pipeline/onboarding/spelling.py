@@ -1,6 +1,7 @@
 """YAML as a person would write it: short values on one line, and remarks beside them."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,6 +63,8 @@ def _spelled(value: Any) -> str:
         return "{" + ", ".join(f"{_spelled(key)}: {_spelled(inner)}" for key, inner in items) + "}"
     if isinstance(value, list):
         return _spelled(value[0]) if len(value) == 1 else f"[{', '.join(map(_spelled, value))}]"
+    if value == math.inf:
+        return ".inf"
     if not isinstance(value, str):
         return f"{value:f}".rstrip("0").rstrip(".")
     if _PLAIN.fullmatch(value) and value.lower() not in {"null", "true", "false", "yes", "no", "on", "off"}:

@@ -17,6 +17,7 @@ from ..settings import FILE_NAME, Source
 from ..store.base import LAKE_FOLDERS
 from .cadence import steps_of
 from .headless import guesses
+from .legends import markers_in, traces_in
 from .quantities import Values, values_of
 
 _WHOLE_BYTES, _SLICE_BYTES, _N_SLICES = 2**25, 2**21, 8
@@ -40,8 +41,8 @@ class Sample:
     last: int
     # The first rows of each device: `sid` (null unless a column gives it), `ts`, and a `mark` of the values.
     rows: pl.DataFrame
-    # Nanoseconds between readings, from all through the file.
-    steps: pl.Series
+    # Between readings, from all through the file.
+    steps: pl.DataFrame
     has_sid: bool
     doubt: str | None
 
@@ -172,6 +173,10 @@ def _first_plausible(micros: pl.Series) -> int:
     return int(micros[leaps[-1] if len(leaps) else 0])
 
 
+def _codes(column: Column) -> list[str]:
+    return [*markers_in(column.description), *traces_in(column.description)]
+
+
 def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Sample:
     rows = description.rows.drop_nulls("ts")
     sid = description.sid if description.sid and not description.meta.get("station") else None
@@ -186,16 +191,18 @@ def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Samp
     numbers = sorted(column.name for column in payload_of(columns) if column.type == "number" and not column.is_index)
     kept = rows.filter(pl.int_range(pl.len()).over("_sid") < max(20, _KEPT_ROWS // rows["_sid"].n_unique()))
     times = rows["ts"].dt.epoch("us")
-    steps = steps_of(rows.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns")))
+    steps = steps_of(rows.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns")), _KEPT_ROWS)
+    if markers := {column.header: found for column in columns if (found := markers_in(column.description))}:
+        needs["missing_in"] = markers
     return Sample(
         path,
         replace(description, rows=pl.DataFrame(), rejected=pl.DataFrame(), preamble=""),
         needs,
-        [(column, values_of(rows[column.name], rows["_sid"], times)) for column in columns],
+        [(column, values_of(rows[column.name], rows["_sid"], times, _codes(column))) for column in columns],
         first=1000 * _first_plausible(times.sort()),
         last=1000 * times.sort()[-1],
         rows=kept.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns"), mark=pl.struct(numbers or "ts").hash()),
-        steps=steps.gather_every(len(steps) // _KEPT_ROWS + 1),
+        steps=steps,
         has_sid=bool(sid or description.meta.get("station") or description.meta.get("serial")),
         doubt=description.doubt if sid == description.sid or sid is None else None,
     )
