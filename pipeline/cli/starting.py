@@ -63,3 +63,5 @@ def _outline(dataset: "Outline") -> None:
     say(f"    {counted(len(dataset.channels), 'channel')}: {some(dataset.channels, 8)}")
     if dataset.without_unit:
         say(f"    no unit is stated for {some(dataset.without_unit)}: add it if you know it")
+    for channel, remark in list(dataset.remarks.items())[:_MOST_SKIPPED]:
+        say(f"    {channel}: {remark}")

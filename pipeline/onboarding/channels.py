@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -15,9 +15,10 @@ from ..readers.time_columns import part_of
 from ..settings.dataset import RESERVED
 from ..settings.quantities import QUANTITIES, contradiction
 from ..settings.signal import MONOTONIC_CLOCK
-from .directions import Candidate, directions_in, is_angle
-from .legends import traces_in
+from .directions import Candidate, directions_in, is_angle, is_bearing
+from .legends import read_words
 from .quantities import UNKNOWN, Values, checks_for, conversion, implied_unit, kind_of, words_of, written
+from .spelling import Inline, Remarked
 from .survey import Sample, payload_of
 
 # A logger with more empty columns than this exports every channel that it could have, connected or not.
@@ -35,16 +36,17 @@ class _Merged:
     headers: list[str]
     # The channel's, which `values` are in.
     unit: str | None
+    words: list[str] = field(default_factory=list)
 
     @property
     def is_text(self) -> bool:
-        return self.column.type == "text" and self.values.count > 0
+        return self.column.type == "text" and self.values.count > 0 and not self.column.is_compass
 
 
-def channels_of(samples: Sequence[Sample], cadence: timedelta) -> tuple[dict[str, dict[str, Any]], list[str]]:
+def channels_of(samples: Sequence[Sample], cadence: timedelta) -> tuple[dict[str, Remarked], list[str]]:
     """The settings of each channel, and the headers of the columns that were left out."""
     merged, left_out = _merged(samples)
-    empty = [key for key, each in merged.items() if not each.values.count]
+    empty = [key for key, each in merged.items() if not each.values.count and not each.words]
     if _MOST_EMPTY < len(empty) < len(merged):
         left_out += [merged.pop(key).column.header for key in empty]
     is_flux = any(header.startswith("TIMESTAMP_") and header.isupper() for header in samples[0].description.time)
@@ -55,11 +57,14 @@ def channels_of(samples: Sequence[Sample], cadence: timedelta) -> tuple[dict[str
         named[unused(f"{name}_value" if name in RESERVED else name, named)] = each
     numbers = {name: _candidate(name, each, is_flux) for name, each in named.items() if not each.is_text}
     directions = directions_in(numbers)
-    channels = {
-        name: _headers(name, each)
-        | ({"kind": "text"} if each.is_text else _channel(name, numbers[name], directions, cadence))
-        for name, each in named.items()
-    }
+    channels = {}
+    for name, each in named.items():
+        options, remark = {"kind": "text"}, ""
+        if name in numbers:
+            # A direction reads the points of the compass by itself.
+            words, remark = read_words(each.column, [] if name in directions else each.words, numbers[name].words)
+            options = _channel(name, numbers[name], directions, cadence, words)
+        channels[name] = Remarked(Inline(_headers(name, each) | options), remark)
     return channels, [header for header in dict.fromkeys(left_out) if header.casefold() not in merged]
 
 
@@ -78,7 +83,7 @@ def readings_of(sample: Sample) -> list[tuple[Column, Values]]:
         and (values.varies or not re.search(_LABEL, words_of(column.name)))
         and column.header not in sample.options.get("columns", ())
         and (values.count or not re.fullmatch(r"column[ _]\d+", column.header))
-        and (column.type == "number" or values.varies or not values.count)
+        and (column.type == "number" or values.varies or not values.count or is_bearing(column))
         and column.header not in ({"measurement", "series"} if "tags" in sample.description.meta else ())
     ]
 
@@ -91,7 +96,8 @@ def _merged(samples: Sequence[Sample]) -> tuple[dict[str, _Merged], list[str]]:
         left_out += [column.header for column, _ in sample.columns if column.header not in taken]
         for column, values in readings:
             each = merged.setdefault(column.name.casefold(), _Merged(column, Values(), [], None))
-            each.column = each.column if each.values.count else column
+            each.column = each.column if each.values.count and not (each.is_text and column.is_compass) else column
+            each.words += [word for word in column.words if word not in each.words]
             each.unit = each.unit or (column.unit and written(column.unit, words_of(column.name)))
             change = conversion(column.unit, each.unit) if column.unit and each.unit else None
             each.values |= values.converted(*change) if change else values
@@ -112,7 +118,9 @@ def _candidate(name: str, each: _Merged, is_flux: bool) -> Candidate:
     return Candidate(column, words, each.unit or implied_unit(_leaf(column), values, is_flux=is_flux), values)
 
 
-def _channel(name: str, each: Candidate, directions: Mapping[str, str | None], cadence: timedelta) -> dict[str, Any]:
+def _channel(
+    name: str, each: Candidate, directions: Mapping[str, str | None], cadence: timedelta, numbers: dict[str, int]
+) -> dict[str, Any]:
     column, words, unit, values = each.column, each.words, each.unit, each.values
     if name == MONOTONIC_CLOCK:
         return {"unit": "s" if unit == UNKNOWN else unit}
@@ -128,7 +136,7 @@ def _channel(name: str, each: Candidate, directions: Mapping[str, str | None], c
         channel = {"unit": unit, "kind": kind if kind != "scalar" else None}
     if contradiction(name, unit):
         channel["quantity"] = next(quantity for quantity, usual in QUANTITIES.items() if unit in usual)
-    channel["words"] = dict.fromkeys(traces_in(column.description), 0)
+    channel["words"] = numbers
     if column.description and slug(column.description) != name:
         channel["desc"] = " ".join(column.description.split())[:_LONGEST_DESCRIPTION]
     channel["checks"] = checks_for(words, unit, kind, values)

@@ -72,6 +72,11 @@ def directions_in(candidates: Mapping[str, Candidate]) -> dict[str, str | None]:
     return vectors | {key: speed for key, speed in paired.items() if speed or named[key].is_sure}
 
 
+def is_bearing(column: Column) -> bool:
+    """Whether it holds points of the compass under the name of a direction. `NE` alone may be Nebraska."""
+    return column.is_compass and bool(re.search(f"{_DIRECTION}|{_SHORT_DIRECTION}|wind", _split(words_of(column.name))))
+
+
 def is_angle(unit: str) -> bool:
     """Such as `degree`, `rad` or the label `{deg M}`."""
     return unit in {"degree", "rad", "radian"} or bool(re.match(r"(?i)\{.*(deg|°|grad)(?! ?[cfk]\b)", unit))
@@ -93,6 +98,8 @@ def _wind_vectors(candidates: Mapping[str, Candidate]) -> dict[str, str | None]:
 
 def _as_direction(each: Candidate) -> _Name | None:
     words, told = _split(each.words), _split(words_of(each.column.description or ""))
+    if each.column.is_compass:
+        return _name(words, medium=_first(_MEDIA, words) or (None if is_bearing(each.column) else "none"))
     is_other = re.search(_NO_DIRECTION, words) or re.search(_DESCRIBES_OTHER, told)
     if is_other or (each.column.processing or "").lower() in {"std", "tot"}:
         return None

@@ -49,6 +49,8 @@ class Outline:
     last: datetime
     channels: list[str]
     without_unit: list[str]
+    # By channel, what became of the words among its numbers.
+    remarks: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -236,7 +238,8 @@ def _dataset(
     first = EPOCH + min(sample.first for sample in family.samples) // 1000 * TICK
     last = EPOCH + max(sample.last for sample in family.samples) // 1000 * TICK
     start, end = (first - cadence, last) if family.stamp == "end" else (first, last + cadence - (snap or 0 * TICK))
-    channels, left_out = channels_of(family.samples, cadence)
+    remarked, left_out = channels_of(family.samples, cadence)
+    channels = {channel: each.value.value for channel, each in remarked.items()}
     without_unit = [channel for channel, options in channels.items() if options.get("unit") == UNKNOWN]
     has_totals = any(options.get("kind") == "total" for options in channels.values())
     doubt = (
@@ -261,13 +264,13 @@ def _dataset(
         "layout": Remarked("per_device", "suits fast sensors") if layout_for(cadence) == "per_device" else None,
         "sources": sources,
         "channels": Remarked(
-            {channel: Inline(options) for channel, options in channels.items()}
-            | ({f"# Left out, and read if you add them: {some(left_out, 6)}": None} if left_out else {}),
+            remarked | ({f"# Left out, and read if you add them: {some(left_out, 6)}": None} if left_out else {}),
             f"the files state no unit where it says '{UNKNOWN}'" if without_unit else "",
         ),
     }
     n_files = len({sample.path for sample in family.samples})
-    return dataset, Outline(name, n_files, cadence, first, last, list(channels), without_unit)
+    remarks = {channel: each.remark for channel, each in remarked.items() if each.remark}
+    return dataset, Outline(name, n_files, cadence, first, last, list(channels), without_unit, remarks)
 
 
 def _day_zone(family: Family, timezone: str | None) -> str:

@@ -23,8 +23,8 @@ _RAIN = r"rain|precip|neerslag|niederschlag|pluie|lluvia|^p$"
 _RUNNING = r"cumul|accum|\b(cum|sum|total|counter|energy)\b|som\b|summe"
 _NOT_PER_READING = r"\b(rate|last|past|previous|(hour|dai|week|month|year)ly|event|storm|24 ?h?|depth|maximum)\b|intens"
 _PERIODS = {
-    timedelta(hours=1): r"\bhourly\b|\b(last|past|previous) hour\b",
-    timedelta(days=1): r"\bdaily\b|\b((last|past|previous) )?(24 ?h(ours)?|day)\b",
+    timedelta(hours=1): r"\b(hourly|uursom)\b|\b(last|past|previous) hour\b",
+    timedelta(days=1): r"\b(daily|etmaalsom)\b|\b((last|past|previous) )?(24 ?h(ours)?|day)\b",
 }
 _HUMIDITY = r"\b(rh|relh|hum)\b|humidity|vochtig|feuchte"
 _TEMPERATURE = r"temp|\b(t|ta|ts|air ?t|atmp|wtmp|dewp)\b"

@@ -174,7 +174,7 @@ def _first_plausible(micros: pl.Series) -> int:
 
 
 def _codes(column: Column) -> list[str]:
-    return [*markers_in(column.description), *traces_in(column.description)]
+    return [*markers_in(column), *traces_in(column)]
 
 
 def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Sample:
@@ -192,7 +192,7 @@ def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Samp
     kept = rows.filter(pl.int_range(pl.len()).over("_sid") < max(20, _KEPT_ROWS // rows["_sid"].n_unique()))
     times = rows["ts"].dt.epoch("us")
     steps = steps_of(rows.select(sid="_sid", ts=pl.col("ts").dt.epoch("ns")), _KEPT_ROWS)
-    if markers := {column.header: found for column in columns if (found := markers_in(column.description))}:
+    if markers := {column.header: found for column in columns if (found := markers_in(column))}:
         needs["missing_in"] = markers
     return Sample(
         path,
