@@ -273,3 +273,10 @@ def test_a_rows_unit_that_would_not_be_converted_quarantines_its_file(site, chan
     )
 
     assert "the file gives channel `temp` in" in error
+
+
+def test_a_tenth_in_a_header_is_a_scale_unless_it_is_a_depth(site):
+    site.configure(channels={"rain": {"unit": "mm"}, "soil": {"unit": "degC", "from": "soil (0.1 m)"}})
+    site.deliver("a", [("09:00", 25, 7)], columns=["rain (0.1 mm)", "soil (0.1 m)"]).run(at="11:00")
+
+    assert site.rows("refined", "rain", "soil") == [(2.5, 7)]

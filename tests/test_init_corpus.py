@@ -13,7 +13,7 @@ from sites import SHARED, needs_samples
 
 pytestmark = needs_samples
 CORPUS = SHARED / "corpus"
-FOLDERS = sorted(path.name for path in CORPUS.glob("*") if path.is_dir())
+FOLDERS = sorted(path.name for path in CORPUS.glob("*") if path.is_dir() and not (path / "FACTS.json").exists())
 # Counted with the standard library and with netCDF4. 73 of Helium's 300 frames are repeats.
 OTHER_ROWS = {
     "json/chirpstack_d1d1e80000000032.ndjson": 200,

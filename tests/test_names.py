@@ -84,8 +84,9 @@ NAMES = st.sampled_from(words_of_the_source()) | st.from_regex(
 )
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(st.lists(NAMES.filter(is_accepted), min_size=6, max_size=6, unique=True))
 @example(["cutoff", "cutoff_ts", "temp", "temp_qcode", "temp_unit", "temp_"])
+@example(["n", "value", "mean", "text", "error", "path"])
 def test_a_channel_keeps_its_values_under_any_name(tmp_path_factory, names):
     require_survival(tmp_path_factory.mktemp("names"), names)

@@ -15,6 +15,7 @@ from sensorlake.exports.charts import thinning
 from sensorlake.exports.charts.series import chart
 from sensorlake.exports.thumbnail import thumbnail
 from sensorlake.model.time import hour_of, micros
+from sensorlake.views.masking import NO_MASK
 from sites import SIGNED, Site, at, minutes
 
 REASON = "$5 & <b>cobwebs$"
@@ -161,10 +162,10 @@ def test_a_plot_that_cannot_be_drawn_says_why(eventful, arguments, hint):
 
 def test_a_thumbnail_is_small_and_optional(eventful, monkeypatch):
     snapshot, first = eventful.lake._dataset("weather").head(), hour_of(at("00:00"))
-    png = thumbnail(snapshot, range(first, first + 10_000))
+    png = thumbnail(snapshot, range(first, first + 10_000), NO_MASK)
 
     assert Image.open(io.BytesIO(png)).width == 560
     assert len(png) < 30_000
-    assert thumbnail(snapshot, range(first, first + 5)) is None
+    assert thumbnail(snapshot, range(first, first + 5), NO_MASK) is None
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert thumbnail(snapshot, range(first, first + 24)) is None
+    assert thumbnail(snapshot, range(first, first + 24), NO_MASK) is None

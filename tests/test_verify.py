@@ -14,6 +14,7 @@ from lakes import answers, compact, files, problems
 from sensorlake.ledger.checkpoint import Checkpoints
 from sensorlake.ledger.commit import Commit
 from sensorlake.model.errors import DamagedError
+from sensorlake.model.version import FORMAT_VERSION
 from sensorlake.stages import derive
 from sensorlake.tables.catalog import DERIVED
 from sites import SIGNED, minutes
@@ -230,10 +231,10 @@ def test_lost_checkpoints_change_no_answer_and_rebuild_themselves(lived, pattern
 
 @pytest.mark.parametrize("command", [("run",), ("query", "weather", "raw"), ("verify",), ("compact",), ("expire",)])
 def test_a_lake_of_a_newer_format_is_refused_by_name(small, command):
-    rewrite(commits(small)[-1], b'"format":1,', b'"format":2,')
+    rewrite(commits(small)[-1], b'"format":%d,' % FORMAT_VERSION, b'"format":99,')
     before = files(small)
 
     result = small.deliver("a", minutes("10:00", 1)).cli(*command)
 
-    assert (result.status, "format version 2" in result.err, "Upgrade sensorlake." in result.err) == (1, True, True)
+    assert (result.status, "format version 99" in result.err, "Upgrade sensorlake." in result.err) == (1, True, True)
     assert files(small) == before

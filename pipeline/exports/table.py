@@ -10,8 +10,9 @@ from ..ledger import Snapshot
 from ..model.flags import Flag
 from ..model.ids import DELIVERY
 from ..model.time import iso
+from ..model.units import unit_column
 from ..model.version import VERSION
-from ..rules.fold import stacked, unit_column
+from ..rules.fold import stacked
 from ..tables import objects
 from ..tables.catalog import DERIVED
 from ..tables.description import descriptions

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from .units import conversion
+from .units import certain_conversion
 
 SUFFIX = ".manifest.json"
 # Where the key that signs chunks is looked for, unless a source names another variable.
@@ -124,7 +124,7 @@ def major(version: str) -> str:
 def units_agree(one: str, other: str) -> bool:
     """Whether these are spellings of one unit."""
     try:
-        return conversion(one, other) == (1.0, 0.0)
+        return certain_conversion(one, other) == (1.0, 0.0)
     except ValueError:
         return False
 

@@ -108,6 +108,11 @@ def certain_conversion(source: str, target: str, *, of_difference: bool = False)
     return factor, 0.0 if of_difference else offset
 
 
+def unit_column(channel: str) -> str:
+    """The column with the unit that a value's file stated. It is absent where no file stated one."""
+    return f"{channel}__unit"
+
+
 def noise_column(channel: str) -> str:
     """The column with the rounding error that calibrating and converting may have left in a value, if they did."""
     return f"{channel}__noise"

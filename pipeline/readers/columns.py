@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from ..model.errors import UnreadableError
-from ..model.units import conversion
+from ..model.units import certain_conversion
 from . import limits
 from .feeds import Long, as_made, processing_of
 from .files import File
@@ -112,7 +112,7 @@ def _of_numbers(
     for other in own:
         assert stated is not None and unit is not None
         try:
-            factor, offset = conversion(as_made(other, table, header), unit)
+            factor, offset = certain_conversion(as_made(other, table, header), unit)
         except ValueError as error:
             file.doubt(f"Some rows of `{header}` are in another unit than the first. {error}")
             continue

@@ -77,6 +77,9 @@ def label(header: str) -> Label:
 
 
 def _is_unit_in_brackets(text: str) -> bool:
+    # A tenth of a metre is where a probe lies. A tenth of anything else is what it counts in.
+    if (part := re.fullmatch(r"0[.,]0*1 ?(\D.*)", text)) and part[1] not in {"m", "cm", "ft"} and is_unit(part[1]):
+        return True
     if _QUALIFIERS.fullmatch(text):
         return text == "in"
     if scaled := re.fullmatch(r"(?i)(?:10'?s|tens|tenths)(?: of)? (.+)", text):

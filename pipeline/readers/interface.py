@@ -31,11 +31,6 @@ UNREADABLE = pl.Schema(
 )
 
 
-def unit_column(channel: str) -> str:
-    """The column of `Reading.rows` with the unit that each row states for this channel."""
-    return f"{channel}__unit"
-
-
 @dataclass(frozen=True)
 class Framing:
     """Where a file may be cut. Without a `line_end` it can only be read whole."""
@@ -65,6 +60,8 @@ class Piece:
     head: int = 0
     first_line: int = 1
     memo: str | None = None
+    # For pieces that arrived at different times: each one's own `latest`, in place of the request's.
+    latest: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from ..model.errors import UnreadableError
 from ..model.flags import AUDIT_REASONS, Audit
 from ..model.threads import in_threads
 from ..model.time import micros
+from ..model.units import unit_column
 from .choosing import choose
 from .decoding import decode, framing
 from .drafts import draft, numeric_headers
 from .files import PARSER_ERRORS, File, Sheet
-from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request, unit_column
+from .interface import REJECTED, UNREADABLE, Piece, Reading, Report, Request
 from .local_times import ZONED_SHARE, remember, to_utc
 from .row_units import note_row_units
 from .sids import looked_up
@@ -132,7 +133,7 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
         rows = _by_serial(rows, files, request)
     if refused := [number for number, file in files.items() if file.report.error]:
         rows = rows.filter(~pl.col("_piece").is_in(refused))
-    frames = _sorted_out(rows.with_columns(_code=_audit(rows, request)), sheets, request)
+    frames = _sorted_out(rows.with_columns(_code=_audit(rows, files, request)), sheets, request)
     note_row_units(frames[0], request.channels, files)
     return frames
 
@@ -167,7 +168,7 @@ def _by_serial(rows: pl.DataFrame, files: Mapping[int, File], request: Request) 
     return rows.with_columns(sid=sids)
 
 
-def _audit(rows: pl.DataFrame, request: Request) -> pl.Expr:
+def _audit(rows: pl.DataFrame, files: Mapping[int, File], request: Request) -> pl.Expr:
     """Tests only for the faults that some row can have."""
     time, position, faults = pl.col("ts"), _position(request), dict[int, pl.Expr]()
     micro = time // (1000 if request.time_unit == "ns" else 1)
@@ -179,6 +180,8 @@ def _audit(rows: pl.DataFrame, request: Request) -> pl.Expr:
     ):
         if bound and edges.select(is_beyond(micros(bound)).any()).item():
             faults[bit] = is_beyond(micros(bound))
+    if own := {number: micros(file.piece.latest) for number, file in files.items() if file.piece.latest}:
+        faults[Audit.FUTURE] = micro > pl.col("_piece").replace_strict(own, default=None, return_dtype=pl.Int64)
     if rows["ts"].has_nulls():
         faults[Audit.NO_TIME] = time.is_null() & (pl.col("_code") == 0)
     if rows["sid"].has_nulls():

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..model import units
+from ..model.units import unit_column
 from ..settings import Channel, Source
 from .feeds import VALUES
 from .files import File
 from .headers import bare_unit, either, first_named, header_for, is_index, is_unit, label, matching
-from .interface import unit_column
 from .numbers import is_number, unit_after
 from .table import FAULT, Table
 from .time_columns import words_of
@@ -43,7 +43,7 @@ def _conversion(unit: str, channel: Channel) -> tuple[float, float] | None:
     """To the unit that the channel's numbers are otherwise taken to be in."""
     assumed = channel.source_unit or channel.unit
     try:
-        return None if assumed is None or units.is_label(assumed) else units.conversion(unit, assumed)
+        return None if assumed is None or units.is_label(assumed) else units.certain_conversion(unit, assumed)
     except ValueError:
         return None
 

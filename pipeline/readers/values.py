@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from ..model.units import unit_column
 from ..settings import Channel
 from .feeds import as_made
 from .files import File
-from .interface import unit_column
 from .numbers import markers, read_numbers, read_text
 from .row_units import split_units
 from .table import Table

@@ -8,9 +8,8 @@ import polars as pl
 
 from ..model.arithmetic import divided
 from ..model.errors import SettingsError
-from ..model.units import ROUNDING, noise_column
+from ..model.units import ROUNDING, noise_column, unit_column
 from ..settings import Channel
-from .fold import unit_column
 from .states import State, of_state
 
 _UNCHANGED = (1.0, 0.0)

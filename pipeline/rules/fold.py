@@ -9,6 +9,8 @@ from enum import IntEnum
 
 import polars as pl
 
+from ..model.units import unit_column
+
 KEY = ("sid", "ts")
 RANK = (*KEY, "_delivery", "_line")
 _FEW = 2000
@@ -27,11 +29,6 @@ COUNTS = (
     (ROLE == Role.DUPLICATE).sum().alias("n_duplicate"),
 )
 _REPEATS = ((pl.col("ts") == pl.col("ts").shift()) & (pl.col("sid") == pl.col("sid").shift())).fill_null(False)
-
-
-def unit_column(channel: str) -> str:
-    """The column with the unit that a value's file stated. It is absent where no file stated one."""
-    return f"{channel}__unit"
 
 
 def in_order(rows: pl.DataFrame, by: Sequence[str] = RANK) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ..model import manifests
 from ..model.errors import UnreadableError, UsageError, nearest
 from ..model.manifests import ChunkManifest, Manifest, ObjectManifest
-from ..model.units import conversion, is_known
+from ..model.units import certain_conversion, is_known
 from ..model.version import FORMAT_VERSION
 
 Document = Mapping[str, Any] | str | bytes | Path
@@ -119,7 +119,7 @@ def _unit_problems(found: Mapping[str, str], expected: Mapping[str, str]) -> Ite
 
 def _converts(one: str, other: str) -> bool:
     try:
-        conversion(one, other)
+        certain_conversion(one, other)
     except ValueError:
         return False
     return True

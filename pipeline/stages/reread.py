@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import ExpiredError, SensorlakeError
 from ..model.ids import DELIVERY
+from ..readers import Piece
 from ..rules.fold import stacked
 from ..settings import DatasetSettings
 from ..tables.expiry import frozen_before
@@ -114,7 +116,7 @@ def _read_again(
         recipes.setdefault((delivery["settings"], delivery["source"], delivery["timezone"]), []).append(delivery)
     rows, fresh = [], list[Delivery]()
     for (commit, number, timezone), group in recipes.items():
-        source, pieces = base.as_of(commit).settings.sources[number], [kept_piece(base, d) for d in group]
+        source, pieces = base.as_of(commit).settings.sources[number], [_as_it_came(base, d) for d in group]
         reading = staging.read(base, change.now, pieces, source, dataset.working_memory, timezone)
         extents, readable = staging.extents(reading, base.settings), {}
         for at, (delivery, report) in enumerate(zip(group, reading.reports, strict=True)):
@@ -128,6 +130,14 @@ def _read_again(
         rows.append(staging.record_reading(base, change, reading, readable))
         fresh += readable.values()
     return fresh, stacked(pl.DataFrame(), *rows)
+
+
+def _as_it_came(snapshot: Snapshot, delivery: Delivery) -> Piece:
+    """A line that is not to wait for its time is held against the delivery's arrival, whenever it is read."""
+    settings, piece = snapshot.settings, kept_piece(snapshot, delivery)
+    return (
+        replace(piece, latest=delivery["received_ts"] + settings.max_future) if settings.future == "reject" else piece
+    )
 
 
 def _refuse(delivery: Delivery, problem: str) -> None:

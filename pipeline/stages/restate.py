@@ -8,7 +8,8 @@ import polars as pl
 from ..ledger import Change, Snapshot
 from ..model.errors import ExpiredError
 from ..model.time import iso, time_of, within
-from ..rules.fold import COUNTS, KEY, ROLE, Role, classify, in_order, stacked, unit_column
+from ..model.units import unit_column
+from ..rules.fold import COUNTS, KEY, ROLE, Role, classify, in_order, stacked
 from ..rules.lateness import OUTSIDE_FOLD
 from ..tables import objects
 from ..tables.catalog import RAW_KINDS

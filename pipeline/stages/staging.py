@@ -14,9 +14,8 @@ from ..model.flags import Audit
 from ..model.manifests import idemp_key
 from ..model.runs import by_runs
 from ..model.time import HOUR_US, TIME, hour_of, iso
-from ..model.units import is_label, spelled
+from ..model.units import is_label, spelled, unit_column
 from ..readers import Piece, Reading, Report, Request
-from ..rules.fold import unit_column
 from ..settings import DatasetSettings, Source
 from ..tables.devices import states_of
 

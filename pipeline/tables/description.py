@@ -9,8 +9,8 @@ from ..ledger import Snapshot
 from ..model.flags import Flag
 from ..model.manifests import DatasetManifest
 from ..model.time import HOUR, TICK, TIME, iso
+from ..model.units import unit_column
 from ..model.version import FORMAT_VERSION, VERSION
-from ..rules.fold import unit_column
 from ..rules.states import State
 from ..settings import Channel, DatasetSettings
 from ..settings.encoding import EncodingOptions

@@ -6,7 +6,8 @@ from datetime import datetime
 import polars as pl
 
 from ..ledger import Snapshot
-from ..rules.fold import fold, unit_column
+from ..model.units import unit_column
+from ..rules.fold import fold
 from . import objects
 from .objects import Hours
 

@@ -11,7 +11,8 @@ from ..ledger import Snapshot
 from ..model.errors import ExpiredError, UsageError, nearest
 from ..model.ids import DELIVERY
 from ..model.time import HOUR_US, TICK, TIME, hour_of, hour_start, iso, micros, time_of
-from ..rules.fold import standing, unit_column
+from ..model.units import unit_column
+from ..rules.fold import standing
 from ..rules.periods import periods
 from ..rules.states import attach
 from ..rules.usable import used

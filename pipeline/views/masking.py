@@ -45,7 +45,8 @@ class Mask:
                 is_theirs &= ~pl.col("statistic").str.contains(_COUNTS)
             if "state_id" not in rows.columns and "event_id" not in rows.columns:
                 hidden = {name: is_theirs for name, dtype in rows.schema.items() if _may_tell(name, dtype)}
-        whole = [*self.channels, *(_POSITION if self.positions else ())]
+        is_wide = {"sid", "ts"} <= set(rows.columns) and "channel" not in rows.columns
+        whole = [*(self.channels if is_wide else ()), *(_POSITION if self.positions else ())]
         # A rejected line holds the cells of every column.
         whole += ["text"] if "audit_error_code" in rows.columns else []
         hidden |= {name: pl.lit(True) for name in whole if name in rows.columns}

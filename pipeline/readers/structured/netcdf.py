@@ -179,7 +179,7 @@ def _markers(variable: Any, kind: np.dtype[Any]) -> list[Any]:
 
 
 def _describe(table: Table, header: str, variable: Any) -> None:
-    if unit := _text(variable, "units"):
+    if unit := _text(variable, "original_units") or _text(variable, "units"):
         table.units[header] = unit
     if description := _text(variable, "long_name") or _text(variable, "standard_name").replace("_", " "):
         table.descriptions[header] = description
