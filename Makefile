@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test check bench cluster docs lock
+.PHONY: install demo test check bench cluster docs surface lock
 
 demo: install
 	$(BIN)/sensorlake demo build/demo
@@ -27,6 +27,10 @@ cluster: install
 
 docs: $(READY)
 	$(BIN)/python docs/generate.py
+
+# Records what has been added to the public surface.
+surface: $(READY)
+	PYTHONPATH=tests/support $(BIN)/python tests/compat/surface.py
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group dev \

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sensorlake.cli.app import exit_statuses
 
-from .demo import demo
-from .serving import serve
+from .launch.demo import demo
+from .launch.up import serve
 
 with exit_statuses():
     command, folder, *port = sys.argv[1:]

@@ -7,9 +7,9 @@ import dagster as dg
 from sensorlake.model.errors import require
 from sensorlake.resources import LakeResource
 
-from .backfill import Shards, WorkInTheLake, backfill_job
 from .group import Group
-from .service import failure_alert
+from .jobs.backfill import Shards, WorkInTheLake, backfill_job
+from .monitoring import failure_alert
 
 _REDIS = {"env": "SENSORLAKE_REDIS_URL"}
 _celery = require("dagster_celery", "celery").celery_executor.configured({"broker": _REDIS, "backend": _REDIS})

@@ -8,11 +8,13 @@ import dagster as dg
 
 from sensorlake.resources import LakeResource
 
-from . import jobs, mirror, quality, registry, reports, service, upkeep
+from . import monitoring, registry
 from .group import Group
+from .jobs import maintenance, quality, reports, runs
+from .metadata import mirror
 from .sensors import sensors
 
-_FAMILIES = (quality, upkeep, service, reports)
+_FAMILIES = (quality, maintenance, monitoring, reports)
 
 
 def build_definitions(directory: str | Path) -> dg.Definitions:
@@ -22,14 +24,14 @@ def build_definitions(directory: str | Path) -> dg.Definitions:
     resource = LakeResource(directory=os.path.abspath(directory))
     lake = resource.open()
     groups = [Group(name, settings) for name, settings in lake._settings.datasets.items()]
-    main = dg.Definitions.merge(dg.Definitions(), *map(jobs.definitions, groups))
+    main = dg.Definitions.merge(dg.Definitions(), *map(runs.definitions, groups))
     return dg.Definitions.merge(
         main,
         dg.Definitions(
             sensors=[
                 *sensors(groups, {job.name: job for job in main.jobs or ()}),
                 mirror.sensor(groups),
-                service.failure_alert,
+                monitoring.failure_alert,
             ]
         ),
         # Starting a process per step costs more than most steps do.

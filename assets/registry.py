@@ -4,8 +4,8 @@ import dagster as dg
 from pydantic import Field
 
 from sensorlake.api import Lake
-from sensorlake.publishing.registry import declaration
-from sensorlake.publishing.registry.climatology import references_of
+from sensorlake.registry import declaration
+from sensorlake.registry.climatology import references_of
 from sensorlake.resources import LakeResource
 
 from .group import RUN_TAGS, Group

@@ -7,14 +7,14 @@ from typing import Any
 
 import dagster as dg
 
-from sensorlake.ledger.commit import sha256
+from sensorlake.ingest import closing
+from sensorlake.ingest.listing import listing, waiting
+from sensorlake.ingest.revisions.reread import due_retries
+from sensorlake.ledger.dataset import Dataset
+from sensorlake.model.ids import sha256
 from sensorlake.model.time import overlap, runs
+from sensorlake.records.settings import is_in_force
 from sensorlake.resources import LakeResource
-from sensorlake.stages import close
-from sensorlake.stages.adopt import is_in_force
-from sensorlake.stages.dataset import Dataset
-from sensorlake.stages.listing import listing, waiting
-from sensorlake.stages.reread import due_retries
 from sensorlake.tables import staleness
 from sensorlake.tables.catalog import DERIVED
 
@@ -62,7 +62,7 @@ def stale_ranges(group: Group, dataset: Dataset) -> list[tuple[str, str, str]]:
     for name, periods in staleness.all_stale(snapshot).items():
         stale[DERIVED[name].grain].update(periods["hour"])
     # The schedule closes the latest hour. What it has missed is caught up here, and closes all at once.
-    if overdue := close.due(snapshot, dataset.clock() - (_SCHEDULE_LEAD if snapshot.closed else timedelta(0))):
+    if overdue := closing.due(snapshot, dataset.clock() - (_SCHEDULE_LEAD if snapshot.closed else timedelta(0))):
         stale["hour"].update(overdue[-1][-_HOURS_PER_RUN:])
     spans = [overlap(span, group.shown()) for span in reversed(runs(stale["hour"]))]
     if hours := [span[-_HOURS_PER_RUN:] for span in spans if span]:

@@ -43,7 +43,11 @@ def _measure(title: str, n_devices: int, minutes: int) -> None:
 def _run(folder: Path, minute: int) -> Counter[str]:
     """Each step opens the lake afresh, as it does on a worker."""
     from sensorlake import Lake
-    from sensorlake.stages import adopt, close, file_shards, hour_shards, ingest, run
+    from sensorlake.api import run
+    from sensorlake.derive import shards as hour_shards
+    from sensorlake.ingest import batches, closing
+    from sensorlake.ingest import shards as file_shards
+    from sensorlake.records import settings
 
     seconds: Counter[str] = Counter()
 
@@ -57,15 +61,15 @@ def _run(folder: Path, minute: int) -> Counter[str]:
         seconds[name] += time.process_time() - began
 
     with step("plan files") as dataset:
-        adopt.adopt(dataset)
+        settings.adopt(dataset)
         shards, prepared = file_shards.plan(dataset, 1000), []
     for shard in shards:
         with step("shards of files") as dataset:
             prepared.append((shard, file_shards.prepare(dataset, shard)))
     with step("commit files, close") as dataset:
         file_shards.commit(dataset, prepared)
-        ingest.ingest(dataset)
-        close.close(dataset)
+        batches.ingest(dataset)
+        closing.close(dataset)
     for table in ("refined", "hourly", "daily"):
         with step(f"plan and commit {table}") as dataset:
             spans, drafts = hour_shards.plan(dataset, table, 24), []

@@ -15,7 +15,7 @@ import sensorlake
 from sensorlake.checks import CHECKS
 from sensorlake.cli import app
 from sensorlake.exports.schema import settings_schema
-from sensorlake.views.query import TABLES
+from sensorlake.query.catalog import TABLES
 
 INTRODUCTION = """\
 # Reference

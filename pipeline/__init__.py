@@ -11,23 +11,23 @@ from .model.errors import SensorlakeError, SettingsError, UsageError
 from .model.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from . import edge
-    from .api import Lake, files, open
-    from .api.publishing import verify_release
+    from . import edge, files
+    from .api import Lake, open
+    from .api.init import init
     from .api.registry import Registry
-    from .api.starting import init
+    from .api.releases import verify_release
     from .edge import deserialize, export_manifest, import_manifest, plan, serialize
     from .readers.inspection import inspect
 
 # Imported on first use, so that the program can set up its process before polars is loaded.
-_MODULES = {"edge": "edge", "files": "api.files"}
+_MODULES = ("edge", "files")
 _HOMES = {
     **dict.fromkeys(("Lake", "open"), "api"),
     **dict.fromkeys(("deserialize", "export_manifest", "import_manifest", "plan", "serialize"), "edge"),
     "Registry": "api.registry",
-    "init": "api.starting",
+    "init": "api.init",
     "inspect": "readers.inspection",
-    "verify_release": "api.publishing",
+    "verify_release": "api.releases",
 }
 
 __all__ = [
@@ -54,7 +54,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name in _MODULES:
-            return import_module(f".{_MODULES[name]}", __name__)
+            return import_module(f".{name}", __name__)
         if name in _HOMES:
             return getattr(import_module(f".{_HOMES[name]}", __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,8 +3,8 @@
 import dagster as dg
 
 from sensorlake.api import Lake
+from sensorlake.ledger.dataset import Dataset
 from sensorlake.model.time import system_clock
-from sensorlake.stages.dataset import Dataset
 
 from .clock import ClockResource
 

@@ -17,7 +17,9 @@ os.environ.update(
 for name in ("SENSORLAKE_NOW", "SENSORLAKE_HMAC_KEY", "DAGSTER_HOME", "AWS_PROFILE", "FORCE_COLOR"):
     os.environ.pop(name, None)
 
-_SLOWEST = [f"test_{name}" for name in ("up", "real_networks", "shards", "rivals", "package", "state_machine")]
+_SLOWEST = [
+    f"test_{name}" for name in ("up", "real_networks", "shards", "concurrent_writers", "package", "state_machine")
+]
 _ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=25, stateful_step_count=14, derandomize=True, **_ALWAYS)
 settings.register_profile("long", max_examples=500, stateful_step_count=40, derandomize=False, **_ALWAYS)

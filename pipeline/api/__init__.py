@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from .deliveries import DeliveryVerbs
-from .devices import DeviceVerbs
-from .publishing import PublishingVerbs
-from .queries import QueryVerbs
-from .service import ServiceVerbs
-from .sharing import SharingVerbs
-from .upkeep import UpkeepVerbs
+from .exports import SharingVerbs
+from .maintenance import UpkeepVerbs
+from .monitoring import ServiceVerbs
+from .query import QueryVerbs
+from .records import DeviceVerbs
+from .releases import PublishingVerbs
 
 
 class Lake(DeliveryVerbs, QueryVerbs, DeviceVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs):

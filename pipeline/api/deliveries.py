@@ -5,24 +5,24 @@ from dataclasses import replace
 
 import polars as pl
 
+from ..ingest.revisions.decide import decide
+from ..ingest.revisions.reread import reread
+from ..ingest.revisions.retract import retract
+from ..ingest.revisions.selection import Selection
 from ..ledger import Snapshot
+from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
-from ..stages.adopt import adopt
-from ..stages.dataset import Dataset
-from ..stages.decide import decide
-from ..stages.reread import reread
-from ..stages.retract import retract
-from ..stages.run import Ran, recompute, run
-from ..stages.selection import Selection
-from ..views.diff import diff
-from ..views.doubts import new_doubts
-from ..views.finding import some
-from ..views.masking import mask_of
-from ..views.scope import Scope
-from .outcomes import Recorded, RunResult
+from ..model.wording import some
+from ..monitoring.doubts import new_doubts
+from ..query.diff import diff
+from ..query.masking import mask_of
+from ..query.scope import Scope
+from ..records.settings import adopt
 from .project import Names, Project, Time, names, require_signature
+from .results import Recorded, RunResult
+from .run import Ran, recompute, run
 
 _AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
 

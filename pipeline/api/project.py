@@ -11,15 +11,16 @@ from pathlib import Path
 
 from .. import checks, settings
 from ..ledger import Snapshot
+from ..ledger.dataset import Dataset, Progress
 from ..model.errors import UsageError, nearest
 from ..model.time import Clock, system_clock
-from ..publishing.registry.catalog import Catalog
-from ..publishing.registry.climatology import with_tables
-from ..publishing.registry.sources import InboxWithReferences
-from ..stages.adopt import adopt
-from ..stages.dataset import Dataset, Progress
+from ..query import scope
+from ..records.settings import adopt
+from ..registry.catalog import Catalog
+from ..registry.climatology import with_tables
+from ..registry.sources import InboxWithReferences
+from ..settings import ProjectSettings
 from ..store import LocalStore, OverlayStore, Store, open_store
-from ..views import scope
 
 Time = str | date
 Names = str | Iterable[str] | None
@@ -112,3 +113,9 @@ def names(given: Names) -> tuple[str, ...]:
 def require_signature(by: str, reason: str) -> None:
     if not by.strip() or not reason.strip():
         raise UsageError("This goes on record, so say who and why: --by and --reason can't be empty.")
+
+
+def project_in(folder: Path) -> ProjectSettings | None:
+    """For what needs no project, but follows the settings of one if it is there."""
+    path = folder / settings.FILE_NAME
+    return settings.load(path, checks.vet) if path.is_file() else None

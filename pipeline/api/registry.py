@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..files import DEFAULT_BUDGET
+from ..ledger.dataset import working_memory
 from ..model.time import system_clock
-from ..publishing.registry import declaration
-from ..publishing.registry.audit import audit
-from ..publishing.registry.catalog import Catalog
-from ..publishing.registry.server import Resolver
-from ..stages.dataset import working_memory
+from ..registry import declaration
+from ..registry.audit import audit
+from ..registry.catalog import Catalog
+from ..registry.server import Resolver
 from ..store import Store, open_store
-from .files import DEFAULT_BUDGET, project_in
+from .project import project_in
 
 DEFAULT_PORT = 8765
 

@@ -3,7 +3,7 @@
 from .base import Check
 from .catalog import CHECKS, checks_of, reach_of
 from .series import Series
+from .validation import load_settings, vet
 from .verdicts import verdicts
-from .vetting import load_settings, vet
 
 __all__ = ["CHECKS", "Check", "Series", "checks_of", "load_settings", "reach_of", "verdicts", "vet"]

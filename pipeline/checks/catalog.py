@@ -14,19 +14,19 @@ from ..model.reach import Reach
 from ..settings import Channel, DatasetSettings
 from ..settings.extents import Extent
 from ..settings.fields import listed
-from .attenuated_signal import AttenuatedSignal
 from .base import Check
-from .calibration_valid import CalibrationValid
-from .climatology import Climatology
-from .consistency import Consistency
-from .cross_sensor import CrossSensor
-from .flat_line import FlatLine
-from .monotonic import Monotonic
-from .own import Own
-from .range import Range
-from .rate_of_change import RateOfChange
-from .spike import Spike
-from .step_sigma import StepSigma
+from .builtin.attenuated_signal import AttenuatedSignal
+from .builtin.calibration_valid import CalibrationValid
+from .builtin.climatology import Climatology
+from .builtin.consistency import Consistency
+from .builtin.cross_sensor import CrossSensor
+from .builtin.flat_line import FlatLine
+from .builtin.monotonic import Monotonic
+from .builtin.range import Range
+from .builtin.rate_of_change import RateOfChange
+from .builtin.spike import Spike
+from .builtin.step_sigma import StepSigma
+from .custom import Own
 
 CHECKS: dict[str, type[Check]] = {
     "range": Range,

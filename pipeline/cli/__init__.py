@@ -1,9 +1,15 @@
-"""The command line. Each module adds a family of commands; all the work is done by `api`."""
+"""The command line: a module per command, in a folder per panel of `--help`. All the work is done by `api`."""
 
-from . import devices, inspecting, lateness, looking, planning, publishing, running, service, sharing, starting, upkeep
 from .app import app, main
+from .look import explain, metrics, query, status
+from .mend import acknowledge, decide, device, readmit, retract, review
+from .operate import maintenance, run, up
+from .share import export, plot, release
+from .start import init, inspect, plan
 
 __all__ = ["app", "main"]
-_FAMILIES = (starting, inspecting, running, looking, lateness, devices, sharing, publishing, upkeep, service, planning)
-for _family in _FAMILIES:
-    app.add_typer(_family.commands)
+for _module in (
+    *(init, inspect, plan, run, up, status, query, explain, metrics),
+    *(decide, retract, device, review, acknowledge, readmit, plot, export, release, maintenance),
+):
+    app.add_typer(_module.commands)

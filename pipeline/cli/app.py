@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from ..api import Lake
+from ..ledger.dataset import Progress
 from ..model.errors import SensorlakeError, UsageError
 from ..model.version import VERSION
-from ..stages.dataset import Progress
 from .terminal import warn
 
 FAILED, WRONG_USAGE, QUARANTINED = 1, 2, 3

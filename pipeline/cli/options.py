@@ -1,10 +1,12 @@
 """The arguments and options that several commands share."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ..model.errors import UsageError
+from .terminal import Format
 
 Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="A dataset in sensorlake.yaml.")]
 AnyDataset = Annotated[str | None, typer.Argument(metavar="[DATASET]", help="A dataset; all if left out.")]
@@ -28,3 +30,16 @@ def one_of(**flags: bool) -> str:
     if len(chosen := [name for name, is_set in flags.items() if is_set]) != 1:
         raise UsageError(f"Give exactly one of {', '.join(f'--{name}' for name in flags)}.")
     return chosen[0]
+
+
+TableFormat = Annotated[Format | None, typer.Option("--format", help="Default: table, or by the suffix of -o.")]
+Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")]
+TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="For people, or for programs.")]
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
+
+AnyBy = Annotated[str | None, _option("--by", "WHO", "Who does this; goes on record.")]
+AnyReason = Annotated[str | None, _option("--reason", "WHY", "Why; goes on record.")]

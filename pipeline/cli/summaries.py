@@ -2,8 +2,10 @@
 
 import polars as pl
 
-from ..api.outcomes import RunResult
-from ..views.finding import counted
+from ..api import Lake
+from ..api.records import Registered
+from ..api.results import Recorded, RunResult
+from ..model.wording import counted, some
 from .terminal import say, show, warn
 
 _MOVES_SHOWN = 200
@@ -63,3 +65,31 @@ def say_moves(changes: pl.DataFrame) -> None:
     show(rows.select(pl.exclude("cause"), "cause"))
     if rows.height < changes.height:
         say(f"... and {changes.height - rows.height:,} more.")
+
+
+def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:
+    """An empty cell must not pass for a missing value."""
+    if mask := lake._mask(dataset, unmask):
+        warn(mask.notice)
+
+
+def say_recorded(recorded: Recorded, verb: str, done: str, what: str) -> None:
+    if recorded.changes is None:
+        say(
+            f"{done.capitalize()} {what} in commit {recorded.commit}: {some(recorded.ids)}. "
+            "The next run recomputes what follows."
+        )
+    else:
+        say(f"A dry run; nothing was written. This would {verb} {what}: {some(recorded.ids)}.", "bold")
+        say_moves(recorded.changes)
+
+
+def say_registered(registered: Registered, noun: str) -> None:
+    for note in registered.notes:
+        warn(note)
+    if not registered.n_entries:
+        say(f"The table has no {noun} that isn't on record already.")
+        return
+    ids = f": {some(registered.ids)}" if registered.ids else ""
+    what = counted(registered.n_entries, noun)
+    say(f"Recorded {what} in commit {registered.commit}{ids}. The next run recomputes what follows.")

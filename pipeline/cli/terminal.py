@@ -15,11 +15,11 @@ from rich.console import Console
 from rich.text import Text
 
 from ..exports.destination import drafted
+from ..formats.cell_text import for_spreadsheets, with_iso_times
+from ..ledger.dataset import Progress
 from ..model.errors import UsageError
 from ..model.time import iso
-from ..stages.dataset import Progress
-from ..tables.printing import for_spreadsheets, with_iso_times
-from ..views.finding import counted
+from ..model.wording import counted
 
 Format = Literal["table", "csv", "json", "parquet"]
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".json": "json", ".parquet": "parquet"}

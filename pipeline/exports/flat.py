@@ -4,7 +4,7 @@ import json
 from itertools import chain
 from pathlib import Path
 
-from ..tables.printing import for_spreadsheets, with_iso_times
+from ..formats.cell_text import for_spreadsheets, with_iso_times
 from .spool import Spooled
 
 

@@ -17,10 +17,10 @@ from ..ledger import Snapshot
 from ..model.errors import SensorlakeError, UsageError, nearest
 from ..model.time import iso, time_of
 from ..model.version import VERSION
+from ..query.scope import Scope
 from ..tables.catalog import DERIVED, columns_of, zone_of
-from ..views.scope import Scope
 from . import verdicts
-from .reading import batches
+from .batches import batches
 
 _PRODUCER = f"pkg:generic/sensorlake@{VERSION}"
 _ENDPOINT = "api/v1/lineage"

@@ -14,9 +14,9 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import SensorlakeError
-from ..views.masking import Mask
-from ..views.scope import Scope
-from .reading import stretches
+from ..query.masking import Mask
+from ..query.scope import Scope
+from .batches import stretches
 from .table import Table, table
 
 _ROWS_PER_GROUP = 16_384

@@ -12,15 +12,15 @@ from ..model.ids import DELIVERY
 from ..model.time import iso
 from ..model.units import unit_column
 from ..model.version import VERSION
+from ..query.catalog import query
+from ..query.masking import Mask
+from ..query.scope import Scope
 from ..rules.fold import stacked
 from ..tables import objects
 from ..tables.catalog import DERIVED
-from ..tables.description import descriptions
 from ..tables.devices import clock_offsets
+from ..tables.manifests import descriptions
 from ..tables.raw import folded
-from ..views.masking import Mask
-from ..views.query import query
-from ..views.scope import Scope
 from .verdicts import MEANINGS
 
 FLAG_LEGEND = ", ".join(f"{code} {meaning.replace('_', ' ')}" for code, meaning in MEANINGS.items())

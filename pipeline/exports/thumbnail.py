@@ -6,9 +6,9 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.time import HOUR_US, overlap, time_of
-from ..views.masking import Mask
-from ..views.query import query
-from ..views.scope import Scope
+from ..query.catalog import query
+from ..query.masking import Mask
+from ..query.scope import Scope
 from .charts import style
 from .charts.picture import canvas, draw_line, saved, time_axis, times
 from .charts.series import Series

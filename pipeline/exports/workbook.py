@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from ..formats.cell_text import iso_text
 from ..model.errors import require
-from ..tables.printing import iso_text
 from .table import Table
 
 ROWS_PER_SHEET = 2**20 - 1

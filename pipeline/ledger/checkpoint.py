@@ -9,9 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from ..model.ids import sha256
 from ..model.version import FORMAT_VERSION
 from ..store import Store
-from .commit import parquet_bytes, sha256
+from .commit import parquet_bytes
 from .records import RECORDS
 
 

@@ -1,6 +1,5 @@
 """One commit, and its bytes: a line of JSON, then a line that seals it."""
 
-import hashlib
 import hmac
 import io
 import json
@@ -13,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from ..model.errors import DamagedError, SensorlakeError
+from ..model.ids import sha256
 from ..model.manifests import KEY_VARIABLE
 from ..model.time import TIME
 from ..model.version import FORMAT_VERSION, VERSION
@@ -114,10 +114,6 @@ def _seal_line(digest: str, signed: str | None) -> bytes:
     # `check` covers the HMAC, so that damage to it shows without the key.
     seal = {"sha256": digest, "hmac": signed, "check": sha256(f"{digest}{signed}".encode())[:16]}
     return json.dumps(seal, separators=(",", ":")).encode() + b"\n"
-
-
-def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 def parquet_bytes(rows: pl.DataFrame) -> bytes:

@@ -1,5 +1,6 @@
 """Public ids. In the ledger each is a plain sequence number, which is also its rank."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 
@@ -30,3 +31,7 @@ class IdKind:
 DELIVERY = IdKind("delivery", "d")
 AMENDMENT = IdKind("amendment", "a")
 EVENT = IdKind("event", "e")
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

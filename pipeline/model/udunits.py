@@ -3,7 +3,7 @@
 import re
 
 from . import units
-from .spellings import reference_of, scale_of
+from .unit_spellings import reference_of, scale_of
 
 # Symbols that mean the same to pint and to UDUNITS. Many others don't: there `nmi` is a nanomile and `gal` a galileo.
 _AGREED = re.compile(

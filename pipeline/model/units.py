@@ -8,8 +8,8 @@ from functools import cache
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .spellings import literal, meanings, reference_of, scale_of
-from .spellings import spelled as spelled
+from .unit_spellings import literal, meanings, reference_of, scale_of
+from .unit_spellings import spelled as spelled
 
 if TYPE_CHECKING:
     import pint

@@ -1,1 +1,1 @@
-"""The onboarding layer."""
+"""Starting a project: settings proposed from its files, and a simulated network to try."""

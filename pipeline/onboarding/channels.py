@@ -18,8 +18,8 @@ from ..settings.signal import MONOTONIC_CLOCK
 from .directions import Candidate, directions_in, is_angle, is_bearing
 from .legends import read_words
 from .quantities import UNKNOWN, Values, checks_for, conversion, implied_unit, kind_of, words_of, written
-from .spelling import Inline, Remarked
 from .survey import Sample, payload_of
+from .yaml_text import Inline, Remarked
 
 # A logger with more empty columns than this exports every channel that it could have, connected or not.
 _MOST_EMPTY = 24

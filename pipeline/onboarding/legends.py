@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from ..model.wording import some
 from ..readers import Column
-from ..views.finding import some
 
 _NO_VALUE = r"missing|no data|unknown|not (measured|observed)|ontbrek|fehlwert"
 _NO_DIRECTION = r"calm|variab|windstil|veranderlijk|umlaufend"

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from ..model import units
-from ..model.spellings import meanings, scale_of
+from ..model.unit_spellings import meanings, scale_of
 from ..readers import Column
 
 UNKNOWN = "{unknown}"

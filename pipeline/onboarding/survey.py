@@ -16,7 +16,7 @@ from ..readers import Column, Description, describe, framing
 from ..settings import FILE_NAME, Source
 from ..store.base import LAKE_FOLDERS
 from .cadence import steps_of
-from .headless import guesses
+from .headerless import guesses
 from .legends import markers_in, traces_in
 from .quantities import Values, values_of
 

@@ -7,21 +7,21 @@ from datetime import datetime
 
 import polars as pl
 
+from ..generations.checksums import Json
+from ..generations.generation import Draft, Generation, advising, refuse_damage, remove, remove_others
+from ..generations.names import require_plain
 from ..ledger import Change, Snapshot
+from ..ledger.dataset import Dataset
 from ..model.errors import ExpiredError, SensorlakeError, UsageError, nearest
 from ..model.time import ALWAYS, hour_of, iso, overlap, time_of, within
-from ..stages.dataset import Dataset
+from ..model.wording import counted
+from ..query import releases as view
+from ..query.masking import Mask
+from ..query.scope import Scope
 from ..store import Store
 from ..tables import staleness
-from ..views import releases as view
-from ..views.finding import counted
-from ..views.masking import Mask
-from ..views.scope import Scope
-from . import release_files
-from .checksums import Json
-from .generation import Draft, Generation, advising, refuse_damage, remove, remove_others
-from .names import require_plain
-from .release_files import Citation
+from . import contents
+from .contents import Citation
 
 ZONE, MANIFEST = "releases", "manifest.json"
 
@@ -165,12 +165,12 @@ def _write(dataset: Dataset, snapshot: Snapshot, request: Request, hours: range,
     now, n_rows = dataset.clock(), Counter[str]()
     scope = Scope(snapshot.ts, start=request.start, end=time_of(hours.stop))
     with Draft(dataset.store, f"{ZONE}/{snapshot.dataset_id}/{request.name}", now, MANIFEST) as draft:
-        for table, name, rows in release_files.tables(snapshot, hours, scope, dataset.rows_per_batch):
-            draft.add(name, release_files.as_parquet(snapshot, request.mask(rows)), table=table, rows=rows.height)
+        for table, name, rows in contents.tables(snapshot, hours, scope, dataset.rows_per_batch):
+            draft.add(name, contents.as_parquet(snapshot, request.mask(rows)), table=table, rows=rows.height)
             n_rows[table] += rows.height
-        for name, text in release_files.texts(snapshot, facts, request.citation, now).items():
+        for name, text in contents.texts(snapshot, facts, request.citation, now).items():
             draft.add(name, text.encode())
-        draft.add("SHA256SUMS", release_files.checksum_list(draft.objects).encode())
+        draft.add("SHA256SUMS", contents.checksum_list(draft.objects).encode())
         origin = {"kind": "release", "project": dataset.project, "commit_hash": snapshot.commit(snapshot.number).hash}
         return draft.finish(origin | facts | {"rows": dict(n_rows)})
 

@@ -4,10 +4,11 @@ A piece is decoded to tables of cells (`decoding`); columns are matched to chann
 (`times`, `local_times`); and each row is kept or rejected (`reading`).
 """
 
+from ..formats.piece import Framing, Piece
+from .batches import read
 from .columns import Column
-from .decoding import framing
 from .description import Description, describe
-from .interface import Framing, Piece, Reading, Report, Request
-from .reading import read
+from .interface import Reading, Report, Request
+from .sheets import framing
 
 __all__ = ["Column", "Description", "Framing", "Piece", "Reading", "Report", "Request", "describe", "framing", "read"]

@@ -7,18 +7,18 @@ from typing import Literal
 
 import polars as pl
 
+from ..formats import limits
+from ..formats.table import Table
 from ..model.errors import UnreadableError
 from ..model.units import certain_conversion
-from . import limits
-from .feeds import Long, as_made, processing_of
-from .files import File
+from .file import File
 from .headers import distinct, is_index, is_unnamed, label
+from .mapping.channels import Long, as_made, processing_of
+from .mapping.row_units import split_units, units_beside, units_in_column
+from .mapping.words import codes_in, is_about_a_limit, is_compass
 from .numbers import markers, read_numbers, read_text
-from .row_units import split_units, units_beside, units_in_column
-from .table import Table
+from .time.wall_clock import as_text
 from .time_columns import is_time_name, shape_of
-from .times import as_text
-from .words import codes_in, is_about_a_limit, is_compass
 
 Kind = Literal["number", "text", "time"]
 _N_WORDS = 20

@@ -6,21 +6,22 @@ from typing import Any, Literal
 
 import polars as pl
 
+from ..formats.piece import Piece
+from ..formats.table import FAULT, LINE, TEXT, Table
 from ..model.errors import UnreadableError
 from ..model.flags import AUDIT_REASONS, Audit
 from ..settings import Source
 from .columns import Column, likely_sid, typed_columns, widened
-from .decoding import decode
-from .drafts import timed_rows
-from .feeds import long_of
-from .files import PARSER_ERRORS, File, Sheet
-from .interface import Piece, Request
-from .local_times import ZONED_SHARE, to_utc
-from .sids import sid_column
-from .sniffing import Sniffer
-from .splitting import lines_in
-from .stamps import likely_edge
-from .table import FAULT, LINE, TEXT, Table
+from .file import PARSER_ERRORS, File, Sheet
+from .interface import Request
+from .layout.sniffer import Sniffer
+from .layout.splitter import lines_in
+from .mapping.channels import long_of
+from .mapping.rows import timed_rows
+from .mapping.sids import sid_column
+from .sheets import decode
+from .time.stamps import likely_edge
+from .time.utc import ZONED_SHARE, to_utc
 
 
 @dataclass

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from ..formats.table import is_own
 from ..model import units
 from ..model.errors import UnreadableError, nearest
-from .table import is_own
 
 # Enough to tell a row of units from a row of names, without loading a library of units.
 _UNIT = re.compile(

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ..formats.table import FAULT, Table
 from ..settings import Source
-from .files import File
+from .file import File
 from .headers import is_unit, matching
-from .table import FAULT, Table
 
 _WORDS = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "mm", "---"})
 _NO_NUMBER = (

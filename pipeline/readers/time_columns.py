@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
+from ..formats.times.zones import zone_in_header
 from ..settings import Source
 from .headers import matching
-from .zones import zone_in_header
 
 _TIME_WORDS = "time|zeit|tijd|hora|heure|ora|tid|czas|aika|klo|uhr|时间"
 # For a first sifting of lines: hardly any header with a time column is without one of these.

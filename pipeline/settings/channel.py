@@ -13,9 +13,9 @@ from .computed import Correction, Derivation
 from .counters import CounterOptions
 from .expressions import Expression, Term
 from .fields import Unit, Words, listed
+from .objectives import Labelled
 from .quality import Drift
 from .quantities import require_unit_of
-from .service import Labelled
 from .signal import SignalChannelOptions
 
 

@@ -4,10 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, PositiveFloat, model_validator
 
-from .entries import Text
 from .expressions import Expression
 from .extents import Extent
-from .fields import Duration, Section, Words
+from .fields import Duration, Section, Text, Words
 
 
 def _parses(text: str) -> str:

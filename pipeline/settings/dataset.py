@@ -11,11 +11,11 @@ from ..model.time import ALWAYS, EPOCH, HOUR, HOUR_US, TICK, hour_after, hour_of
 from .channel import Channel
 from .encoding import EncodingOptions
 from .fields import Duration, Instant, OptionalDuration, Span, Zone
+from .objectives import ServiceOptions
 from .quality import QualityOptions
-from .service import ServiceOptions
+from .retention import UpkeepOptions
 from .signal import SignalOptions
 from .source import Source
-from .upkeep import UpkeepOptions
 
 RESERVED = {
     *("sid", "ts", "ts_device", "state_id", "delivery_id", "line", "received_ts"),

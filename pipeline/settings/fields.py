@@ -4,7 +4,15 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    StringConstraints,
+    WithJsonSchema,
+)
 from pydantic import model_validator as validator
 from pydantic_core import PydanticCustomError
 
@@ -119,3 +127,5 @@ Words = Annotated[
     BeforeValidator(listed),
     WithJsonSchema({"type": ["string", "number", "array"], "items": {"type": ["string", "number"]}}),
 ]
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

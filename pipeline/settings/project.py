@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ..model.errors import SettingsError
 from .dataset import DatasetSettings
 from .fields import Name, Section, Size
-from .upkeep import ObjectAcl
+from .retention import ObjectAcl
 
 FILE_NAME = "sensorlake.yaml"
 

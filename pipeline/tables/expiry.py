@@ -53,3 +53,6 @@ def _needed_from(snapshot: Snapshot, zone: str, now: datetime) -> int:
                 spans = staleness.input_hours(snapshot, table, range(first, first + 1))
                 needed.append(min(first, spans[0].start) if zone == zone_of(table.source) else first)
     return min(needed)
+
+
+EXPIRED_REASON = "the window has expired: its aggregates can't be recomputed"

@@ -14,8 +14,8 @@ from ..model.time import within
 from ..rules.fold import stacked
 from ..rules.periods import each_hour
 from .catalog import RAW_KINDS, columns_of, hour_of_row
-from .encoding import decode
 from .names import column_name, renamed_since, with_names
+from .parquet import decode
 
 Hours = range | Collection[int]
 _DAY = 24

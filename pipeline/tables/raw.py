@@ -34,3 +34,9 @@ def window_sizes(snapshot: Snapshot, hours: Hours) -> pl.DataFrame:
     """`hour` and `n_records` of the windows that have readings."""
     sizes = snapshot.table("readings", hours).group_by("hour").agg(pl.col("n_records").sum())
     return sizes.filter(pl.col("n_records") > 0).sort("hour")
+
+
+def as_stored(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows without working columns, and without unit columns that are empty."""
+    units = [column.name for column in rows if "__" in column.name and column.null_count() < rows.height]
+    return rows.select("sid", "ts", *stored_channels(rows), *sorted(units), "_delivery", "_line", "_owner", "_hour")

@@ -8,12 +8,12 @@ import polars as pl
 from ...ledger import Snapshot
 from ...model.flags import Flag
 from ...model.time import HOUR, TIME, hour_start
+from ...query.catalog import query
+from ...query.scope import Scope
 from ...rules.states import State
 from ...tables import objects
 from ...tables.devices import states_of
 from ...tables.names import reviews_of
-from ...views.query import query
-from ...views.scope import Scope
 
 _TEXT = pl.String()
 _EVENTS = pl.Schema({"sid": _TEXT, "channel": _TEXT, "kind": _TEXT, "start": TIME, "end": TIME, "label": _TEXT})

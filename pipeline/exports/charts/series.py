@@ -9,10 +9,10 @@ from ...ledger import Snapshot
 from ...model.errors import UsageError
 from ...model.time import HOUR, TICK, hour_start, time_of
 from ...model.units import spelled
+from ...query.scope import Scope
 from ...rules.states import attach, cadence_of
 from ...tables.devices import states_of
-from ...views.scope import Scope
-from ..reading import batches, parts, require_devices
+from ..batches import batches, parts, require_devices
 from ..table import raw_with_units
 from ..verdicts import verdict_columns
 from . import thinning

@@ -10,7 +10,8 @@ import polars as pl
 from ...ledger import Snapshot
 from ...model.flags import Flag
 from ...model.time import HOUR, iso
-from ...views.finding import SIGNED, Finding, counted, some
+from ...model.wording import counted, some
+from ...monitoring.finding import SIGNED, Finding
 from ..charts.events import ENDED
 from ..verdicts import verdict_columns
 

@@ -7,9 +7,9 @@ import polars as pl
 from ...ledger import Snapshot
 from ...model.errors import ExpiredError
 from ...model.time import HOUR, time_of
-from ...views.diff import diff
-from ...views.masking import Mask
-from ...views.scope import Scope
+from ...query.diff import diff
+from ...query.masking import Mask
+from ...query.scope import Scope
 
 N_COMMITS = 12
 _MAX_READ = 60_000

@@ -10,17 +10,17 @@ import polars as pl
 from ...ledger import Snapshot
 from ...model.time import HOUR_US, TICK, hour_after, hour_of, overlap, spell_duration, time_of
 from ...model.version import VERSION
+from ...monitoring import objectives
+from ...monitoring.status import status
+from ...query.catalog import query
+from ...query.masking import Mask
+from ...query.scope import Scope
 from ...tables.devices import states_of
-from ...views import service
-from ...views.masking import Mask
-from ...views.query import query
-from ...views.scope import Scope
-from ...views.status import status
 from .. import verdicts
+from ..batches import batches
 from ..charts import page, style
 from ..charts.events import events, what_changed
 from ..charts.series import Series
-from ..reading import batches
 from . import attention
 from .changes import changes
 from .coverage import Coverage, coverage
@@ -77,7 +77,7 @@ def report(snapshot: Snapshot, asked: Scope, mask: Mask) -> str:
         counts=readings.counts.filter((pl.col("check") != "review") | (pl.col("pass") + pl.col("fail") > 0)),
         histories=histories,
         changes=changes(snapshot, scope, len(sids) * len(snapshot.settings.channels), mask),
-        levels=service.rows(state.service_levels),
+        levels=objectives.rows(state.service_levels),
         gaps=gaps,
         spelled=attention.spelled,
         step=spell_duration(timedelta(hours=covered.step)),

@@ -1,0 +1,1 @@
+"""Starting Dagster for `sensorlake up` and `sensorlake demo`."""

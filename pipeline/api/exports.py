@@ -1,0 +1,98 @@
+"""The verbs that show the lake to people, and hand it to other tools."""
+
+from pathlib import Path
+
+from ..exports import export as formats
+from ..exports.batches import require_devices
+from ..exports.charts import page, picture
+from ..exports.charts.series import chart
+from ..exports.destination import drafted, local
+from ..exports.report.page import report
+from ..model.errors import UsageError
+from ..query.masking import Mask, mask_of
+from ..tables.catalog import is_daily
+from .project import AsOf, Names, Project, Time
+
+Output = str | Path | None
+
+
+class SharingVerbs(Project):
+    """Without `output`, a file goes into the folder `exports` beside the settings."""
+
+    def plot(
+        self,
+        dataset: str,
+        sid: str,
+        channel: str,
+        output: Output = None,
+        *,
+        start: Time | None = None,
+        end: Time | None = None,
+        as_of: AsOf = None,
+        unmask: bool = False,
+    ) -> Path:
+        """Draws raw above refined, with flags and events, and gives the file. Its suffix chooses PNG, SVG or HTML."""
+        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=True)
+        name = "".join(letter if letter.isalnum() or letter in "-_." else "_" for letter in f"{sid}-{channel}")
+        path = local(output, self._exports / f"{dataset}-{name}.png")
+        if (format := path.suffix.lower().lstrip(".")) not in ("png", "svg", "html"):
+            raise UsageError(f"{path.name}: the suffix chooses the format. End the name with .png, .svg or .html.")
+        if channel in self._hidden(dataset, unmask).channels:
+            raise UsageError(f"`{channel}` is masked as personal data, so there is nothing to draw. Add --unmask.")
+        if format == "html":
+            return _written(path, page.page(chart(snapshot, scope, page.N_SLOTS)).encode())
+        return _written(path, picture.picture(chart(snapshot, scope, picture.N_SLOTS), format))
+
+    def report(
+        self,
+        dataset: str,
+        output: Output = None,
+        *,
+        start: Time | None = None,
+        end: Time | None = None,
+        as_of: AsOf = None,
+        unmask: bool = False,
+    ) -> Path:
+        """Writes the network report, one HTML file that needs no network. It covers the last 31 days unless told."""
+        snapshot, scope = self._view(dataset, as_of, start=start, end=end, by_day=True)
+        path = local(output, self._exports / f"{dataset}-report.html")
+        return _written(path, report(snapshot, scope, self._hidden(dataset, unmask)).encode())
+
+    def export(
+        self,
+        dataset: str,
+        table: str,
+        format: formats.Format | None = None,
+        output: Output = None,
+        *,
+        sid: Names = None,
+        channel: Names = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        as_of: AsOf = None,
+        unmask: bool = False,
+    ) -> str:
+        """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL."""
+        chosen, mask = formats.chosen(format, output), self._hidden(dataset, unmask)
+        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=is_daily(table))
+        if chosen == "delta":
+            if sid or channel or start or end or as_of is not None:
+                raise UsageError("A Delta view is the whole table as it is now. Filter on reading, or export parquet.")
+            return formats.export_view(snapshot, table, mask, output)
+        if chosen == "openlineage" and (sid or channel):
+            raise UsageError("Lineage is about whole tables. Drop --sid and --channel.")
+        require_devices(snapshot, scope)
+        return formats.export_file(snapshot, table, scope, mask, chosen, output, self._exports)
+
+    def _hidden(self, dataset: str, unmask: bool) -> Mask:
+        return mask_of(self._dataset(dataset).settings, self._dataset(dataset).head(), unmask)
+
+    @property
+    def _exports(self) -> Path:
+        return self._home / "exports"
+
+
+def _written(path: Path, content: bytes) -> Path:
+    with drafted(path) as draft:
+        draft.write_bytes(content)
+    return path

@@ -1,0 +1,48 @@
+"""The main job: ingest, close, and recompute all that is stale."""
+
+from dataclasses import dataclass, field
+
+from ..derive.recompute import Recomputed, derive
+from ..ingest.append import Waiver
+from ..ingest.batches import Ingested, ingest
+from ..ingest.closing import close
+from ..ledger.dataset import Dataset
+from ..ledger.tracing import span
+from ..records.settings import adopt
+from ..tables.catalog import wanted
+
+
+@dataclass
+class Ran:
+    """What one run did to one dataset. It went from the commit `since` to the commit `until`."""
+
+    since: int
+    until: int = 0
+    ingested: Ingested = field(default_factory=Ingested)
+    n_closed: int = 0
+    recomputed: dict[str, Recomputed] = field(default_factory=dict)
+
+
+def run(
+    dataset: Dataset,
+    *,
+    ingest_only: bool = False,
+    accept_late: bool = False,
+    by: str | None = None,
+    reason: str | None = None,
+) -> Ran:
+    with span("run", dataset=dataset.name):
+        outcome = Ran(dataset.head().number)
+        adopt(dataset, by, reason)
+        outcome.ingested = ingest(dataset, Waiver(by, reason) if accept_late else None)
+        if not ingest_only:
+            outcome.n_closed = close(dataset)
+            outcome.recomputed = recompute(dataset)
+        outcome.until = dataset.head().number
+        dataset.ledger.checkpoint()
+    return outcome
+
+
+def recompute(dataset: Dataset) -> dict[str, Recomputed]:
+    """Brings every derived table up to date."""
+    return {table.name: derive(dataset, table.name) for table in wanted(dataset.head().settings)}

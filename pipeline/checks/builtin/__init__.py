@@ -1,0 +1,1 @@
+"""The checks that settings can name, one to a module."""

@@ -1,0 +1,75 @@
+"""The commands that read the lake."""
+
+from typing import Annotated
+
+import typer
+
+from ...api import Lake
+from ...query.catalog import OF_ALL_DEVICES, TABLES
+from ...query.devices import unknown_devices
+from .. import options
+from ..app import lake_of
+from ..options import Output, TableFormat
+from ..summaries import say_masked
+from ..terminal import show, warn
+
+commands = typer.Typer()
+_PANEL = "Look"
+
+
+@commands.command(rich_help_panel=_PANEL)
+def query(
+    context: typer.Context,
+    dataset: options.Dataset,
+    table: Annotated[str, typer.Argument(metavar="TABLE", help=", ".join(TABLES))],
+    sid: options.Sids = None,
+    channel: options.Channels = None,
+    start: options.From = None,
+    end: options.To = None,
+    as_of: options.AsOf = None,
+    format: TableFormat = None,
+    output: Output = None,
+    unmask: options.Unmask = False,
+) -> None:
+    """Read a table, now or as it was."""
+    lake = lake_of(context)
+    rows = lake.query(dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask)
+    show(rows, format, output)
+    _say_of_devices(lake, dataset, table, sid, rows.height)
+    say_masked(lake, dataset, unmask)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def diff(
+    context: typer.Context,
+    dataset: options.Dataset,
+    table: Annotated[
+        str, typer.Argument(metavar="TABLE", help="raw, refined, hourly, daily or another feature table.")
+    ],
+    since: Annotated[str, typer.Option(metavar="C", help="A commit number, a time or a release.")],
+    until: Annotated[str | None, typer.Option(metavar="C", help="Likewise; default: now.")] = None,
+    sid: options.Sids = None,
+    channel: options.Channels = None,
+    start: options.From = None,
+    end: options.To = None,
+    format: TableFormat = None,
+    output: Output = None,
+    unmask: options.Unmask = False,
+) -> None:
+    """List the published numbers that changed, and why."""
+    lake = lake_of(context)
+    rows = lake.diff(
+        dataset, table, since=since, until=until, sid=sid, channel=channel, start=start, end=end, unmask=unmask
+    )
+    show(rows, format, output)
+    _say_of_devices(lake, dataset, table, sid, rows.height)
+    say_masked(lake, dataset, unmask)
+
+
+def _say_of_devices(lake: Lake, dataset: str, table: str, sids: list[str] | None, n_rows: int) -> None:
+    """A misspelt device must not pass for a silent one, nor the whole network for one device."""
+    if sids and table in OF_ALL_DEVICES:
+        warn(f"`{table}` has no rows by device, so --sid doesn't narrow it.")
+    elif sids and not n_rows:
+        for notice in unknown_devices(lake._dataset(dataset).head(), sids):
+            warn(notice)

@@ -1,0 +1,1 @@
+"""The commands that put a person's word on record."""

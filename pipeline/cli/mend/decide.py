@@ -1,0 +1,41 @@
+"""`decide`: settles late data."""
+
+from typing import Annotated
+
+import typer
+
+from ...model.wording import counted
+from .. import options
+from ..app import lake_of
+from ..summaries import say_recorded
+from ..terminal import say
+
+commands = typer.Typer()
+_PANEL = "Mend"
+
+
+@commands.command(rich_help_panel=_PANEL)
+def decide(
+    context: typer.Context,
+    dataset: options.Dataset,
+    by: options.By,
+    reason: options.Reason,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[AMENDMENT_ID]...", help="From the `amendments` table.")
+    ] = None,
+    delivery: Annotated[str | None, typer.Option(metavar="ID", help="The held amendments of this delivery.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="All that are pending.")] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Let them into the published numbers.")] = False,
+    reject: Annotated[bool, typer.Option("--reject", help="Keep them out. They stay stored.")] = False,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
+    """Accept or reject amendments that came past the lateness horizon."""
+    verb = options.one_of(accept=accept, reject=reject)
+    recorded = lake_of(context).decide(
+        dataset, ids, delivery=delivery, all=every, accept=accept, by=by, reason=reason, dry_run=dry_run, unmask=unmask
+    )
+    if recorded.ids:
+        say_recorded(recorded, verb, f"{verb}ed", counted(len(recorded.ids), "amendment"))
+    else:
+        say("No pending amendment is left to decide.")

@@ -1,0 +1,1 @@
+"""The commands that hand data to people and other tools."""

@@ -1,0 +1,1 @@
+"""From `lake_raw` to `lake_refined` and `lake_feature`: whatever is stale is computed again, whole."""

@@ -1,0 +1,1 @@
+"""The four file tools, one to a module."""

@@ -1,0 +1,95 @@
+"""Publishing a clean Parquet tree as one version of a table."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypedDict
+
+from ...generations.checksums import Checksum, Json, fingerprint, seal, unseal
+from ...generations.generation import Draft, Generation, advising, remove_others
+from ...generations.names import require_plain
+from ...generations.pointer import Pointer
+from ...model.errors import ConflictError, DamagedError, UsageError
+from ...model.time import Clock, parse_time
+from ...store import Store
+from ..inputs import parquet_table
+from ..outputs import write
+from ..trees import in_parallel, naming, parquet_files_in
+
+METADATA = "_gold_metadata.json"
+
+
+class Gold(TypedDict):
+    """A version: its size, its `_gold_metadata.json`, and the folder in which that lies with the data."""
+
+    files: int
+    rows: int
+    manifest: str
+    version: str
+    uri: str
+
+
+def gold(source: Path, store: Store, table: str, version: str, clock: Clock, memory_budget: int) -> Gold:
+    """A version is published once. Doing it again from the same files only verifies it."""
+    require_plain(version, "a version")
+    paths, pointer = parquet_files_in(source), Pointer(store, version, METADATA)
+    inputs = fingerprint({name: asdict(Checksum.of_file(path)) for name, path in paths.items()})
+    about = {"kind": "gold", "table_name": table, "version": version, "inputs": inputs}
+    if not pointer.position():
+        try:
+            return _published(_publish(pointer, paths, about, clock, memory_budget))
+        except (ConflictError, DamagedError):
+            # A rival that has switched also clears away the files that we were writing.
+            if not pointer.position():
+                raise
+    with advising("A version never changes: restore that from a copy, or publish under a new --version."):
+        active = pointer.generation(pointer.position())
+        if active.manifest["inputs"] != inputs:
+            raise UsageError(
+                f"{store.uri(version)}: version {version} exists, made from other files, and never changes. "
+                "Choose a new --version."
+            )
+        active.verify()
+    return _published(active)
+
+
+def _publish(pointer: Pointer, paths: dict[str, Path], about: Json, clock: Clock, memory_budget: int) -> Generation:
+    with Draft(pointer.store, pointer.folder, now := clock(), METADATA) as draft:
+        n_rows = in_parallel(lambda name, memory: _add(draft, name, paths[name], memory), [*paths], memory_budget)
+        written = draft.finish(
+            about | {"created_epoch": int(now.timestamp()), "files": len(paths), "rows": sum(n_rows)}
+        )
+    pointer.switch(0, written, "publish", clock(), is_new=True)
+    return written
+
+
+def _add(draft: Draft, name: str, path: Path, memory: int) -> int:
+    with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
+        with naming(path):
+            table = parquet_table(path, memory)
+            write(copy := Path(scratch, "part"), "parquet", table.schema, table.batches())
+        draft.add(name, copy, rows=table.n_rows)
+    return table.n_rows
+
+
+def _published(generation: Generation) -> Gold:
+    remove_others(generation)
+    facts = generation.manifest
+    _point_out(generation)
+    return {
+        "files": facts["files"],
+        "rows": facts["rows"],
+        "manifest": generation.uri(METADATA),
+        "version": facts["version"],
+        "uri": generation.uri(),
+    }
+
+
+def _point_out(generation: Generation) -> None:
+    """Copies the newest version's metadata to the top of the table's folder, for those who know no version."""
+    with suppress(DamagedError):
+        shown = unseal(generation.store.find(METADATA) or b"", METADATA)
+        if parse_time(shown["created_ts"]) > parse_time(generation.manifest["created_ts"]):
+            return
+    generation.store.replace(METADATA, seal(generation.manifest | {"folder": generation.prefix}))

@@ -1,0 +1,79 @@
+"""Cutting one file into parts of so many rows."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TypedDict
+
+from ...ledger.dataset import working_memory
+from ...model.errors import UsageError, nearest
+from ..delimited import delimited_table
+from ..dialect import SEPARATORS, sniff
+from ..inputs import FORMATS, format_of, tables_in
+from ..outputs import write, write_delimited, write_records
+from ..records import RECORD_FORMATS, values_in
+from ..trees import naming, output_to
+
+# How many rows there are, batches of them, and what writes some of those to a file.
+_Rows = tuple[int, Iterable[Any], Callable[[Path, Iterable[Any]], None]]
+
+
+class Split(TypedDict):
+    """How many parts were written, with how many rows in all, and where."""
+
+    parts: int
+    rows: int
+    paths: list[str]
+
+
+def split(path: Path, folder: Path, max_rows: int, format: str | None, memory_budget: int) -> Split:
+    given, format = format_of(path), (format or format_of(path)).lower().lstrip(".")
+    _vet(path, given, format, max_rows)
+    with naming(path), output_to(folder) as output:
+        n_rows, batches, write_part = _rows(path, given, format, working_memory(memory_budget))
+        width = max(3, len(str(-(-n_rows // max_rows))))
+        for part, pieces in groupby(_pieces(batches, max_rows), key=lambda piece: piece[0]):
+            write_part(output.file(f"{path.stem}_part_{part + 1:0{width}d}.{format}"), (rows for _, rows in pieces))
+    # Parts left by an earlier, finer split of the same file would repeat its rows.
+    for old in folder.iterdir():
+        if re.fullmatch(rf"{re.escape(path.stem)}_part_\d{{3,}}\.{format}", old.name) and old.name not in output.paths:
+            old.unlink()
+    return {"parts": len(output.paths), "rows": n_rows, "paths": [str(folder / name) for name in output.paths]}
+
+
+def _rows(path: Path, given: str, format: str, memory: int) -> _Rows:
+    """From text to text, and from records to records of the same kind, nothing is given a type that might change it."""
+    if {given, format} <= set(RECORD_FORMATS) and (given == "msgpack") == (format == "msgpack"):
+        n_rows = sum(map(len, values_in(path, given, memory)))
+        return n_rows, values_in(path, given, memory), lambda part, batches: write_records(part, format, batches)
+    if {given, format} <= SEPARATORS.keys():
+        table = delimited_table(path, dialect := sniff(path, given), memory, typed=False)
+        if given == format:
+            return table.n_rows, table.batches(), lambda part, batches: write_delimited(part, dialect, batches)
+    else:
+        table, *others = tables_in(path, given, memory).values()
+        if others:
+            raise UsageError(f"{path} has several sheets. `files ingest --normalize` gives each a file to split.")
+    return table.n_rows, table.batches(), lambda part, batches: write(part, format, table.schema, batches)
+
+
+def _vet(path: Path, given: str, format: str, max_rows: int) -> None:
+    if not path.is_file():
+        raise UsageError(f"{path}: no such file. Name the one file to split.")
+    if given not in FORMATS:
+        raise UsageError(f"{path}: its suffix names no format that can be split. These can: {', '.join(FORMATS)}.")
+    if format not in FORMATS:
+        raise UsageError(f"`{format}` is no format that can be written. {nearest(format, FORMATS)}")
+    if not isinstance(max_rows, int) or max_rows < 1:
+        raise UsageError(f"--max-rows must be a whole number from 1 up, not {max_rows!r}.")
+
+
+def _pieces(batches: Iterable[Any], max_rows: int) -> Iterator[tuple[int, Any]]:
+    """The rows in pieces that each lie in one part, with that part's index."""
+    n_done = 0
+    for rows in batches:
+        while len(rows):
+            piece, rows = rows[: (room := max_rows - n_done % max_rows)], rows[room:]
+            yield n_done // max_rows, piece
+            n_done += len(piece)

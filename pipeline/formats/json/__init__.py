@@ -1,0 +1,1 @@
+"""JSON and its kin: documents, lines and msgpack, and the standards that are written in them."""

@@ -1,0 +1,101 @@
+"""Admitting the rows of new deliveries. They rank last, so no stored object needs rewriting."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..model.runs import by_runs
+from ..model.time import TIME, within
+from ..rules import lateness
+from ..rules.fold import COUNTS, ROLE, Role, in_order
+from ..tables import objects
+from ..tables.expiry import EXPIRED_REASON, frozen_before
+from ..tables.raw import as_stored
+from ..tables.writer import Packer
+from .conflicts import record_conflicts
+from .staging import Delivery
+from .window_versions import record_additions, record_amendments
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """A person's leave to apply whatever arrives late in this run."""
+
+    by: str | None
+    reason: str | None
+
+
+def append(
+    base: Snapshot, change: Change, arriving: pl.DataFrame, deliveries: list[Delivery], waiver: Waiver | None
+) -> None:
+    """Stores the rows and records the deliveries, each with its counts, and the amendments that they make."""
+    if arriving.is_empty():
+        change.add("deliveries", deliveries)
+        return
+    snapshot = base.preview(change)
+    settings, closed = snapshot.settings, within(snapshot.closed, "_hour")
+    is_late = closed & (pl.col("_hour") < lateness.late_before(change.now, settings.lateness_horizon))
+    is_expired = pl.col("_hour") < frozen_before(snapshot)
+    hold = pl.when(is_expired).then(pl.lit("all")).when(is_late & (waiver is None)).then(pl.lit(settings.hold))
+    stored, held = _rivals(snapshot, arriving)
+    arriving = arriving.with_columns(_hold=hold.cast(pl.Enum(["all", "revisions"])), _owner=pl.lit(None, pl.Int64))
+    admitted = lateness.admit(
+        stored, held.filter(is_expired) if waiver else held, arriving, list(settings.read_channels)
+    )
+
+    is_theirs = pl.col("_delivery") >= min(delivery["delivery"] for delivery in deliveries)
+    owner = pl.when("_held").then("_owner").when(closed & (ROLE != Role.DUPLICATE)).then("_delivery")
+    rows = _where(admitted, is_theirs).with_columns(_owner=owner)
+    counts = {row.pop("_delivery"): row for row in rows.group_by("_delivery").agg(COUNTS).iter_rows(named=True)}
+    for delivery in deliveries:
+        delivery |= counts.get(delivery["delivery"], {})
+    change.add("deliveries", deliveries)
+
+    if (rows["_role"] != Role.NEW).any():
+        record_conflicts(base.preview(change), change, admitted, [delivery["delivery"] for delivery in deliveries])
+    record_amendments(base, change, _amendments(rows, is_late, is_expired, waiver))
+
+    entering, packer = _where(rows, lateness.is_effective()), Packer(base, change)
+    with ThreadPoolExecutor(1) as beside:
+        packed = beside.submit(packer.put, "raw", as_stored(entering))
+        record_additions(snapshot, change, entering)
+        packer.put("duplicates", as_stored(rows.filter(~pl.col("_held"), ROLE == Role.DUPLICATE)))
+        packer.put("held", as_stored(in_order(rows.filter("_held"))))
+        packed.result()
+
+
+def _amendments(rows: pl.DataFrame, is_late: pl.Expr, is_expired: pl.Expr, waiver: Waiver | None) -> pl.DataFrame:
+    waived = pl.when(~pl.col("_held") & is_late & (waiver is not None))
+    by, why = (pl.lit(words, pl.String) for words in ((waiver.by, waiver.reason) if waiver else (None, None)))
+    amending = rows.filter(pl.col("_owner") == pl.col("_delivery")).group_by("_hour", "_delivery")
+    return amending.agg(*COUNTS, pl.col("_held").any()).with_columns(
+        hour="_hour",
+        delivery="_delivery",
+        status=pl.coalesce(
+            pl.when("_held").then(pl.lit("pending")), waived.then(pl.lit("accepted")), pl.lit("applied")
+        ),
+        decided_by=waived.then(by),
+        reason=pl.coalesce(pl.when(is_expired).then(pl.lit(EXPIRED_REASON)), waived.then(why)),
+    )
+
+
+def _rivals(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The stored rows, then the held ones, of the objects that may share a device and a time with those arriving."""
+    hours = arriving["_hour"].unique().to_list()
+    runs = by_runs(arriving, ["sid"], first=pl.col("ts").min(), last=pl.col("ts").max())
+    spans = runs.group_by("sid").agg(pl.col("first").min().cast(TIME), pl.col("last").max().cast(TIME))
+    first, last = pl.col("first").fill_null(spans["first"].min()), pl.col("last").fill_null(spans["last"].max())
+    for kind in ("raw", "held"):
+        near = objects.live(snapshot, kind, hours, spans["sid"].to_list()).join(
+            spans, "sid", "left", maintain_order="left"
+        )
+        where = objects.among(hours, snapshot.settings.device_hour()) & pl.col("sid").is_in(spans["sid"].implode())
+        yield objects.load(snapshot, kind, near.filter(pl.col("t1") >= first, pl.col("t0") <= last), where=where)
+
+
+def _where(rows: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
+    keep = rows.select(condition).to_series()
+    return rows if keep.all() else rows.filter(keep)

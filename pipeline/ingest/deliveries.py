@@ -1,0 +1,238 @@
+"""One batch of inbox files, taken in one commit."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..ledger.dataset import Dataset
+from ..model.ids import sha256
+from ..model.time import EPOCH, TICK
+from ..readers import Piece, Reading, Report
+from ..rules.fold import stacked
+from ..tables.expiry import frozen_before
+from . import chunks, originals, staging
+from .append import Waiver, append
+from .listing import Listed, Taken, reading_digest, taken_files
+from .pieces import Cut, cut
+from .revisions.retract import take_back
+from .staging import Delivery
+
+# Sizes on record that no file has, so that it counts as waiting although it hasn't changed.
+_PARTLY_TAKEN, _UNOPENED = -1, -2
+
+
+@dataclass
+class Item:
+    """A file in a batch, and what became of it."""
+
+    listed: Listed
+    taken: Taken
+    cut: Cut
+    report: Report = field(default_factory=Report)
+    extent: dict[str, Any] = field(default_factory=dict)
+    delivery: Delivery | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self.report.error or self.report.foreign) or not (self.cut.is_slice or self.cut.waits)
+
+
+class Intake:
+    """Cuts, reads and admits files until the batch is as large as the memory budget allows."""
+
+    def __init__(self, dataset: Dataset, snapshot: Snapshot, change: Change, waiver: Waiver | None) -> None:
+        self._dataset, self._snapshot, self._change, self._waiver = dataset, snapshot, change, waiver
+        self._tables: dict[str, str] = snapshot.mark("tables", {})
+        self._banned = dict(snapshot.table("banned").select("content", "delivery").iter_rows())
+        self.items: list[Item] = []
+
+    def gather(self, files: list[Listed], waited_for: dict[str, tuple[int, int]]) -> list[Listed]:
+        """Cuts the first files, and gives those out of reach. `waited_for` has sizes and times of a `settle` ago."""
+        room, taken, vanished = self._dataset.bytes_per_batch, taken_files(self._snapshot), []
+        limit = room
+        for listed in files:
+            record = taken.get(listed.key, {})
+            if self.items and listed.entry.size - (record.get("offset") or 0) > room:
+                break
+            try:
+                item = Item(listed, record, self._cut(listed, record, limit, waited_for))
+            except FileNotFoundError:
+                vanished.append(listed)
+                continue
+            except OSError as error:
+                if record.get("size") == _UNOPENED:
+                    vanished.append(listed)
+                    continue
+                problem = f"{listed.entry.key}: can't be opened: {error.strerror or error}. Mend that, then run again."
+                nothing = Cut(replace(listed.entry, size=_UNOPENED), Piece(listed.entry.key, b""), 0, 0, "")
+                item = Item(listed, record, nothing, Report(error=problem))
+            self.items.append(item)
+            room -= chunks.weight(item.cut.piece.data) if item.cut.piece else 0
+            if item.cut.is_slice or room <= 0:
+                break
+        return vanished
+
+    def take(self, seen: datetime) -> None:
+        """Puts the gathered files in the change, unless none of them brings anything."""
+        snapshot, change = self._snapshot, self._change
+        self._take_back_outgrown()
+        with ThreadPoolExecutor(1) as beside:
+            frames = beside.submit(originals.compressed, [item.cut.piece for item in self.items])
+            readings = [self._read(source) for source in sorted({item.listed.source for item in self.items})]
+        deliveries = self._deliver(frames.result(), seen)
+        del frames
+        self._let_go_of_bytes()
+        if deliveries:
+            rows = [staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items in readings]
+            readings.clear()
+            append(snapshot, change, stacked(*rows), deliveries, self._waiver)
+        self._supersede()
+        if change or any(
+            item.cut.is_slice or (item.cut.waits and item.cut.end > item.cut.start > 0) for item in self.items
+        ):
+            digest = reading_digest(snapshot.settings)
+            change.add("files", [_file_record(item, digest) for item in self.items])
+
+    def _take_back_outgrown(self) -> None:
+        if outgrown := [item.taken["provisional"] for item in self.items if item.cut.outgrown]:
+            lines = self._snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
+            lines = lines.filter((pl.col("hour") >= frozen_before(self._snapshot)).fill_null(True))
+            take_back(self._dataset, self._snapshot, self._change, lines, None, "the file's last line was not finished")
+
+    def _read(self, number: int) -> tuple[Reading, list[Item]]:
+        """Reads the pieces of one source, and tells each item what came of it."""
+        snapshot, source = self._snapshot, self._snapshot.settings.sources[number]
+        items = [i for i in self.items if i.listed.source == number and i.cut.piece and not i.report.error]
+        pieces = [item.cut.piece for item in items if item.cut.piece]
+        reading = staging.read(snapshot, self._change.now, pieces, source, self._dataset.working_memory)
+        extents = staging.extents(reading, snapshot.settings)
+        for at, (item, piece, report) in enumerate(zip(items, pieces, reading.reports, strict=True)):
+            item.report, item.extent = report, extents.get(at, {})
+            chunks.verify(self._dataset.inbox, snapshot, source, item.listed.manifest, piece, report)
+        return reading, items
+
+    def _let_go_of_bytes(self) -> None:
+        """They are read and kept by now, and storing the rows needs the room."""
+        for item in self.items:
+            item.cut.piece = item.cut.piece and replace(item.cut.piece, data=b"")
+
+    def _cut(self, listed: Listed, taken: Taken, limit: int, waited_for: dict[str, tuple[int, int]]) -> Cut:
+        entry = self._dataset.inbox.look(listed.entry.key)
+        settle = self._snapshot.settings.sources[listed.source].settle.total_seconds()
+        is_same = waited_for.get(entry.key) == (entry.size, entry.mtime_ns)
+        settled = is_same or time.time() - entry.mtime_ns / 1e9 >= settle
+        number = taken.get("provisional")
+        provisional = self._snapshot.table("deliveries", [number]).row(0, named=True) if number else None
+        return cut(
+            self._dataset.inbox,
+            entry,
+            taken,
+            provisional,
+            limit,
+            settled=settled,
+            header_only=is_same and not taken.get("offset"),
+        )
+
+    def _deliver(self, frames: list[bytes], seen: datetime) -> list[Delivery]:
+        """Gives a delivery to each item with data lines or an error, in the order of their rank."""
+        snapshot, change, known_tables = self._snapshot, self._change, len(self._tables)
+        last, deliveries, kept = snapshot.mark("delivery", 0), list[Delivery](), []
+        for item, frame in zip(self.items, frames, strict=True):
+            piece, report, extent = item.cut.piece, item.report, item.extent
+            report.error = report.error or self._second_table(item)
+            if piece is None or report.foreign or not (extent or report.error):
+                continue
+            digest = (
+                sha256(piece.data) if piece.head or item.cut.is_provisional or report.error else item.cut.prefix_sha256
+            )
+            item.delivery = staging.described(report, {} if report.error else extent, digest) | {
+                "delivery": last + len(deliveries) + 1,
+                "path": piece.path,
+                "sha256": digest,
+                "read": 1,
+                "received_ts": change.now,
+                "seen_ts": seen,
+                "modified_ts": EPOCH + item.cut.entry.mtime_ns // 1000 * TICK,
+                "offset": item.cut.start,
+                "size": len(piece.data) - piece.head,
+                "head": piece.head,
+                "first_line": piece.first_line,
+                "memo": piece.memo,
+                "settings": snapshot.settings_record["commit"],
+                "source": item.listed.source,
+            }
+            if staging.content_key(item.delivery) in self._banned:
+                item.delivery |= {"status": "retracted", "reason": "the same bytes were retracted before"}
+            deliveries.append(item.delivery)
+            kept.append(frame)
+        if deliveries:
+            originals.keep_bytes(snapshot, change, deliveries, kept)
+            change.mark("delivery", last + len(deliveries))
+        if len(self._tables) > known_tables:
+            change.mark("tables", self._tables)
+        return deliveries
+
+    def _second_table(self, item: Item) -> str | None:
+        """Two tables of one logger share stamps and column names, so the second would overwrite the first."""
+        table = item.report.meta.get("table")
+        if not table or item.listed.key[1] or item.report.foreign:
+            return None
+        for sid in item.extent.get("sids", ()):
+            if (first := self._tables.setdefault(sid, table)) != table:
+                return (
+                    f"{item.cut.entry.key}: this is table {table} of {sid}, whose table {first} is read here already. "
+                    f"Set `table: {first}` for this source in sensorlake.yaml, and give {table} a dataset of its own, "
+                    "or a source of its own if it continues the same series."
+                )
+        return None
+
+    def _supersede(self) -> None:
+        """A file is in quarantine once at most: trying it again replaces the last try."""
+        taken, tables = taken_files(self._snapshot), {source.table or "" for source in self._snapshot.settings.sources}
+        # Once a source names its table, its files are listed under that name, and no longer under none.
+        records = [item.taken for item in self.items]
+        records += [] if "" in tables else [taken.get((item.cut.entry.key, ""), {}) for item in self.items]
+        if tried := [number for record in records if (number := record.get("quarantined"))]:
+            before = self._snapshot.table("deliveries", tried).filter(pl.col("status") == "quarantined")
+            self._change.add("deliveries", before.with_columns(status=pl.lit("superseded")))
+
+
+def _ingested(items: list[Item]) -> dict[int, Delivery]:
+    return {
+        at: item.delivery for at, item in enumerate(items) if item.delivery and item.delivery["status"] == "ingested"
+    }
+
+
+def _file_record(item: Item, digest: str) -> Taken:
+    piece, report, delivery, entry = item.cut.piece, item.report, item.delivery, item.cut.entry
+    record: Taken = {"path": entry.key, "table": item.listed.key[1], "mtime_ns": entry.mtime_ns}
+    record["size"] = entry.size if item.is_done else _PARTLY_TAKEN
+    if item.cut.start or entry.size == _UNOPENED:
+        record |= {name: item.taken.get(name) for name in ("offset", "prefix_sha256", "head", "lines", "memo")}
+    if entry.size == _UNOPENED:
+        record["provisional"] = item.taken.get("provisional")
+    if report.error or report.foreign:
+        return record | {"tried": digest + item.listed.seal, "quarantined": delivery and delivery["delivery"]}
+    if piece is None:
+        return record | {"provisional": None if item.cut.outgrown else item.taken.get("provisional")}
+    if item.cut.is_provisional:
+        return record | {"provisional": delivery and delivery["delivery"]}
+    if delivery or item.cut.start or item.cut.is_slice:
+        head = item.taken["head"] if item.cut.start else report.head
+        record |= {"offset": item.cut.end, "prefix_sha256": item.cut.prefix_sha256, "head": head}
+        record |= {"lines": report.last_line, "memo": report.memo}
+    return record
+
+
+def warnings_of(item: Item) -> list[str]:
+    """What a person should hear about a file that went in."""
+    if not item.delivery or item.delivery["status"] != "ingested":
+        return []
+    missing = json.loads(item.delivery["missing"])
+    return [*item.report.warnings, *([f"no column feeds {', '.join(missing)}"] if missing else [])]

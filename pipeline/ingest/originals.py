@@ -1,0 +1,52 @@
+"""Keeping the original bytes of deliveries, and getting them back."""
+
+import json
+from collections.abc import Sequence
+
+import zstandard
+
+from ..ledger import Change, Snapshot
+from ..model.errors import DamagedError
+from ..model.ids import sha256
+from ..model.time import hour_of
+from ..readers import Piece
+from ..tables.writer import Packer
+from .staging import Delivery
+
+
+def compressed(pieces: Sequence[Piece | None]) -> list[bytes]:
+    """A zstd frame for each piece."""
+    compressor = zstandard.ZstdCompressor(1)
+    return [compressor.compress(piece.data) if piece else b"" for piece in pieces]
+
+
+def keep_bytes(snapshot: Snapshot, change: Change, deliveries: Sequence[Delivery], frames: Sequence[bytes]) -> None:
+    """Packs the deliveries' frames into one object, and notes in each delivery where its frame lies."""
+    times = [delivery[edge] for delivery in deliveries for edge in ("t0", "t1") if delivery[edge]]
+    key = Packer(snapshot, change).put_bytes(
+        b"".join(frames),
+        hour_of(change.now),
+        sids=sorted({sid for delivery in deliveries for sid in json.loads(delivery["sids"])}),
+        t0=min(times, default=None),
+        t1=max(times, default=None),
+        n_records=len(frames),
+        raw_bytes=sum(delivery["head"] + delivery["size"] for delivery in deliveries),
+        idemp_keys=[delivery["idemp_key"] for delivery in deliveries],
+        parents=[delivery["path"] for delivery in deliveries],
+    )
+    offset = 0
+    for delivery, frame in zip(deliveries, frames, strict=True):
+        delivery |= {"pack": key, "pack_offset": offset, "pack_length": len(frame)}
+        offset += len(frame)
+
+
+def kept_piece(snapshot: Snapshot, delivery: Delivery) -> Piece:
+    """A delivery as it was cut from its file."""
+    start = delivery["pack_offset"]
+    try:
+        data = zstandard.decompress(snapshot.store.read(delivery["pack"], start, start + delivery["pack_length"]))
+    except zstandard.ZstdError:
+        data = b""
+    if sha256(data) != delivery["sha256"]:
+        raise DamagedError(f"{snapshot.store.uri(delivery['pack'])} is damaged. Restore it from a backup.")
+    return Piece(delivery["path"], data, delivery["head"], delivery["first_line"], delivery["memo"])

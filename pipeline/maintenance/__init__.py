@@ -1,0 +1,1 @@
+"""Keeping a lake small and sound: compaction, retention and verification."""

@@ -1,0 +1,117 @@
+"""Retention: one commit records what goes, and the files are deleted once the grace period is over."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..ledger.change import begun
+from ..ledger.dataset import Dataset
+from ..model.time import ALWAYS, hour_of, time_of
+from ..store.base import ZONES
+from ..tables import expiry
+from ..tables.catalog import DERIVED, RAW_KINDS
+from ..tables.expiry import EXPIRED_REASON
+from ..tables.objects import deleted_objects
+from ..tables.writer import Packer
+from . import sweep
+
+
+@dataclass
+class Expired:
+    """What one expiry did. The objects that it records are deleted by a later one, after the grace period."""
+
+    # By zone: where it now begins.
+    kept_from: dict[str, datetime] = field(default_factory=dict)
+    # The zones that keep more than their settings ask, since a run has yet to compute from it.
+    held_back: list[str] = field(default_factory=list)
+    n_recorded: int = 0
+    bytes_recorded: int = 0
+    # Objects that are due, but stay because a release pins them.
+    n_pinned: int = 0
+    # Objects that are recorded, by this expiry or an earlier one, and still have their grace.
+    n_waiting: int = 0
+    n_deleted: int = 0
+    bytes_deleted: int = 0
+    n_orphans: int = 0
+    commit: int = 0
+
+
+def expire(dataset: Dataset) -> Expired:
+    """Applies the retention settings, deletes what has had its grace, and sweeps orphans."""
+    stored = sweep.stored_files(dataset)
+
+    def decide(snapshot: Snapshot, change: Change) -> tuple[Expired, sweep.Rubbish]:
+        outcome = _record(snapshot, change)
+        return outcome, sweep.record(snapshot, change, stored)
+
+    outcome, rubbish = dataset.transact("expire", decide)
+    sweep.delete(dataset, rubbish)
+    outcome.n_deleted, outcome.n_orphans, outcome.bytes_deleted = rubbish.n_objects, rubbish.n_orphans, rubbish.size
+    head = dataset.head()
+    outcome.n_waiting, outcome.commit = head.table("removals").height - deleted_objects(head).height, head.number
+    dataset.ledger.checkpoint()
+    return outcome
+
+
+def _record(snapshot: Snapshot, change: Change) -> Expired:
+    horizons = expiry.due_horizons(snapshot, change.now)
+    if horizons != expiry.horizons(snapshot):
+        change.mark("expired", horizons)
+    pending = snapshot.table("amendments").filter(pl.col("status") == "pending")
+    frozen = pending.filter(pl.col("hour") < expiry.frozen_before(snapshot.preview(change)))
+    change.add(
+        "amendments",
+        frozen.filter(pl.col("reason").ne_missing(EXPIRED_REASON)).with_columns(reason=pl.lit(EXPIRED_REASON)),
+    )
+
+    due = _lifetimes(snapshot).filter(_is_past(horizons, pending) | _is_old_history(snapshot, change.now))
+    Packer(snapshot, change).retire(due.filter("live"))
+    due = due.join(snapshot.table("removals"), "key", "anti")
+    going = due.filter(~_is_pinned(snapshot))
+    change.add("removals", going.with_columns(recorded_ts=pl.lit(begun(change.attempt))))
+    return Expired(
+        kept_from={zone: time_of(horizons[zone]) for zone in ZONES if zone in horizons},
+        held_back=[zone for zone in ZONES if _is_held_back(snapshot, zone, horizons, change.now)],
+        n_recorded=going.height,
+        bytes_recorded=int(going["size_bytes"].sum()),
+        n_pinned=due.height - going.height,
+    )
+
+
+def _lifetimes(snapshot: Snapshot) -> pl.DataFrame:
+    """Every object, with the commit that `added` it and the one that `retired` it: for a live one, the next."""
+    added = snapshot.log("objects").group_by("key").agg(added=pl.col("commit").min())
+    retired = pl.when("live").then(snapshot.number + 1).otherwise("commit")
+    return snapshot.table("objects").join(added, "key", maintain_order="left").with_columns(retired=retired)
+
+
+def _is_past(horizons: dict[str, int], pending: pl.DataFrame) -> pl.Expr:
+    table = pl.col("table")
+    # Duplicates and held rows lie in staging, but mean something only beside the raw rows.
+    zone = pl.when(table.is_in(RAW_KINDS)).then(pl.lit("lake_raw")).otherwise("zone")
+    horizon = zone.replace_strict(horizons, default=ALWAYS.start, return_dtype=pl.Int64)
+    # A day's row is stored under the day's first hour.
+    daily = [name for name, each in DERIVED.items() if each.grain == "day"]
+    end = pl.col("hour_end") + pl.when(table.is_in(daily)).then(23).otherwise(0)
+    awaits_decision = (table == "held") & pl.col("live") & (pl.col("hour") // 24).is_in(list(pending["hour"] // 24))
+    return (end <= horizon) & ~awaits_decision
+
+
+def _is_old_history(snapshot: Snapshot, now: datetime) -> pl.Expr:
+    span = snapshot.settings.retention.history
+    return pl.lit(False) if span is None else ~pl.col("live") & (pl.col("changed_ts") <= now - span)
+
+
+def _is_pinned(snapshot: Snapshot) -> pl.Expr:
+    pins = {release["commit"] for release in snapshot.mark("releases", {}).values()}
+    return pl.any_horizontal(False, *((pl.col("added") <= pin) & (pl.col("retired") > pin) for pin in pins))
+
+
+def _is_held_back(snapshot: Snapshot, zone: str, horizons: dict[str, int], now: datetime) -> bool:
+    """By more than the day that the checks' reach may cost in the ordinary way."""
+    span, hours = getattr(snapshot.settings.retention, zone), snapshot.settings.hours
+    return span is not None and max(horizons.get(zone, hours.start), hours.start) + 48 <= min(
+        hour_of(now - span), hours.stop
+    )

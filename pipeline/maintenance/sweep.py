@@ -1,0 +1,90 @@
+"""Deleting files: objects whose removal has had its grace, and orphans, which an attempt wrote but never committed.
+
+The mark `swept` is a time. Removals recorded by then are final, and an attempt begun before it can't commit any more.
+It is committed before anything is deleted, so a sweep that is cut short is simply finished by the next.
+"""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..ledger.change import begun
+from ..ledger.dataset import Dataset
+from ..model.time import HOUR, iso, micros
+from ..store.base import ZONES, is_draft
+
+# Only files that are named like ours are ever deleted: a hash, an attempt, and for an object its serial number.
+_NAME = r"/([0-9a-f]{64}-([0-9a-f]{24})[0-9a-f]*)\.[^/]+$"
+_FILES = pl.Schema({"key": pl.String, "size": pl.Int64, "mtime_ns": pl.Int64})
+
+
+@dataclass(frozen=True)
+class Rubbish:
+    """`keys` has the files of `n_objects` removed objects, and `n_orphans` other files."""
+
+    keys: list[str]
+    size: int
+    n_objects: int
+    n_orphans: int
+
+
+def stored_files(dataset: Dataset) -> pl.DataFrame:
+    """The dataset's files in the zones and the ledger, each with its object's `name` and `attempt` if it has them."""
+    # What a lost commit added would pass for orphans.
+    dataset.ledger.require_whole()
+    folders = [*(f"{zone}/{dataset.project}/{dataset.name}" for zone in ZONES), dataset.ledger.prefix]
+    entries = [(e.key, e.size, e.mtime_ns) for folder in folders for e in dataset.store.entries(folder)]
+    return pl.DataFrame(entries, _FILES, orient="row").with_columns(name=_part(1), attempt=_part(2))
+
+
+def record(snapshot: Snapshot, change: Change, stored: pl.DataFrame) -> Rubbish:
+    """Moves the mark if that frees anything, and gives what may be deleted once the change is committed."""
+    after, grace = snapshot.preview(change), snapshot.settings.grace
+    marks = [datetime.fromisoformat(mark)] if (mark := snapshot.mark("swept")) else []
+    horizon = max([begun(change.attempt) - grace, *marks])
+    removed, orphans = _removed(after, stored, horizon), _orphans(after, stored, horizon)
+    n_freed = removed.height + orphans.height
+    if n_freed > sum(_removed(after, stored, old).height + _orphans(after, stored, old).height for old in marks):
+        change.mark("swept", iso(horizon))
+    files = pl.concat([removed, orphans, _drafts(stored, grace)])
+    return Rubbish(
+        files["key"].to_list(), int(files["size"].sum()), removed["name"].n_unique(), files.height - removed.height
+    )
+
+
+def delete(dataset: Dataset, rubbish: Rubbish) -> None:
+    with ThreadPoolExecutor(8) as pool:
+        for done, _ in enumerate(pool.map(dataset.store.delete, rubbish.keys), 1):
+            dataset.progress("Deleting files", done, len(rubbish.keys))
+
+
+def _removed(snapshot: Snapshot, stored: pl.DataFrame, horizon: datetime) -> pl.DataFrame:
+    final = snapshot.table("removals").filter(pl.col("recorded_ts") <= horizon)
+    return stored.join(final.select(name=_part(1)), "name", "semi")
+
+
+def _orphans(snapshot: Snapshot, stored: pl.DataFrame, horizon: datetime) -> pl.DataFrame:
+    """Files older than the first commit belong to some other ledger, perhaps a lost one, and stay."""
+    commits = snapshot.table("commits")
+    began = pl.col("attempt").str.head(14).str.to_integer(base=16)
+    is_record = pl.col("key").str.starts_with(snapshot.history.prefix)
+    old = stored.filter(
+        began.is_between(micros(commits["ts"][0]), micros(horizon), closed="left"),
+        ~(is_record & pl.col("attempt").is_in(commits["event_id"].implode())),
+    )
+    return old.join(snapshot.table("objects").select(name=_part(1)), "name", "anti")
+
+
+def _drafts(stored: pl.DataFrame, grace: timedelta) -> pl.DataFrame:
+    """A draft has no attempt in its name, so its age goes by the real clock."""
+    limit = time.time_ns() - int(max(grace, HOUR).total_seconds()) * 10**9
+    old = stored.filter(pl.col("key").str.ends_with(".tmp"), pl.col("mtime_ns") < limit)
+    return old.filter(pl.Series([is_draft(key) for key in old["key"]], dtype=pl.Boolean))
+
+
+def _part(group: int) -> pl.Expr:
+    return pl.col("key").str.extract(_NAME, group)

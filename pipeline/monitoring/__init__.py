@@ -1,0 +1,1 @@
+"""How a dataset stands: findings, service levels and metrics. Nothing here writes."""

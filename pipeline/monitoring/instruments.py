@@ -1,0 +1,89 @@
+"""What `status` says about instruments: serial numbers that nobody recorded, expired calibrations, and drift."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from datetime import datetime
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.flags import Flag
+from ..model.time import iso
+from ..model.wording import some
+from ..rules.states import State
+from ..tables import objects
+from ..tables.devices import states_of
+from ..tables.drift import DRIFT
+from .finding import SIGNED, Finding, finding_id
+
+
+def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    yield from _changed_serials(snapshot)
+    yield from _expired_calibrations(snapshot, now)
+    if (days := latest_drift(snapshot)).height and (drifting := drifters(days)):
+        text = f"On {days['date'][0]}, these departed from their usual level: {some(drifting)}."
+        yield Finding("drift", text, f"sensorlake query {snapshot.dataset_name} drift --from {iso(days['window'][0])}")
+
+
+def latest_drift(snapshot: Snapshot) -> pl.DataFrame:
+    """The rows of the last day that the drift table has."""
+    if not DRIFT.is_wanted(snapshot.settings):
+        return pl.DataFrame()
+    days = snapshot.table("derivations").filter(pl.col("table") == DRIFT.name, pl.col("n_records") > 0)
+    return objects.read(snapshot, DRIFT.name, days["hour"].top_k(1).to_list()).drop("_hour").sort(DRIFT.key)
+
+
+def drifters(days: pl.DataFrame) -> list[str]:
+    suspects = days.filter(pl.col("qc") == Flag.SUSPECT.value)
+    return [f"{sid} {channel}" for sid, channel in suspects.select("sid", "channel").iter_rows()]
+
+
+def _changed_serials(snapshot: Snapshot) -> Iterator[Finding]:
+    """A header's serial number that is not the one on record, or without a record, not that of the file before."""
+    states: dict[str, list[State]] = {}
+    for state in states_of(snapshot):
+        states.setdefault(state.sid, []).append(state)
+    for run in _serial_runs(snapshot).iter_rows(named=True):
+        (sid,), serial = json.loads(run["sids"]), run["serial"]
+        held = [s for s in states.get(sid, ()) if s.valid_from <= run["t1"] and s.valid_to > run["t0"]]
+        known = [value for state in held for key, value in state.placement.items() if key.endswith(".serial")]
+        expected = (held[-1].content.get("serial") if held else None) or run["before"]
+        if expected and serial not in known:
+            text = (
+                f"{run['path']} gives {sid} the serial number {serial} from {iso(run['t0'])}, where it was {expected}. "
+                "If the instrument was replaced, record that, so that it starts a new series:"
+            )
+            options = f"--at {iso(run['t0'])} --serial {shlex.quote(serial)} {SIGNED}"
+            command = f"sensorlake device set {snapshot.dataset_name} {shlex.quote(sid)} {options}"
+            yield Finding("serial", text, command, id=finding_id("serial", sid, serial, run["t0"]), sid=sid)
+
+
+def _serial_runs(snapshot: Snapshot) -> pl.DataFrame:
+    """Each stretch of one device's deliveries, from one source, whose headers give one serial number."""
+    taken = snapshot.table("deliveries").filter(
+        pl.col("status") == "ingested",
+        pl.col("meta").str.contains('"serial"', literal=True),
+        pl.col("t0").is_not_null(),
+    )
+    taken = taken.with_columns(serial=pl.col("meta").str.json_path_match("$.serial")).filter(
+        pl.col("serial") != "", pl.col("sids").str.json_decode(pl.List(pl.String)).list.len() == 1
+    )
+    stretch = pl.struct("sids", "source", "serial").rle_id().alias("stretch")
+    runs = taken.sort("sids", "source", "t0", "delivery").group_by(stretch, maintain_order=True)
+    first = runs.agg(pl.col("sids", "source", "serial", "path", "t0").first(), pl.col("t1").max())
+    return first.with_columns(before=pl.col("serial").shift().over("sids", "source"))
+
+
+def _expired_calibrations(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    now = min(now, snapshot.settings.end or now)
+    expired = [
+        f"{state.sid} {channel} ({expiry})"
+        for state in states_of(snapshot)
+        if state.valid_from <= now < state.valid_to and state.status == "active"
+        for channel in snapshot.settings.channels
+        if (expiry := state.probe(channel).get("calibration_expires")) and datetime.fromisoformat(expiry) < now
+    ]
+    if expired:
+        command = f"sensorlake query {snapshot.dataset_name} device_states"
+        yield Finding("calibration", f"Expired calibrations: {some(expired)}.", command)

@@ -1,1 +1,0 @@
-"""The file tools: ingest, split, filter and gold. They need no project."""

@@ -1,0 +1,1 @@
+"""Questions put to a snapshot: tables, differences and traces. Nothing here writes."""

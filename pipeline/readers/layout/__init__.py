@@ -1,0 +1,1 @@
+"""Where the table is in a text or a grid, and how its rows split into cells."""

@@ -1,0 +1,1 @@
+"""Which device a row is from, and which of its cells feed which channel."""

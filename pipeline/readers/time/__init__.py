@@ -1,0 +1,1 @@
+"""From the cells of the time columns to UTC."""

@@ -1,0 +1,1 @@
+"""What people put on record: settings, device events, reviews and acknowledgements."""

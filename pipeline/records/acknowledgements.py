@@ -1,0 +1,31 @@
+"""A person's word that a finding needs nothing more."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from ..ledger import Change, Snapshot
+from ..ledger.dataset import Dataset
+from ..model.errors import UsageError, nearest
+
+# The kind of each finding that needs a person or has been acknowledged, by its id.
+Open = Callable[[Snapshot, datetime], dict[str, str]]
+
+
+def acknowledge(
+    dataset: Dataset, names: Sequence[str], until: datetime | None, by: str, reason: str, open_now: Open
+) -> list[str]:
+    """Acknowledges the findings with these ids, and all of these kinds. Gives their ids."""
+
+    def decide(snapshot: Snapshot, change: Change) -> list[str]:
+        kinds = open_now(snapshot, change.now)
+        known = {*kinds, *kinds.values()}
+        for name in names:
+            if name not in known:
+                hint = nearest(name, known) if known else "Nothing needs a person."
+                raise UsageError(f"There is no finding `{name}` to acknowledge. {hint}")
+        chosen = [finding for finding, kind in kinds.items() if finding in names or kind in names]
+        signed = {"until": until, "by": by, "reason": reason, "recorded_ts": change.now}
+        change.add("acknowledgements", [{"finding": finding} | signed for finding in chosen])
+        return chosen
+
+    return dataset.transact("acknowledge", decide, by, reason)

@@ -1,0 +1,171 @@
+"""What people put on record: device events and reviews, from a command, from Python or from a row of a table."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, ValidationError
+from pydantic import model_validator as validator
+
+from ..model.errors import UsageError
+from ..model.flags import Flag
+from ..model.time import TICK, iso
+from ..settings.fields import Instant, Offset, Section, Span, Text, listed
+
+_VERDICTS = {"accept": Flag.PASS, "reject": Flag.FAIL, "clear": Flag.NOT_EVALUATED}
+
+
+def _numbers(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else listed(value)
+
+
+def _pairs(value: Any) -> Any:
+    """Reads `a=1; b=2`, or a list of such. A value without a name gets the name ""."""
+    if isinstance(value, Mapping):
+        return value
+    if not all(isinstance(each, str) for each in listed(value)):
+        return {"": value}
+    parts = [part.rpartition("=") for each in listed(value) for part in each.split(";") if part.strip()]
+    pairs = {name.strip(): text.strip() for name, _, text in parts}
+    if len(pairs) < len(parts):
+        raise ValueError("a name is given twice. Remove one.")
+    return pairs
+
+
+def _named(pairs: dict[str, str]) -> dict[str, str]:
+    if "" in pairs:
+        raise ValueError(f"`{pairs['']}` has no name. Write it like temperature=20degC.")
+    return pairs
+
+
+def _polynomial(terms: tuple[float, ...]) -> tuple[float, ...]:
+    if not any(terms[1:]):
+        raise ValueError("this would make every value the same. The value is C0 + C1*x: for an offset, write C0,1.")
+    return terms
+
+
+def _on_earth(position: tuple[float, ...]) -> tuple[float, ...]:
+    if len(position) != 2 or abs(position[0]) > 90 or not -180 <= position[1] <= 360:
+        raise ValueError("write LAT,LON in degrees, the latitude first, such as 51.22,4.40.")
+    return position
+
+
+def _plausible(time: datetime) -> datetime:
+    if not 1000 <= time.year < 3000:
+        raise ValueError(f"the year {time.year} is out of range. Write a time between the years 1000 and 2999.")
+    return time
+
+
+def _verdict(value: Any) -> Flag:
+    word = str(value).strip().lower().removesuffix("ed")
+    if found := (_VERDICTS | {str(flag.value): flag for flag in _VERDICTS.values()}).get(word):
+        return found
+    raise ValueError(f"`{value}` is no verdict. Write accept, reject or clear.")
+
+
+_Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(_numbers)]
+_Calibrations = Annotated[dict[str, Annotated[_Numbers, AfterValidator(_polynomial)]], BeforeValidator(_pairs)]
+
+
+class Entry(Section):
+    """Something that a person says about a device."""
+
+    sid: Text = Field(description="The device.")
+    by: Text = Field(description="Who says so.")
+    reason: Text = Field(description="Why.")
+
+
+class Event(Entry):
+    """A change in what stands at a place, or in whether it is expected to report."""
+
+    at: Annotated[Instant, AfterValidator(_plausible)] = Field(description="When it became true, in device time.")
+    action: Literal["set", "retire", "suspend", "resume"] = Field("set", description="What happened.")
+    channel: Text | None = Field(None, description="The channel whose probe is meant; default: the whole device.")
+    serial: Text | None = Field(None, description="The serial number.")
+    firmware: Text | None = Field(None, description="The firmware version.")
+    position: Annotated[_Numbers, AfterValidator(_on_earth)] | None = Field(None, description="LAT,LON in degrees.")
+    height: FiniteFloat | None = Field(None, description="Metres above the ground; negative for a depth.")
+    calibration: _Calibrations = Field({}, description="By channel, C0, C1, ... of C0 + C1*x + ...")
+    calibration_expires: Instant | None = Field(None, description="When the calibration runs out.")
+    transfer: Annotated[dict[str, Any], BeforeValidator(_pairs)] = Field({}, description="By channel, HZ:GAIN,...")
+    clock_offset: Offset | None = Field(None, description="Added to the device's time.")
+    cadence: Span | None = Field(None, description="The time between readings.")
+    ref_cond: Annotated[dict[str, str], BeforeValidator(_pairs), AfterValidator(_named)] = Field(
+        {}, description="Reference conditions, by name."
+    )
+
+    @validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.channel and (self.clock_offset is not None or self.cadence or self.action != "set"):
+            raise ValueError("The clock, the cadence and being expected belong to a whole device. Name no channel.")
+        if "" in self.channels:
+            raise ValueError("Say which channel it is for, as in --calibration CHANNEL=C0,C1,...")
+        if self.channel and {*self.calibration, *self.transfer} - {"", self.channel}:
+            raise ValueError(f"This is about the probe of `{self.channel}`. Record other channels on their own.")
+        if self.calibration_expires and self.calibration_expires <= self.at:
+            raise ValueError("The calibration would expire before it holds. Give an expiry after the event's time.")
+        if self.action == "set" and not self.content(["any"]):
+            raise ValueError("Nothing is set. Give a serial number, a position, a calibration or another fact.")
+        return self
+
+    @property
+    def channels(self) -> list[str]:
+        return [self.channel] if self.channel else list(self.calibration | self.transfer)
+
+    def content(self, calibratable: Sequence[str]) -> dict[str, Any]:
+        """What the event names, in the shape of a state's content. An expiry alone holds for all these channels."""
+        facts = _known(serial=self.serial, firmware=self.firmware, height=self.height, ref_cond=self.ref_cond or None)
+        facts |= dict(zip(("lat", "lon"), self.position or (), strict=False))
+        spans = _known(clock_offset=self.clock_offset, cadence=self.cadence)
+        facts |= {name: span // TICK for name, span in spans.items()}
+        expiry = {"calibration_expires": iso(self.calibration_expires)} if self.calibration_expires else {}
+        probes: dict[str, dict[str, Any]] = {name: dict(expiry) for name in self.channels or calibratable}
+        for key, given in (("calibration", self.calibration), ("transfer", self.transfer)):
+            for name, terms in given.items():
+                probes[self.channel or name][key] = list(terms)
+        if self.channel:
+            facts, probes = {}, {self.channel: facts | probes[self.channel]}
+        probes = {name: probe for name, probe in probes.items() if probe}
+        return facts | ({"probes": probes} if probes else {})
+
+
+class Review(Entry):
+    """A person's verdict on a device's readings in a time range."""
+
+    channels: Annotated[tuple[Text, ...], BeforeValidator(listed)] = Field((), description="Default: all.")
+    start: Instant = Field(description="From this corrected time on.")
+    end: Instant = Field(description="Up to, but without, this corrected time.")
+    verdict: Annotated[Flag, BeforeValidator(_verdict)] = Field(description="accept, reject or clear.")
+
+    @validator(mode="after")
+    def _covers_something(self) -> Self:
+        if self.end <= self.start:
+            raise ValueError("The range is empty, since it excludes its end. Give an end after the start.")
+        return self
+
+
+_Entry = TypeVar("_Entry", bound=Entry)
+_OPTIONS = {"start": "--from", "end": "--to", "sid": "SID", "channels": "CHANNEL"}
+
+
+def entry(kind: type[_Entry], given: Mapping[str, Any], row: str | None = None) -> _Entry:
+    """Validates what was given. An error names the row of a table and its column, or else the command's option."""
+    try:
+        return kind.model_validate(_known(**given))
+    except ValidationError as refused:
+        error = refused.errors()[0]
+        name = str(error["loc"][0]) if error["loc"] else None
+        if error["type"] in {"missing", "string_too_short"}:
+            cause = "this can't be empty. Fill it in."
+        elif error["type"] in {"value_error", "unknown_key"}:
+            cause = error["msg"].removeprefix("Value error, ")
+        else:
+            cause = f"{error['msg'].replace('Input', 'this').split(', unable')[0]}, not `{error['input']}`."
+        if name == "calibration" and error["type"] == "float_parsing":
+            cause += " Write it like temp=-0.12,1.003."
+        field = name and (f"column `{name}`" if row else _OPTIONS.get(name, f"--{name.replace('_', '-')}"))
+        raise UsageError(": ".join(filter(None, (", ".join(filter(None, (row, field))), cause)))) from None
+
+
+def _known(**facts: Any) -> dict[str, Any]:
+    return {name: fact for name, fact in facts.items() if fact is not None}

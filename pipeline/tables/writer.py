@@ -1,0 +1,154 @@
+"""Writing objects, each with its manifest, and putting them on a change's record."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from itertools import chain, pairwise
+from typing import Any
+from urllib.parse import quote
+
+import polars as pl
+
+from ..ledger import Change, Snapshot
+from ..model.ids import sha256
+from ..model.manifests import SUFFIX, ObjectManifest, idemp_key
+from ..model.runs import begins
+from ..model.time import iso, time_of
+from ..model.version import FORMAT_VERSION, VERSION
+from . import manifests
+from .catalog import RAW_KINDS, zone_of
+from .parquet import encode
+
+Parents = Callable[[pl.DataFrame], list[str]]
+
+# Above `object_size` by a margin, so that what compaction joins is never split again.
+_TOO_LARGE = 1.5
+_FEWEST_ROWS = 1024
+
+
+class Packer:
+    """Writes for one attempt. What it writes counts only once the change is committed."""
+
+    def __init__(self, snapshot: Snapshot, change: Change) -> None:
+        self._snapshot, self._change, self._settings = snapshot.preview(change), change, snapshot.settings
+
+    def put(
+        self,
+        table: str,
+        rows: pl.DataFrame,
+        parents: Parents | None = None,
+        *,
+        by_hour: bool = False,
+        changed: datetime | None = None,
+    ) -> None:
+        """Stores sorted rows that have `_hour`: an object per day or hour, and per device if the layout says so."""
+        if rows.is_empty():
+            return
+        keys = [pl.col("_hour") // (1 if by_hour else 24)]
+        if self._settings.layout == "per_device" and "sid" in rows.columns:
+            keys.append(pl.col("sid"))
+        parts = _partitioned(rows, keys)
+        self.put_each(table, parts, parents, changed=changed)
+
+    def put_each(
+        self,
+        table: str,
+        parts: Sequence[pl.DataFrame],
+        parents: Parents | None = None,
+        *,
+        changed: datetime | None = None,
+    ) -> None:
+        """Stores each part, which must lie within a day, as one object, or as several if that would be far too large.
+
+        `changed` is when its rows last did.
+        """
+        with ThreadPoolExecutor(4) as pool:
+            records = list(chain.from_iterable(pool.map(lambda part: self._put(table, part, parents), parts)))
+        self._change.add("objects", [record | {"changed_ts": changed or self._change.now} for record in records])
+
+    def put_bytes(self, data: bytes, hour: int, **facts: Any) -> str:
+        """Stores original bytes in staging, and gives their key."""
+        record = self._write("bytes", "zst", data, range(hour, hour + 1), None, facts)
+        self._change.add("objects", [record | {"changed_ts": self._change.now}])
+        return str(record["key"])
+
+    def retire(self, objects: pl.DataFrame) -> None:
+        self._change.add("objects", objects.with_columns(live=False, changed_ts=pl.lit(self._change.now)))
+
+    def _put(self, table: str, rows: pl.DataFrame, parents: Parents | None) -> list[dict[str, Any]]:
+        settings, facts = self._settings, manifests.of_rows(self._snapshot, table, rows)
+        about = {"table": table, "units": facts["units"], "descriptions": manifests.descriptions(settings)}
+        data = encode(rows.drop("_hour"), settings, about, as_sent=table in RAW_KINDS)
+        if len(data) > _TOO_LARGE * settings.object_size and rows.height > _FEWEST_ROWS:
+            length = max(_FEWEST_ROWS, -(-rows.height // -(-len(data) // settings.object_size)))
+            return [record for part in rows.iter_slices(length) for record in self._put(table, part, parents)]
+        if parents:
+            facts["parents"] = parents(rows)
+        first, last = rows.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
+        sid = facts["sids"][0] if settings.layout == "per_device" and len(facts["sids"]) == 1 else None
+        return [self._write(table, "parquet", data, range(first, last + 1), sid, facts)]
+
+    def _write(
+        self, table: str, suffix: str, data: bytes, hours: range, sid: str | None, facts: dict[str, Any]
+    ) -> dict[str, Any]:
+        snapshot, digest, zone = self._snapshot, sha256(data), zone_of(table)
+        name = f"{digest}-{self._change.attempt}{self._change.next_serial():x}.{table}"
+        key = f"{folder(zone, snapshot.dataset_id, sid, hours.start)}/{name}.{suffix}"
+        t0, t1 = facts.pop("t0"), facts.pop("t1")
+        facts.setdefault("ts_range", (iso(t0), iso(t1)) if t0 else None)
+        facts.setdefault("idemp_keys", [idemp_key(facts["sids"], facts["ts_range"], digest)])
+        manifest = ObjectManifest(
+            object_id=name,
+            dataset_id=snapshot.dataset_id,
+            zone=zone,
+            table=table,
+            size_bytes=len(data),
+            compression_ratio=facts["raw_bytes"] / len(data),
+            hash_sha256=digest,
+            schema_id=snapshot.settings_record["schema_id"],
+            schema_version=snapshot.settings_record["schema_version"],
+            format=suffix,
+            producer=f"sensorlake {VERSION}",
+            format_version=FORMAT_VERSION,
+            created_ts=self._change.now,
+            **{"q_score": None, "n_missing": 0, "ref_cond": {}, "units": {}, "encoding": {}, "parents": []} | facts,
+        ).encode()
+        snapshot.store.add(key, data)
+        snapshot.store.add(manifest_key(key), manifest)
+        return {
+            "key": key,
+            "zone": zone,
+            "table": table,
+            "sid": sid,
+            "hour": hours.start,
+            "hour_end": hours.stop,
+            "n_records": facts["n_records"],
+            "size_bytes": len(data),
+            "raw_bytes": facts["raw_bytes"],
+            "hash_sha256": digest,
+            "manifest_sha256": sha256(manifest),
+            "t0": t0,
+            "t1": t1,
+            "live": True,
+        }
+
+
+def _partitioned(rows: pl.DataFrame, keys: list[pl.Expr]) -> list[pl.DataFrame]:
+    """The rows by key. Where each key's rows lie together, as they mostly do, nothing is copied."""
+    firsts = rows.select(begins(*keys)).to_series().arg_true()
+    if rows.select("_hour", *keys[1:])[firsts].select(keys).n_unique() == len(firsts):
+        return [rows[start:stop] for start, stop in pairwise([*firsts, rows.height])]
+    return [part for _, part in rows.group_by(keys[0].alias("_part"), *keys[1:], maintain_order=True)]
+
+
+def folder(zone: str, dataset_id: str, sid: str | None, hour: int) -> str:
+    """A sid is text from a file, so it is escaped, and shortened if it is too long for a folder's name."""
+    device = ""
+    if sid is not None:
+        name = quote(sid, safe="")
+        device = f"/sid={name if len(name) <= 200 else f'{name[:180]}~{sha256(sid.encode())[:16]}'}"
+    return f"{zone}/{dataset_id}{device}/{time_of(hour):date=%Y-%m-%d/hour=%H}"
+
+
+def manifest_key(key: str) -> str:
+    return f"{key.rsplit('.', 1)[0]}{SUFFIX}"

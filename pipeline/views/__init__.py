@@ -1,1 +1,0 @@
-"""Questions put to a snapshot. Nothing here writes to the lake."""

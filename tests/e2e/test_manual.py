@@ -1,0 +1,121 @@
+import json
+import re
+import runpy
+import shlex
+import subprocess
+import textwrap
+
+import jsonschema
+import pytest
+import yaml
+
+from sites import ROOT, SHARED, cli
+
+DOCS = ROOT / "docs"
+SETTINGS = """
+project: harbour
+datasets:
+  weather:
+    start: 2026-03-01
+    cadence: 5m
+    lateness_horizon: none
+    exclude_flags: 4
+    slo: {error_rate: none}
+    sources:
+      - {path: inbox/*.csv, time: [Date, Time], timezone: "-05:00", sid: {value: 7}, missing: -9999}
+    channels:
+      temp:
+        unit: degC
+        drift: true
+        checks:
+          range: {fail: [-40, 50], overrides: [{sid: a, fail: [0, 9]}]}
+          flat_line: {tolerance: 0.01, fail: 6h}
+          climatology: [{months: 1, suspect: [-20, 15]}]
+          consistency: twice >= temp
+          narrow: {check: range, suspect: [0, 30]}
+      twice: {unit: degC, derive: 2 * temp}
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"^```({language})\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    printed = ""
+    for language, block in blocks(DOCS / "tutorial.md", "sh|text"):
+        if language == "text":
+            for line in block.splitlines():
+                assert re.search(".*".join(re.escape(" ".join(part.split())) for part in line.split("...")), printed)
+        elif block.startswith("sensorlake "):
+            done = [cli(*shlex.split(line)[1:]) for line in block.splitlines()]
+            assert [(each.status, each.err) for each in done if each.status] == []
+            printed = re.sub(" +", " ", "".join(each.out for each in done))
+        else:
+            subprocess.run(["sh", "-e"], input=block, text=True, check=True)
+
+    assert all((tmp_path / name).stat().st_size for name in ("hill.png", "report.html", "hourly.csv"))
+
+
+def test_the_reference_and_the_schema_are_current():
+    for name, text in runpy.run_path(str(DOCS / "generate.py"))["files"]().items():
+        assert (DOCS / name).read_text(encoding="utf-8") == text, "Run: .venv/bin/python docs/generate.py"
+
+
+@pytest.fixture(scope="module")
+def complaints():
+    schema = json.loads(cli("schema").out)
+    jsonschema.Draft202012Validator.check_schema(schema)
+    validator = jsonschema.Draft202012Validator(schema)
+    return lambda text: [error.message for error in validator.iter_errors(as_json(text))]
+
+
+def as_json(text):
+    return json.loads(json.dumps(yaml.safe_load(text), default=str))
+
+
+def test_the_schema_takes_what_the_loader_takes(complaints, tmp_path):
+    (tmp_path / "sensorlake.yaml").write_text(SETTINGS)
+    assert cli("-C", tmp_path, "status").status == 0
+
+    shown = [block for page in DOCS.glob("*.md") for _, block in blocks(page, "yaml") if block.startswith("project:")]
+    cases = [path.read_text() for path in SHARED.glob("cases/*/sensorlake.yaml")]
+    for text in (SETTINGS, *shown, *filter(lambda text: "rating:" not in text, cases)):
+        assert complaints(textwrap.dedent(text)) == []
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("cadence:", "cadense:"),
+        ("flat_line:", "flatline:"),
+        ("tolerance: 0.01", "tolerence: 0.01"),
+        ("[-40, 50]", "[-40]"),
+        ("drift: true", "kind: vector"),
+        ("exclude_flags: 4", "exclude_flags: [5]"),
+    ],
+)
+def test_the_schema_and_the_loader_refuse_the_same_slips(complaints, tmp_path, right, wrong):
+    (tmp_path / "sensorlake.yaml").write_text(text := SETTINGS.replace(right, wrong))
+
+    assert complaints(text)
+    assert cli("-C", tmp_path, "status").status == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("rep", ["report"]),
+        ("device s", ["set", "suspend"]),
+        ("export weather network_h", ["network_hourly"]),
+        ("export weather refined --format ne", ["netcdf"]),
+        ("plot --as", ["--as-of"]),
+    ],
+)
+def test_the_shell_completes_commands_options_and_their_values(monkeypatch, typed, offered):
+    monkeypatch.setenv("_SENSORLAKE_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", f"sensorlake {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+
+    assert sorted(cli().out.split()) == offered
