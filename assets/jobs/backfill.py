@@ -18,7 +18,7 @@ from sensorlake.derive import shards as hour_shards
 from sensorlake.ingest import shards as file_shards
 from sensorlake.ingest.batches import ingest
 from sensorlake.ingest.closing import close
-from sensorlake.ledger import prepared as drafts
+from sensorlake.ledger import prepared
 from sensorlake.ledger.dataset import Dataset
 from sensorlake.model.errors import TakenError
 from sensorlake.records.settings import adopt
@@ -120,19 +120,19 @@ def _derive(group: Group, table: str, after: Any) -> Any:
     @dg.op(name=group.named(f"commit_{table}"), out=_DONE, retry_policy=_RETRY)
     def commit(context: dg.OpExecutionContext, lake: LakeResource, keys: list[str]) -> None:
         dataset = lake._dataset(group.dataset)
-        outcomes = hour_shards.commit(dataset, table, (draft for key in keys for draft in _kept(dataset, key)))
+        outcomes = hour_shards.commit(dataset, table, (each for key in keys for each in _kept(dataset, key)))
         context.add_output_metadata(dict(outcomes))
         dataset.ledger.checkpoint()
 
     return commit(plan(after).map(prepare).collect())
 
 
-def _keep(context: dg.OpExecutionContext, dataset: Dataset, prepared: list[drafts.Draft]) -> str:
-    """Drafts can be large, so steps pass on their keys, and the committing step holds one shard's at a time."""
-    key = f"{_WORK}/{context.run_id}/drafts/{secrets.token_hex(8)}"
-    dataset.store.create(key, drafts.encode(prepared))
+def _keep(context: dg.OpExecutionContext, dataset: Dataset, changes: list[prepared.PreparedChange]) -> str:
+    """Changes can be large, so steps pass on their keys, and the committing step holds one shard's at a time."""
+    key = f"{_WORK}/{context.run_id}/prepared/{secrets.token_hex(8)}"
+    dataset.store.create(key, prepared.encode(changes))
     return key
 
 
-def _kept(dataset: Dataset, key: str) -> list[drafts.Draft]:
-    return drafts.decode(dataset.store.read(key))
+def _kept(dataset: Dataset, key: str) -> list[prepared.PreparedChange]:
+    return prepared.decode(dataset.store.read(key))

@@ -27,14 +27,14 @@ def init(
 
     Settings that exist are never replaced. A file that holds no readings is passed over with a warning.
     """
-    proposal = draft(directory, files, timezone=timezone, name=name, date_order=date_order)
+    proposal = proposal_for(directory, files, timezone=timezone, name=name, date_order=date_order)
     proposal.write()
     for problem in proposal.skipped:
         warnings.warn(problem, stacklevel=2)
     return Lake(directory)
 
 
-def draft(
+def proposal_for(
     directory: str | Path,
     files: Files,
     *,

@@ -18,7 +18,7 @@ _EARTH_RADIUS = 6_371_008.8
 _CELLS_AT_ONCE = 2_000_000
 
 
-class Lenders:
+class Neighbours:
     """A channel's values in all devices. A missing value is passed over."""
 
     def __init__(self, series: Series) -> None:
@@ -52,7 +52,7 @@ def peer_medians(series: Series, peers: Peers, tolerance: Ints) -> tuple[pl.Seri
     """For each row, the median of what its peers have nearest in time, and how many of them have a value."""
     values = (series.whole or series).rows[series.name].to_numpy()
     medians, counts = np.full(series.rows.height, np.nan), np.zeros(series.rows.height, np.int64)
-    for part, rows, counted in _lent(series, peers, tolerance):
+    for part, rows, counted in _nearest_rows(series, peers, tolerance):
         medians[part], counts[part] = median(np.where(counted, values[rows], np.nan), series.wraps), counted.sum(0)
     return pl.Series(np.where(counts >= peers.min_devices, medians, np.nan), nan_to_null=True), pl.Series(counts)
 
@@ -60,25 +60,25 @@ def peer_medians(series: Series, peers: Peers, tolerance: Ints) -> tuple[pl.Seri
 def peer_maxima(series: Series, peers: Peers, tolerance: Ints, of: pl.Expr) -> pl.Series:
     """For each row, the most of something positive in the rows that its peers lend; 0 without any."""
     values, found = (series.whole or series).rows.select(of).to_series().to_numpy(), np.zeros(series.rows.height)
-    for part, rows, counted in _lent(series, peers, tolerance):
+    for part, rows, counted in _nearest_rows(series, peers, tolerance):
         found[part] = np.where(counted, values[rows], 0.0).max(0)
     return pl.Series(found)
 
 
-def _lent(series: Series, peers: Peers, tolerance: Ints) -> Iterator[tuple[slice, Ints, NDArray[np.bool_]]]:
+def _nearest_rows(series: Series, peers: Peers, tolerance: Ints) -> Iterator[tuple[slice, Ints, NDArray[np.bool_]]]:
     """For each stretch of rows: by peer and row, its nearest row in the whole series, and whether that counts."""
-    lenders = Lenders(series)
-    whole, ticks = lenders.series, series.rows["_tick"].to_numpy()
+    neighbours = Neighbours(series)
+    whole, ticks = neighbours.series, series.rows["_tick"].to_numpy()
     places = _places(whole, peers).with_columns(place=pl.struct(pl.all()).rle_id())
     place_of, each = places["place"].to_numpy(), places.unique("place", maintain_order=True)
-    is_named = each["_device"].is_in([*map(lenders.number, peers.devices)]) if peers.devices else pl.Series([True])
+    is_named = each["_device"].is_in([*map(neighbours.number, peers.devices)]) if peers.devices else pl.Series([True])
     for stay, device, lat, lon in _stays(_places(series, peers)):
         is_peer = ((each["_device"] != device) & is_named).to_numpy() & _is_near(each, lat, lon, peers.radius)
         if not len(devices := np.unique(each["_device"].to_numpy()[is_peer]).astype(np.int64)):
             continue
         for start in stay[:: max(1, _CELLS_AT_ONCE // len(devices))]:
             part = slice(start, min(stay.stop, start + max(1, _CELLS_AT_ONCE // len(devices))))
-            rows = lenders.nearest(devices, ticks[part], tolerance[part])
+            rows = neighbours.nearest(devices, ticks[part], tolerance[part])
             yield part, rows, (rows >= 0) & is_peer[place_of[rows]]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..checks import Series
-from ..checks.neighbours import Lenders
+from ..checks.neighbours import Neighbours
 from ..model.arithmetic import bearing, divided, finite
 from ..model.time import TICK, micros
 from ..rules.usable import is_bearing
@@ -53,8 +53,10 @@ def _row_column(name: str, alias: str) -> str:
 def _lent_rows(series: Series, derivation: Derivation) -> pl.DataFrame:
     found = {}
     for alias, loan in derivation.borrow.items():
-        lenders, tolerance = Lenders(replace(series, name=loan.channel)), series.ticks(loan.tolerance // TICK)
-        (rows,) = lenders.nearest(np.array([lenders.number(loan.sid)]), series.rows["_tick"].to_numpy(), tolerance)
+        neighbours, tolerance = Neighbours(replace(series, name=loan.channel)), series.ticks(loan.tolerance // TICK)
+        (rows,) = neighbours.nearest(
+            np.array([neighbours.number(loan.sid)]), series.rows["_tick"].to_numpy(), tolerance
+        )
         found[_row_column(series.name, alias)] = pl.Series(rows).replace(-1, None)
     return pl.DataFrame(found)
 
@@ -63,8 +65,8 @@ def _derived(series: Series, derivation: Derivation) -> pl.Expr:
     value = formula_of(series.channels, series.name, derivation).column
     if derivation.sid:
         return pl.when(pl.col("sid").is_in(derivation.sid)).then(value)
-    lenders = [loan.sid for loan in derivation.borrow.values()]
-    return pl.when(~pl.col("sid").is_in(lenders)).then(value) if lenders else value
+    neighbours = [loan.sid for loan in derivation.borrow.values()]
+    return pl.when(~pl.col("sid").is_in(neighbours)).then(value) if neighbours else value
 
 
 def _corrected(source: Series, corrections: tuple[Correction, ...]) -> pl.Expr:

@@ -64,11 +64,11 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
 
     def still_holds(decided_from: Snapshot, head: Snapshot) -> bool:
         # Newer inputs only make the result stale again. What counts is that nobody else wrote these periods.
-        rivals = (head.log(each, reached[0], after=decided_from.number) for each in ("objects", "derivations"))
+        others = (head.log(each, reached[0], after=decided_from.number) for each in ("objects", "derivations"))
         is_same = head.settings_record == decided_from.settings_record and head.mark("expired") == decided_from.mark(
             "expired"
         )
-        return is_same and not any(name in records["table"] for records in rivals)
+        return is_same and not any(name in records["table"] for records in others)
 
     while True:
         records, n_left = dataset.transact(

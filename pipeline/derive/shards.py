@@ -13,7 +13,7 @@ import polars as pl
 
 from ..ledger import Change, Snapshot
 from ..ledger.dataset import Dataset
-from ..ledger.prepared import Draft
+from ..ledger.prepared import PreparedChange
 from ..rules.periods import each_hour
 from ..tables import staleness
 from ..tables.catalog import DERIVED
@@ -32,20 +32,20 @@ def plan(dataset: Dataset, name: str, n_hours: int) -> list[range]:
     return [range(first, last + 1) for _, first, last in spans.rows()] if spans.height > 1 else []
 
 
-def prepare(dataset: Dataset, name: str, hours: range) -> list[Draft]:
-    """Computes the stale periods in these hours and stores their objects, a draft per batch."""
-    drafting = _Drafting(dataset)
-    derive(drafting, name, hours)
-    return drafting.drafts
+def prepare(dataset: Dataset, name: str, hours: range) -> list[PreparedChange]:
+    """Computes the stale periods in these hours and stores their objects, a prepared change per batch."""
+    preparing = _Preparing(dataset)
+    derive(preparing, name, hours)
+    return preparing.changes
 
 
-def commit(dataset: Dataset, name: str, drafts: Iterable[Draft]) -> Counter[str]:
-    """Commits the drafts that hold, and computes whatever is left. Counts those `as_prepared`, and those `redone`."""
+def commit(dataset: Dataset, name: str, changes: Iterable[PreparedChange]) -> Counter[str]:
+    """Commits the changes that hold, and computes whatever is left. Counts those `as_prepared`, and those `redone`."""
 
-    def decide(draft: Draft, snapshot: Snapshot, change: Change) -> str:
-        if not draft.is_current(snapshot) or _is_overtaken(draft, name, snapshot):
+    def decide(prepared: PreparedChange, snapshot: Snapshot, change: Change) -> str:
+        if not prepared.is_current(snapshot) or _is_overtaken(prepared, name, snapshot):
             return "redone"
-        draft.put_in(change)
+        prepared.put_in(change)
         return "as_prepared"
 
     def settle(snapshot: Snapshot, change: Change) -> None:
@@ -53,31 +53,31 @@ def commit(dataset: Dataset, name: str, drafts: Iterable[Draft]) -> Counter[str]
             staleness.settle(snapshot, change, DERIVED[name])
 
     kind = "refine" if name == "refined" else "aggregate"
-    outcomes = Counter(dataset.transact(kind, partial(decide, draft)) for draft in drafts)
+    outcomes = Counter(dataset.transact(kind, partial(decide, prepared)) for prepared in changes)
     if not derive(dataset, name).hours and outcomes["as_prepared"]:
         # No shard saw the whole, so none could say that the table is up to date.
         dataset.transact(kind, settle)
     return outcomes
 
 
-def _is_overtaken(draft: Draft, name: str, head: Snapshot) -> bool:
-    """Whether somebody else has written the table in the hours that the draft writes or retires."""
-    own = _hours(draft.records["derivations"], draft.records.get("objects"))
+def _is_overtaken(prepared: PreparedChange, name: str, head: Snapshot) -> bool:
+    """Whether somebody else has written the table in the hours that the change writes or retires."""
+    own = _hours(prepared.records["derivations"], prepared.records.get("objects"))
     near = range(min(own) - 24, max(own) + 1)
-    rivals = (head.log(each, near, after=draft.base).filter(table=name) for each in ("derivations", "objects"))
-    return bool(own & _hours(*rivals))
+    others = (head.log(each, near, after=prepared.base).filter(table=name) for each in ("derivations", "objects"))
+    return bool(own & _hours(*others))
 
 
 def _hours(derivations: pl.DataFrame, objects: pl.DataFrame | None = None) -> set[int]:
     return {*derivations["hour"], *(each_hour(objects, "at")["at"] if objects is not None else ())}
 
 
-class _Drafting(Dataset):
-    """A dataset that stays at one commit, and keeps as drafts what it would have committed."""
+class _Preparing(Dataset):
+    """A dataset that stays at one commit, and keeps as prepared changes what it would have committed."""
 
     def __init__(self, real: Dataset) -> None:
         super().__init__(**{field.name: getattr(real, field.name) for field in fields(real) if field.init})
-        self._base, self.drafts = real.head(), list[Draft]()
+        self._base, self.changes = real.head(), list[PreparedChange]()
 
     def head(self) -> Snapshot:
         return self._base
@@ -86,5 +86,5 @@ class _Drafting(Dataset):
         change = Change(kind, self.clock(), self._base.ts)
         result = decide(self._base, change)
         if change:
-            self.drafts.append(Draft.of(self._base, change))
+            self.changes.append(PreparedChange.of(self._base, change))
         return result

@@ -10,7 +10,7 @@ from ..model import udunits
 from ..model.errors import UsageError
 from ..model.flags import Flag
 from ..settings.quantities import QUANTITIES
-from .table import Table
+from .table import ExportTable
 from .verdicts import MEANINGS, verdict_columns
 
 READINGS, AGGREGATES = ("raw", "refined"), ("hourly", "daily", "network_hourly", "network_daily")
@@ -46,7 +46,7 @@ class Variable:
     absent: int | None = None
 
 
-def described(table: Table) -> tuple[pl.DataFrame, list[Variable]]:
+def described(table: ExportTable) -> tuple[pl.DataFrame, list[Variable]]:
     """One row per `sid` and `ts`, sorted, and what each of the other columns is."""
     if table.name in READINGS:
         channels = [name for name in table.snapshot.settings.channels if name in table.rows.columns]
@@ -77,7 +77,7 @@ def names(columns: list[str], taken: set[str]) -> dict[str, str]:
     return found
 
 
-def _reading(table: Table, name: str) -> list[Variable]:
+def _reading(table: ExportTable, name: str) -> list[Variable]:
     import numpy as np
 
     settings, about = table.snapshot.settings, _about(table, name)
@@ -97,7 +97,7 @@ def _reading(table: Table, name: str) -> list[Variable]:
     return [Variable(name, about, tuple(tests)), *flags]
 
 
-def _aggregate(table: Table, name: str, statistics: list[str], counts: list[str]) -> list[Variable]:
+def _aggregate(table: ExportTable, name: str, statistics: list[str], counts: list[str]) -> list[Variable]:
     about, ancillary = _about(table, name), tuple(f"{name}__{count}" for count in counts)
     variables = []
     for statistic in statistics:
@@ -111,7 +111,7 @@ def _aggregate(table: Table, name: str, statistics: list[str], counts: list[str]
     ]
 
 
-def _about(table: Table, name: str) -> dict[str, Any]:
+def _about(table: ExportTable, name: str) -> dict[str, Any]:
     channel = table.snapshot.settings.channels[name]
     about = {"long_name": channel.desc or name}
     if name in table.mask.channels:

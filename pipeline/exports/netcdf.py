@@ -19,7 +19,7 @@ from ..rules.states import attach, of_state
 from ..tables.catalog import DERIVED
 from ..tables.devices import states_of
 from . import cf
-from .table import Table
+from .table import ExportTable
 
 _LEAST_FILL = 0.25
 _OWN_NAMES = {"station", "time", "obs", "sid", "lat", "lon", "precise_lat", "precise_lon", "row_size", "nv", "n_chars"}
@@ -38,7 +38,7 @@ class _Layout:
     times: pl.Series
 
 
-def write_netcdf(table: Table, path: Path) -> None:
+def write_netcdf(table: ExportTable, path: Path) -> None:
     if table.name not in (known := (*cf.READINGS, *cf.AGGREGATES)):
         raise UsageError(f"`{table.name}` is no time series. Choose from {', '.join(known)}, or another format.")
     netcdf = require("netCDF4", "netcdf")
@@ -58,7 +58,7 @@ def write_netcdf(table: Table, path: Path) -> None:
             _write(file, names[variable.column], rows[variable.column], layout, attributes, variable.absent)
 
 
-def _global_attributes(table: Table, rows: pl.DataFrame) -> dict[str, Any]:
+def _global_attributes(table: ExportTable, rows: pl.DataFrame) -> dict[str, Any]:
     snapshot, (first, last) = table.snapshot, rows.select(pl.col("ts").min(), last=pl.col("ts").max()).row(0)
     return {
         "Conventions": "CF-1.11",
@@ -94,7 +94,7 @@ def _write_stations(file: Any, rows: pl.DataFrame) -> _Layout:
     return _Layout(("obs",), (rows.height,), slice(None), rows["ts"])
 
 
-def _write_times(file: Any, table: Table, rows: pl.DataFrame, layout: _Layout) -> None:
+def _write_times(file: Any, table: ExportTable, rows: pl.DataFrame, layout: _Layout) -> None:
     """Times are whole numbers of the coarsest step that holds them all, so that they read back exactly."""
     import numpy as np
 
@@ -124,13 +124,13 @@ def _write_times(file: Any, table: Table, rows: pl.DataFrame, layout: _Layout) -
         file.createVariable("time_bounds", kind, (layout.dimensions[-1], "nv"))[:] = np.column_stack(edges)
 
 
-def _ends(table: Table, starts: pl.Series) -> pl.Series:
+def _ends(table: ExportTable, starts: pl.Series) -> pl.Series:
     first, last = starts.sort().gather([0, -1])
     each = periods(table.snapshot.settings, DERIVED[table.name].grain, range(hour_of(first), hour_of(last) + 2))
     return starts.dt.epoch("us").replace_strict(each["start"], each["end"]).cast(starts.dtype)
 
 
-def _write_positions(file: Any, table: Table, rows: pl.DataFrame, layout: _Layout) -> list[str]:
+def _write_positions(file: Any, table: ExportTable, rows: pl.DataFrame, layout: _Layout) -> list[str]:
     """Each device's last known position and, if any has moved, that of each row. Gives the variables' names."""
     states = [] if table.mask.positions else states_of(table.snapshot)
     position = table.snapshot.settings.position("ts_device" if "ts_device" in rows.columns else "ts")

@@ -17,14 +17,14 @@ from ..model.errors import SensorlakeError
 from ..query.masking import Mask
 from ..query.scope import Scope
 from .batches import stretches
-from .table import Table, table
+from .table import ExportTable, table
 
 _ROWS_PER_GROUP = 16_384
 
 
 @dataclass(frozen=True)
 class Spooled:
-    """The rows with their units, in at least one batch, and what `Table.about` says of them all."""
+    """The rows with their units, in at least one batch, and what `ExportTable.about` says of them all."""
 
     batches: Iterator[pl.DataFrame]
     about: dict[str, object]
@@ -44,7 +44,7 @@ def spooled(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> Iterator
             runs.append(_put(stretch.with_units(), files[number]).with_columns(file=number))
             samples.append(stretch.sample())
         rows, units = (pl.concat(each) for each in zip(*((s.rows, s.units) for s in samples), strict=True))
-        yield Spooled(_in_order(files, pl.concat(runs)), Table(snapshot, name, rows, units, mask).about())
+        yield Spooled(_in_order(files, pl.concat(runs)), ExportTable(snapshot, name, rows, units, mask).about())
 
 
 def _put(rows: pl.DataFrame, file: Path) -> pl.DataFrame:

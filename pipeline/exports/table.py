@@ -27,7 +27,7 @@ FLAG_LEGEND = ", ".join(f"{code} {meaning.replace('_', ' ')}" for code, meaning 
 
 
 @dataclass(frozen=True)
-class Table:
+class ExportTable:
     """`units` has, row for row, a column for each channel that has one in `rows`."""
 
     snapshot: Snapshot
@@ -60,7 +60,7 @@ class Table:
         unit = self.snapshot.settings.channels[channel].unit
         return found or ([unit] if unit else [])
 
-    def sample(self) -> "Table":
+    def sample(self) -> "ExportTable":
         """A few rows, among whose values is every unit that the table's have."""
         keep = pl.repeat(False, self.rows.height, eager=True)
         for units in self.units:
@@ -85,10 +85,10 @@ class Table:
         return about | ({"masked": self.mask.notice} if self.mask else {})
 
 
-def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> Table:
+def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> ExportTable:
     if name == "raw":
         rows, units = raw_with_units(snapshot, scope)
-        return Table(snapshot, name, mask(_with_flags(snapshot, scope, rows)), units, mask)
+        return ExportTable(snapshot, name, mask(_with_flags(snapshot, scope, rows)), units, mask)
     rows, channels = query(snapshot, name, scope), snapshot.settings.channels
     if name == "versions":
         units = _version_units(snapshot, scope, rows)
@@ -98,7 +98,7 @@ def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> Table:
         )
     else:
         units = pl.DataFrame()
-    return Table(snapshot, name, mask(rows), units, mask)
+    return ExportTable(snapshot, name, mask(rows), units, mask)
 
 
 def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -9,13 +9,13 @@ import polars as pl
 
 from ..formats.cell_text import iso_text
 from ..model.errors import require
-from .table import Table
+from .table import ExportTable
 
 ROWS_PER_SHEET = 2**20 - 1
 _MS_PER_DAY, _EXCEL_DAYS_TO_1970 = 86_400_000, 25_569
 
 
-def write_xlsx(table: Table, path: Path) -> None:
+def write_xlsx(table: ExportTable, path: Path) -> None:
     """The rows, on as many sheets as they need, then a sheet about them. No cell is a formula or a link."""
     xlsxwriter, rows = require("xlsxwriter", "xlsx"), table.with_units()
     with open(path, "wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
@@ -57,7 +57,7 @@ def _cells(book: Any, sheet: Any, values: pl.Series) -> tuple[pl.Series, Callabl
     return values.cast(pl.String), sheet.write_string
 
 
-def _about(table: Table) -> pl.DataFrame:
+def _about(table: ExportTable) -> pl.DataFrame:
     facts = [("times", "UTC")]
     for key, value in table.about().items():
         each = value.items() if isinstance(value, dict) else [("", value)]

@@ -12,7 +12,7 @@ from ..model.threads import MANY_ROWS, in_threads
 from ..model.time import TIME
 from ..settings import DatasetSettings
 from .groups import Groups, Mask
-from .slots import Neighbours, Slots
+from .slots import Adjacent, Slots
 from .statistics import NAMES, statistics
 
 _POOLED = ("_east", "_north", "_centre", "_weight", "_unit")
@@ -39,7 +39,7 @@ def aggregate(
     groups = Groups(inside.select(begins("sid", "_period")).to_series())
     keys = inside.select("sid", "_period")[groups.starts]
     keys = keys.hstack(periods.select("start", "end", "date", _hour="hour")[keys["_period"]])
-    beside = _neighbours(rows, is_inside, groups)
+    beside = _adjacent(rows, is_inside, groups)
     slots = Slots(inside["_position"].to_numpy(), groups, keys, cadences, settings, beside)
     keys = keys.select(
         "sid", "date", "_hour", window=pl.col("start").cast(TIME), n_expected=slots.n_expected, _time=slots.time
@@ -97,13 +97,13 @@ def _period_of(positions: pl.Series, periods: pl.DataFrame) -> pl.Series:
     return periods["start"].search_sorted(positions, side="right") - 1
 
 
-def _neighbours(rows: pl.DataFrame, is_inside: pl.Series, groups: Groups) -> tuple[Neighbours, Neighbours]:
+def _adjacent(rows: pl.DataFrame, is_inside: pl.Series, groups: Groups) -> tuple[Adjacent, Adjacent]:
     places = None if is_inside.all() else is_inside.arg_true().to_numpy().astype(np.intp)
 
-    def beside(edges: Any, step: int) -> Neighbours:
+    def beside(edges: Any, step: int) -> Adjacent:
         own = edges if places is None else places[edges]
         row = (own + step).clip(0, rows.height - 1)
         exists = (row != own) & (rows["sid"].gather(row) == rows["sid"].gather(own)).to_numpy()
-        return Neighbours(row, rows["_position"].gather(row).to_numpy(), exists)
+        return Adjacent(row, rows["_position"].gather(row).to_numpy(), exists)
 
     return beside(groups.starts, -1), beside(groups.lasts, 1)

@@ -35,7 +35,7 @@ def strays(settings: DatasetSettings, cadence: timedelta) -> pl.Expr:
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class Adjacent:
     """For each group, the device's row just before or just after it. `position` is meaningless where there is none."""
 
     row: Ints
@@ -61,7 +61,7 @@ class Slots:
         keys: pl.DataFrame,
         cadences: pl.DataFrame,
         settings: DatasetSettings,
-        beside: tuple[Neighbours, Neighbours],
+        beside: tuple[Adjacent, Adjacent],
     ) -> None:
         """`keys` has each group's `sid`, `start` and `end`; `cadences` has `sid`, `since` and `cadence` per change."""
         self._position, self._groups, self._is_end = position, groups, settings.stamp == "end"
@@ -161,11 +161,11 @@ class Slots:
         length = np.where(slot < until, np.minimum(cadence, until - slot), cadence)
         return opens, slot, length, (slot >= self._spread(self._start)) & (slot < self._spread(self._end))
 
-    def _near(self, beside: Neighbours, edge: Ints, settings: DatasetSettings) -> Neighbours:
+    def _near(self, beside: Adjacent, edge: Ints, settings: DatasetSettings) -> Adjacent:
         """Those that `strays` picks out."""
         off = np.abs(beside.position + self._is_end - edge)
         is_near = beside.exists & (edge % HOUR_US == 0) & (off > 0) & (off < leeway(self._cadence))
-        return Neighbours(beside.row, beside.position, is_near & (settings.cadence >= timedelta(seconds=1)))
+        return Adjacent(beside.row, beside.position, is_near & (settings.cadence >= timedelta(seconds=1)))
 
     def _spread(self, each: NDArray[np.generic]) -> Ints:
         return np.repeat(each, self._groups.sizes)

@@ -11,7 +11,7 @@ import polars as pl
 from ..model.errors import UnreadableError
 from .dialect import SPACES, Dialect
 from .header import MISSING
-from .table import Table, open_text
+from .table import FileTable, open_text
 
 _FLOAT = r"^[+-]?(0|[1-9][0-9]{0,14}|[0-9]+M[0-9]*|M[0-9]+|[0-9]+M?[0-9]*[eE][+-]?[0-9]+|(?i)inf(inity)?)$"
 # Narrowest first, with floats by their decimal mark. A leading zero marks a code, and a float would round a long run
@@ -54,7 +54,7 @@ class _Column:
         return next((kind for kind in self.kinds if kind not in {".", ","} or {kind} in (self.marks, marks)), None)
 
 
-def delimited_table(path: Path, dialect: Dialect, memory: int, *, typed: bool = True) -> Table:
+def delimited_table(path: Path, dialect: Dialect, memory: int, *, typed: bool = True) -> FileTable:
     """A column is a number or a boolean only if every cell is one, or is missing. Any other keeps its text."""
     possible = [kind for kind in _DTYPES if typed and kind != dialect.separator]
     columns, n_rows = {key: _Column(possible) for key in dialect.keys}, 0
@@ -67,7 +67,7 @@ def delimited_table(path: Path, dialect: Dialect, memory: int, *, typed: bool = 
     kinds = {name: column.kind(marks) for name, column in zip(dialect.heading.names, columns.values(), strict=True)}
     parsed = [_parsed(key, kind).alias(name) for key, (name, kind) in zip(columns, kinds.items(), strict=True)]
     schema = pl.Schema({name: _DTYPES[kind] if kind else pl.String() for name, kind in kinds.items()})
-    return Table(schema, n_rows, lambda: (cells.select(parsed) for cells in _cells(path, dialect, memory)))
+    return FileTable(schema, n_rows, lambda: (cells.select(parsed) for cells in _cells(path, dialect, memory)))
 
 
 def _value(key: str) -> pl.Expr:

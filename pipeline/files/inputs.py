@@ -10,7 +10,7 @@ from .delimited import delimited_table
 from .dialect import SEPARATORS, sniff
 from .records import RECORD_FORMATS, records_table
 from .sheets import sheets_in
-from .table import Table
+from .table import FileTable
 
 ROW_FORMATS = (*SEPARATORS, *RECORD_FORMATS, "xlsx")
 FORMATS = ("parquet", *ROW_FORMATS)
@@ -22,10 +22,10 @@ def format_of(name: str | Path) -> str:
     return Path(name).suffix[1:].lower()
 
 
-def tables_in(path: Path, format: str, memory: int) -> dict[str, Table]:
+def tables_in(path: Path, format: str, memory: int) -> dict[str, FileTable]:
     """A workbook's sheets by name, or another file's one table under the empty name."""
     if format == "xlsx":
-        return {name: Table.of(rows) for name, rows in sheets_in(path).items()}
+        return {name: FileTable.of(rows) for name, rows in sheets_in(path).items()}
     if format == "parquet":
         return {"": parquet_table(path, memory)}
     if format in SEPARATORS:
@@ -38,7 +38,7 @@ def scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False, use_statistics=False)
 
 
-def parquet_table(path: Path, memory: int) -> Table:
+def parquet_table(path: Path, memory: int) -> FileTable:
     import pyarrow.parquet as pq
 
     footer = pq.read_metadata(path)
@@ -50,7 +50,7 @@ def parquet_table(path: Path, memory: int) -> Table:
             for batch in file.iter_batches(min(_MOST_ROWS, max(1, memory // 16 // width))):
                 yield pl.DataFrame(batch).cast(schema)
 
-    return Table(schema, footer.num_rows, batches)
+    return FileTable(schema, footer.num_rows, batches)
 
 
 def bytes_per_row(footer: Any) -> int:

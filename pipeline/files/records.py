@@ -15,7 +15,7 @@ import polars as pl
 
 from ..model.errors import UnreadableError
 from ..model.time import TIME
-from .table import Table, open_text
+from .table import FileTable, open_text
 
 Record = dict[str, Any]
 # Values, each with the number of bytes that it took in the file.
@@ -75,7 +75,7 @@ def shape_of(path: Path, format: str, memory: int) -> Shape:
     return shape
 
 
-def records_table(path: Path, format: str, memory: int) -> Table:
+def records_table(path: Path, format: str, memory: int) -> FileTable:
     """A column whose values have no common type holds them as JSON text."""
     shape = shape_of(path, format, memory)
     dtypes = {key: each.dtype if each.kinds else pl.Null() for key, each in shape.fields.items()}
@@ -85,7 +85,7 @@ def records_table(path: Path, format: str, memory: int) -> Table:
             yield pl.DataFrame({key: _column([each.get(key) for each in records], dtypes[key]) for key in dtypes})
 
     schema = pl.Schema({key: pl.String() if dtype is None else dtype for key, dtype in dtypes.items()})
-    return Table(schema, shape.n_present if dtypes else 0, batches)
+    return FileTable(schema, shape.n_present if dtypes else 0, batches)
 
 
 def _column(values: list[Any], dtype: pl.DataType | None) -> pl.Series:

@@ -14,7 +14,7 @@ from ..formats.encodings import wide_encoding
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """Its types hold for every row: they were found by reading the whole file, not a sample."""
 
     schema: pl.Schema
@@ -22,7 +22,7 @@ class Table:
     batches: Callable[[], Iterator[pl.DataFrame]]
 
     @classmethod
-    def of(cls, rows: pl.DataFrame) -> "Table":
+    def of(cls, rows: pl.DataFrame) -> "FileTable":
         return cls(rows.schema, rows.height, lambda: iter([rows]))
 
     def scan(self) -> pl.LazyFrame:

@@ -63,14 +63,14 @@ class Generation:
         """What is wrong with one object. Its bytes are written to `copy`."""
         return damage(self.store, _key(self.prefix, entry["name"]), Checksum.stated_in(entry), copy)
 
-    def strangers(self, manifest_name: str = MANIFEST) -> list[str]:
+    def unlisted(self, manifest_name: str = MANIFEST) -> list[str]:
         """The files in its folder that the manifest doesn't list, hidden ones aside."""
         listed = {_key(self.prefix, name) for name in (manifest_name, *(entry["name"] for entry in self.objects))}
         keys = (entry.key for entry in self.store.entries(self.prefix) if entry.key not in listed)
         return [self.store.uri(key) for key in keys if not key.rpartition("/")[2].startswith(".")]
 
 
-class Draft:
+class GenerationWriter:
     """A generation being written. No reader knows of it. If the `with` block fails, it is removed again."""
 
     def __init__(self, store: Store, folder: str, now: datetime, manifest_name: str = MANIFEST) -> None:
@@ -78,7 +78,7 @@ class Draft:
         self.prefix = _key(folder, f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(6)}")
         self.objects: list[Json] = []
 
-    def __enter__(self) -> "Draft":
+    def __enter__(self) -> "GenerationWriter":
         return self
 
     def __exit__(self, kind: Any, *_: Any) -> None:

@@ -43,18 +43,18 @@ class _Lease:
     def acquire(self, tell: Callable[[str], None]) -> None:
         deadline, has_told = time.monotonic() + PATIENCE_SECONDS, False
         while not self._claim():
-            rival = self._read()
+            holder = self._read()
             if time.monotonic() > deadline:
-                who = f"process {rival['pid']} on {rival['host']}" if rival else "another process"
+                who = f"process {holder['pid']} on {holder['host']}" if holder else "another process"
                 raise ConflictError(
                     f"{self._store.uri(self._key)}: {who} is publishing this. Run again when it has finished; "
                     f"if it has died, its lease ends within {TERM_SECONDS:.0f} seconds."
                 )
-            if rival is None or rival["until"] < time.time() or _has_died(rival):
+            if holder is None or holder["until"] < time.time() or _has_died(holder):
                 self._store.delete(self._key)
             else:
                 if not has_told:
-                    tell(f"Waiting for process {rival['pid']} on {rival['host']}, which is publishing the same.")
+                    tell(f"Waiting for process {holder['pid']} on {holder['host']}, which is publishing the same.")
                 has_told = True
                 time.sleep(_POLL_SECONDS)
 

@@ -48,7 +48,7 @@ class Pointer:
     def switch(self, position: int, to: Generation, action: str, now: datetime, *, is_new: bool = False) -> bool:
         """Makes a generation active, unless the pointer has left `position`. Says whether the reply was lost.
 
-        A generation that `is_new` is removed if a rival has won.
+        A generation that `is_new` is removed if another publisher has won.
         """
         key, target = self._key(position + 1), {"generation": to.manifest["generation"], "manifest": to.digest}
         data = seal({"number": position + 1, "id": secrets.token_hex(8), "ts": iso(now), "action": action, **target})

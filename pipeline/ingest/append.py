@@ -40,7 +40,7 @@ def append(
     is_late = closed & (pl.col("_hour") < lateness.late_before(change.now, settings.lateness_horizon))
     is_expired = pl.col("_hour") < frozen_before(snapshot)
     hold = pl.when(is_expired).then(pl.lit("all")).when(is_late & (waiver is None)).then(pl.lit(settings.hold))
-    stored, held = _rivals(snapshot, arriving)
+    stored, held = _stored_nearby(snapshot, arriving)
     arriving = arriving.with_columns(_hold=hold.cast(pl.Enum(["all", "revisions"])), _owner=pl.lit(None, pl.Int64))
     admitted = lateness.admit(
         stored, held.filter(is_expired) if waiver else held, arriving, list(settings.read_channels)
@@ -82,7 +82,7 @@ def _amendments(rows: pl.DataFrame, is_late: pl.Expr, is_expired: pl.Expr, waive
     )
 
 
-def _rivals(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _stored_nearby(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """The stored rows, then the held ones, of the objects that may share a device and a time with those arriving."""
     hours = arriving["_hour"].unique().to_list()
     runs = by_runs(arriving, ["sid"], first=pl.col("ts").min(), last=pl.col("ts").max())

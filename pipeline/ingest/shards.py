@@ -14,7 +14,7 @@ import polars as pl
 
 from ..ledger import Change, Snapshot
 from ..ledger.dataset import Dataset
-from ..ledger.prepared import Draft
+from ..ledger.prepared import PreparedChange
 from .backpressure import new_bytes
 from .deliveries import Intake
 from .listing import Listed, listing, waiting
@@ -53,26 +53,26 @@ def plan(dataset: Dataset, max_files: int) -> list[FileShard]:
     return dataset.transact("ingest", decide)
 
 
-def prepare(dataset: Dataset, shard: FileShard) -> list[Draft]:
-    """Reads the files and stores their objects. There is no draft if they no longer make one batch."""
+def prepare(dataset: Dataset, shard: FileShard) -> list[PreparedChange]:
+    """Reads the files and stores their objects. There is no change if they no longer make one batch."""
     snapshot = dataset.head()
     change = Change("ingest", dataset.clock(), snapshot.ts)
-    return [Draft.of(snapshot, change)] if _take(dataset, shard, snapshot, change) else []
+    return [PreparedChange.of(snapshot, change)] if _take(dataset, shard, snapshot, change) else []
 
 
-def commit(dataset: Dataset, prepared: Iterable[tuple[FileShard, list[Draft]]]) -> Counter[str]:
+def commit(dataset: Dataset, shards: Iterable[tuple[FileShard, list[PreparedChange]]]) -> Counter[str]:
     """A commit per shard, in the order of the plan. Counts those taken `as_prepared`, and those `redone`."""
 
-    def decide(shard: FileShard, drafts: list[Draft], snapshot: Snapshot, change: Change) -> str | None:
-        if drafts and _still_holds(shard, drafts[0], snapshot):
-            _rebased(drafts[0], snapshot).put_in(change)
+    def decide(shard: FileShard, changes: list[PreparedChange], snapshot: Snapshot, change: Change) -> str | None:
+        if changes and _still_holds(shard, changes[0], snapshot):
+            _rebased(changes[0], snapshot).put_in(change)
             return "as_prepared"
         return "redone" if _take(dataset, shard, snapshot, change) else None
 
     outcomes: Counter[str] = Counter()
-    for shard, drafts in prepared:
+    for shard, changes in shards:
         # No later file may rank before one that is left over, so the rest is for `ingest`.
-        if (outcome := dataset.transact("ingest", partial(decide, shard, drafts))) is None:
+        if (outcome := dataset.transact("ingest", partial(decide, shard, changes))) is None:
             break
         outcomes[outcome] += 1
     return outcomes
@@ -105,18 +105,18 @@ def _take(dataset: Dataset, shard: FileShard, snapshot: Snapshot, change: Change
     return len(intake.items) + len(vanished) == len(files) and not any(item.cut.is_slice for item in intake.items)
 
 
-def _still_holds(shard: FileShard, draft: Draft, head: Snapshot) -> bool:
+def _still_holds(shard: FileShard, prepared: PreparedChange, head: Snapshot) -> bool:
     """Whether reading the files now would give the same rows, in the same roles."""
-    if head.number == draft.base:
+    if head.number == prepared.base:
         return True
-    since = {name: head.log(name, after=draft.base) for name in ("commits", "files", "deliveries")}
-    own, tables = draft.records.get("deliveries", since["deliveries"].clear()), head.mark("tables", {})
+    since = {name: head.log(name, after=prepared.base) for name in ("commits", "files", "deliveries")}
+    own, tables = prepared.records.get("deliveries", since["deliveries"].clear()), head.mark("tables", {})
     return (
-        draft.is_current(head)
+        prepared.is_current(head)
         and head.mark("delivery", 0) <= shard.after
         and since["commits"]["kind"].is_in(_TRANSPARENT).all()
         and not since["files"]["path"].is_in([listed.key[0] for listed in shard.files]).any()
-        and all(tables.get(sid, table) == table for sid, table in draft.marks.get("tables", {}).items())
+        and all(tables.get(sid, table) == table for sid, table in prepared.marks.get("tables", {}).items())
         and not any("retracted" in deliveries["status"] for deliveries in (own, since["deliveries"]))
         and not _may_share_a_reading(own, since["deliveries"])
     )
@@ -132,11 +132,11 @@ def _may_share_a_reading(ours: pl.DataFrame, theirs: pl.DataFrame) -> bool:
     return not pairs.is_empty()
 
 
-def _rebased(draft: Draft, head: Snapshot) -> Draft:
-    """The draft with the running totals that the commits since its base have moved."""
-    if head.number == draft.base:
-        return draft
-    base, records, marks = head.as_of(draft.base), dict(draft.records), dict(draft.marks)
+def _rebased(prepared: PreparedChange, head: Snapshot) -> PreparedChange:
+    """The prepared change with the running totals that the commits since its base have moved."""
+    if head.number == prepared.base:
+        return prepared
+    base, records, marks = head.as_of(prepared.base), dict(prepared.records), dict(prepared.marks)
     if "readings" in records:
         records["readings"] = _summed(records["readings"], base, head)
     if "roster" in records:
@@ -148,7 +148,7 @@ def _rebased(draft: Draft, head: Snapshot) -> Draft:
         marks["amendment"] += shift
     if "tables" in marks:
         marks["tables"] = head.mark("tables", {}) | marks["tables"]
-    return replace(draft, records=records, marks=marks)
+    return replace(prepared, records=records, marks=marks)
 
 
 def _summed(readings: pl.DataFrame, base: Snapshot, head: Snapshot) -> pl.DataFrame:

@@ -65,7 +65,7 @@ class _Auditor:
         self._replayed = Counter[tuple[str, int]]()
 
     def run(self, progress: Callable[[int, int], None]) -> Audit:
-        # Checkpoints first: one that a rival writes meanwhile would be ahead of the commits that we list.
+        # Checkpoints first: one that another writer adds meanwhile would be ahead of the commits that we list.
         root = Checkpoints(self._store, self._prefix).read_root()
         cache_problems = list(self._read_checkpoints())
         n_commits = self._outcome.n_commits = max(last_listed(self._store, self._prefix), root.number if root else 0)

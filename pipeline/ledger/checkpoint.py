@@ -43,7 +43,7 @@ class Checkpoints:
         self._write("root", vars(checkpoint), b"")
 
     def read_shard(self, checkpoint: Checkpoint, table: str, shard: int) -> pl.DataFrame | None:
-        """The shard's rows up to the checkpoint. A rival may have written a newer file, which serves as well."""
+        """The shard's rows up to the checkpoint. Another writer may have written a newer file, which serves as well."""
         found = self._read(f"{table}/{shard}")
         if found is None or found[0]["origin"] != checkpoint.origin:
             return None

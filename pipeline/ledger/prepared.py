@@ -13,7 +13,7 @@ from .commit import parquet_bytes
 
 
 @dataclass
-class Draft:
+class PreparedChange:
     """The records and marks of a change that was decided from the commit `base`."""
 
     base: int
@@ -40,19 +40,21 @@ class Draft:
         )
 
 
-def encode(drafts: list[Draft]) -> bytes:
+def encode(changes: list[PreparedChange]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("index", json.dumps([(draft.base, list(draft.records), draft.marks) for draft in drafts]))
-        for number, draft in enumerate(drafts):
-            for table, rows in draft.records.items():
+        archive.writestr(
+            "index", json.dumps([(prepared.base, list(prepared.records), prepared.marks) for prepared in changes])
+        )
+        for number, prepared in enumerate(changes):
+            for table, rows in prepared.records.items():
                 archive.writestr(f"{number}/{table}", parquet_bytes(rows))
     return buffer.getvalue()
 
 
-def decode(data: bytes) -> list[Draft]:
+def decode(data: bytes) -> list[PreparedChange]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         return [
-            Draft(base, {table: pl.read_parquet(archive.read(f"{number}/{table}")) for table in tables}, marks)
+            PreparedChange(base, {table: pl.read_parquet(archive.read(f"{number}/{table}")) for table in tables}, marks)
             for number, (base, tables, marks) in enumerate(json.loads(archive.read("index")))
         ]

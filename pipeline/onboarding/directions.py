@@ -160,8 +160,8 @@ def _speed_of(direction: _Name, directions: Sequence[_Name], speeds: Mapping[str
     if not found or (len(found) > 1 and found[0][0] == found[1][0]):
         return None
     least, key = found[0]
-    rivals = (apart for other in directions if (apart := _apart(other, speeds[key], is_alone=False)))
-    return key if all(least <= apart for apart in rivals) else None
+    others = (apart for other in directions if (apart := _apart(other, speeds[key], is_alone=False)))
+    return key if all(least <= apart for apart in others) else None
 
 
 def _are_of_a_kind(one: _Name, other: _Name) -> bool:

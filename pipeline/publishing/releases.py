@@ -8,7 +8,7 @@ from datetime import datetime
 import polars as pl
 
 from ..generations.checksums import Json
-from ..generations.generation import Draft, Generation, advising, refuse_damage, remove, remove_others
+from ..generations.generation import Generation, GenerationWriter, advising, refuse_damage, remove, remove_others
 from ..generations.names import require_plain
 from ..ledger import Change, Snapshot
 from ..ledger.dataset import Dataset
@@ -95,7 +95,7 @@ def verify_folder(store: Store, prefix: str = "", digest: str | None = None) -> 
     with advising("A release never changes: restore that from a copy of its folder."):
         generation = Generation.open(store, prefix, digest, MANIFEST)
         generation.verify()
-    refuse_damage([f"{uri} is no part of the release. Remove it." for uri in generation.strangers(MANIFEST)])
+    refuse_damage([f"{uri} is no part of the release. Remove it." for uri in generation.unlisted(MANIFEST)])
     facts = {key: generation.manifest.get(key) for key in ("dataset", "name", "commit", "start", "end", "rows")}
     sizes = {"files": len(generation.objects), "size_bytes": sum(entry["size_bytes"] for entry in generation.objects)}
     return facts | sizes | {"manifest": generation.digest, "uri": generation.uri(), "verified": True}
@@ -164,15 +164,15 @@ def _refuse_pending(snapshot: Snapshot, request: Request, n_pending: int) -> Non
 def _write(dataset: Dataset, snapshot: Snapshot, request: Request, hours: range, facts: Json) -> Generation:
     now, n_rows = dataset.clock(), Counter[str]()
     scope = Scope(snapshot.ts, start=request.start, end=time_of(hours.stop))
-    with Draft(dataset.store, f"{ZONE}/{snapshot.dataset_id}/{request.name}", now, MANIFEST) as draft:
+    with GenerationWriter(dataset.store, f"{ZONE}/{snapshot.dataset_id}/{request.name}", now, MANIFEST) as writer:
         for table, name, rows in contents.tables(snapshot, hours, scope, dataset.rows_per_batch):
-            draft.add(name, contents.as_parquet(snapshot, request.mask(rows)), table=table, rows=rows.height)
+            writer.add(name, contents.as_parquet(snapshot, request.mask(rows)), table=table, rows=rows.height)
             n_rows[table] += rows.height
         for name, text in contents.texts(snapshot, facts, request.citation, now).items():
-            draft.add(name, text.encode())
-        draft.add("SHA256SUMS", contents.checksum_list(draft.objects).encode())
+            writer.add(name, text.encode())
+        writer.add("SHA256SUMS", contents.checksum_list(writer.objects).encode())
         origin = {"kind": "release", "project": dataset.project, "commit_hash": snapshot.commit(snapshot.number).hash}
-        return draft.finish(origin | facts | {"rows": dict(n_rows)})
+        return writer.finish(origin | facts | {"rows": dict(n_rows)})
 
 
 def _is_time(text: str) -> bool:

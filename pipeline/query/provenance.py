@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..checks import Series
-from ..checks.neighbours import Lenders
+from ..checks.neighbours import Neighbours
 from ..formats.cell_text import with_iso_times
 from ..ledger import Snapshot
 from ..model.time import HOUR, TICK, time_of
@@ -32,7 +32,7 @@ def origin(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope, tracer: Tracer)
     own = _refined(snapshot, hours, sid).join(rows.select("ts_device"), "ts_device", "semi", maintain_order="left")
     inputs = [(each, sid, each, own) for each in channel.own_inputs]
     inputs += [
-        (alias, loan.sid, loan.channel, _lent(snapshot, own, hours, loan))
+        (alias, loan.sid, loan.channel, _nearest_rows(snapshot, own, hours, loan))
         for alias, loan in (channel.derive.borrow.items() if channel.derive else ())
     ]
     how: Trace = {"corrects": channel.corrects}
@@ -63,7 +63,7 @@ def _refined(snapshot: Snapshot, hours: objects.Hours, sid: str) -> pl.DataFrame
     return objects.read(snapshot, "refined", hours, [sid]).sort("ts", "ts_device")
 
 
-def _lent(snapshot: Snapshot, own: pl.DataFrame, hours: list[int], loan: Loan) -> pl.DataFrame:
+def _nearest_rows(snapshot: Snapshot, own: pl.DataFrame, hours: list[int], loan: Loan) -> pl.DataFrame:
     """The lender's rows that are nearest, as far as the closed windows can tell."""
     margin, settings = loan.tolerance // HOUR + 1, snapshot.settings
     rows = _refined(snapshot, range(min(hours) - margin, max(hours) + margin + 1), loan.sid)
@@ -72,7 +72,9 @@ def _lent(snapshot: Snapshot, own: pl.DataFrame, hours: list[int], loan: Loan) -
     series = Series(ticks, loan.channel, settings.channels, per_second, lambda fact, dtype: pl.lit(None, dtype))
     wanted = own["ts"].cast(pl.Int64).to_numpy()
     until_open = pl.Series([time_of(snapshot.closed.stop)]).cast(settings.time_type).cast(pl.Int64)[0] - wanted
-    (at,) = Lenders(series).nearest(np.array([0]), wanted, np.minimum(series.ticks(loan.tolerance // TICK), until_open))
+    (at,) = Neighbours(series).nearest(
+        np.array([0]), wanted, np.minimum(series.ticks(loan.tolerance // TICK), until_open)
+    )
     return rows[np.unique(at[at >= 0])]
 
 

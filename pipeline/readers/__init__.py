@@ -1,7 +1,7 @@
 """From the bytes of logger files to rows. Formats are told by content, and nothing is guessed silently.
 
-A piece is decoded to tables of cells (`decoding`); columns are matched to channels (`drafts`); times are put in UTC
-(`times`, `local_times`); and each row is kept or rejected (`reading`).
+A piece is decoded to sheets of cells (`sheets`, and for text `layout`); columns are matched to devices and channels
+(`mapping`); times are put in UTC (`time`); and each row is kept or rejected (`batches`).
 """
 
 from ..formats.piece import Framing, Piece

@@ -19,7 +19,7 @@ from .interface import REJECTED, UNREADABLE, Reading, Report, Request
 from .layout.sniffer import Sniffer
 from .layout.splitter import WRONG_LENGTH
 from .mapping.row_units import note_row_units
-from .mapping.rows import draft, numeric_headers
+from .mapping.rows import numeric_headers, rows_of
 from .mapping.sids import looked_up
 from .mapping.tables import choose
 from .mapping.values import UNREADABLE_IN
@@ -111,19 +111,19 @@ def _finished(file: File) -> Report:
 
 def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -> _Frames | None:
     decoded = decode(list(files.values()), sniffer, partial(numeric_headers, request=request), request.memory_budget)
-    sheets, drafts = list[Sheet](), []
+    sheets, mapped = list[Sheet](), []
     for sheet, plan in choose([at_stamped_edge(sheet, request) for sheet in decoded], request):
         doubt_the_stamp(sheet, request)
         try:
-            drafts.append(draft(sheet, plan, request).with_columns(_sheet=pl.lit(len(sheets), pl.UInt32)))
+            mapped.append(rows_of(sheet, plan, request).with_columns(_sheet=pl.lit(len(sheets), pl.UInt32)))
             sheets.append(sheet)
         except UnreadableError as error:
             for file in sheet.files.values():
                 file.refuse(error)
-    if not drafts:
+    if not mapped:
         return None
-    rows = pl.concat(drafts, how="diagonal")
-    if len(drafts) > 1 or rows.height > sheets[0].table.cells.height:
+    rows = pl.concat(mapped, how="diagonal")
+    if len(mapped) > 1 or rows.height > sheets[0].table.cells.height:
         rows = rows.sort("_piece", "_line", maintain_order=True)
     rows = rows.with_columns(pl.col("_zone").fill_null(pl.lit(request.source.timezone, pl.String)))
     _refuse_without_zone(rows, files)

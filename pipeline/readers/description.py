@@ -50,15 +50,15 @@ class Description:
     footer: pl.DataFrame = field(default_factory=pl.DataFrame)
     warnings: list[str] = field(default_factory=list)
     # Rows that would replace other numbers of the same device and time.
-    n_rivals: int = 0
+    n_conflicts: int = 0
 
     @property
     def doubt(self) -> str | None:
-        """Many rivals are no corrections: a part of the time, or the device, was not recognised."""
-        if 10 * self.n_rivals <= self.rows.height:
+        """Many conflicts are no corrections: a part of the time, or the device, was not recognised."""
+        if 10 * self.n_conflicts <= self.rows.height:
             return None
         return (
-            f"{self.n_rivals:,} of its {self.rows.height:,} rows would replace another of the same time. "
+            f"{self.n_conflicts:,} of its {self.rows.height:,} rows would replace another of the same time. "
             "If they are no corrections, name all the columns of the `time`, or the `sid` that tells them apart"
         )
 
@@ -150,11 +150,11 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
         header=header,
         footer=footer,
         warnings=list(file.report.warnings),
-        n_rivals=_n_rivals(rows, [column for column, _ in columns], sid),
+        n_conflicts=_n_conflicts(rows, [column for column, _ in columns], sid),
     )
 
 
-def _n_rivals(rows: pl.DataFrame, columns: Sequence[Column], sid: str | None) -> int:
+def _n_conflicts(rows: pl.DataFrame, columns: Sequence[Column], sid: str | None) -> int:
     key = ["ts", *(column.name for column in columns if column.header == sid)]
     numbers = [column.name for column in columns if column.type == "number" and not column.is_index]
     shared = rows.filter(rows.select(key).is_duplicated())

@@ -49,7 +49,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
         first = _next_event(snapshot)
         numbered = [row | {"event": n, "recorded_ts": change.now} for n, row in enumerate(new, first)]
         change.add("events", numbered)
-        notes = [*_strangers(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
+        notes = [*_unknown_devices(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
         return Entered(len(new), list(range(first, first + len(new))), notes)
 
     return dataset.transact("device", attempt, *_signature(rows))
@@ -85,7 +85,7 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
         known = reviews_of(snapshot)
         new = _not_among(rows, known, "sid", "channel", "start", "end", "verdict", "reason") if only_new else rows
         change.add("reviews", [row | {"recorded_ts": change.now} for row in new])
-        return Entered(len(new), [], list(_strangers(snapshot, new)))
+        return Entered(len(new), [], list(_unknown_devices(snapshot, new)))
 
     return dataset.transact("review", attempt, *_signature(rows))
 
@@ -130,7 +130,7 @@ def _signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
     return ", ".join(people), reasons[0] if len(reasons) == 1 else "several, each with its entry"
 
 
-def _strangers(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
+def _unknown_devices(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
     """An entry may come before its device's first reading, so a name that looks wrong is only pointed out."""
     known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
     for sid in sorted({row["sid"] for row in rows} - known) if known else ():

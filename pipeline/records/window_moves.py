@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..ingest.revisions.slices import portions
+from ..ingest.revisions.slices import slices
 from ..ingest.window_versions import WINDOW, record_amendments, record_readings
 from ..ledger import Change, Snapshot
 from ..model.errors import SettingsError
@@ -79,7 +79,7 @@ def _count_anew(base: Snapshot, change: Change, windows: pl.DataFrame, max_rows:
     start = hour_start(pl.col("_hour"))
     windows = windows.unique().filter(pl.col("_hour") >= expiry.horizons(base).get("lake_raw", ALWAYS.start))
     windows = windows.with_columns(first=start.dt.offset_by("30m"), last=start.dt.offset_by("30m"))
-    for portion in portions(snapshot, set(windows["_hour"]), None, max_rows):
-        rows = objects.load_hours(snapshot, "raw", portion.objects.filter(table="raw"), portion.hours)
-        touched = windows.filter(objects.among(portion.hours, "_hour")).with_columns(cause=pl.lit("settings"))
+    for part in slices(snapshot, set(windows["_hour"]), None, max_rows):
+        rows = objects.load_hours(snapshot, "raw", part.objects.filter(table="raw"), part.hours)
+        touched = windows.filter(objects.among(part.hours, "_hour")).with_columns(cause=pl.lit("settings"))
         record_readings(base.preview(change), change, classify(rows, stored_channels(rows)), touched)

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..files.inputs import format_of, tables_in
 from ..files.records import Shape, shape_of
-from ..files.table import Table
+from ..files.table import FileTable
 from ..generations.checksums import Json
 from .declaration import Column, Contract
 
@@ -83,7 +83,7 @@ def _observe(path: Path, format: str, memory: int) -> dict[str, tuple[list[Colum
     return {"": (columns, [field for key, each in shape.fields.items() for field in _nested(key, each, shape)])}
 
 
-def _columns(table: Table, format: str) -> list[Column]:
+def _columns(table: FileTable, format: str) -> list[Column]:
     nulls: Counter[str] = Counter()
     for rows in table.batches():
         nulls.update({column.name: column.null_count() for column in rows})

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..generations.checksums import Checksum, Json
-from ..generations.generation import GENERATION_ID, MANIFEST, Draft, Generation, advising
+from ..generations.generation import GENERATION_ID, MANIFEST, Generation, GenerationWriter, advising
 from ..generations.lease import lease
 from ..generations.pointer import Pointer
 from ..model.errors import SensorlakeError, UsageError
@@ -115,12 +115,12 @@ class Publisher:
         lying = self._unpublished() if adopt else []
         with (
             tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch,
-            Draft(self.store, self.pointer.folder, self.clock()) as draft,
+            GenerationWriter(self.store, self.pointer.folder, self.clock()) as writer,
         ):
             acquisition = Acquisition(self.reference, self.base, Path(scratch), self.memory, self.store, lying)
             for locked, path in acquisition.files(self.scale):
-                draft.add(locked.name, path, **self.reference.schema_facts(locked))
-            return draft.finish(self._about()), acquisition.adopted
+                writer.add(locked.name, path, **self.reference.schema_facts(locked))
+            return writer.finish(self._about()), acquisition.adopted
 
     def _unpublished(self) -> list[Entry]:
         """Loose files of the dataset, and this scale's orphans. What other locks vouched for is not taken over."""

@@ -70,8 +70,8 @@ def _misfits(channels: Channels, name: str) -> Iterator[tuple[str, str]]:
     for former in channel.was:
         if former in channels:
             yield "was", f"there still is a channel `{former}`. Remove that one, or take the name out of `was`."
-        elif rivals := [other for other in channels if other != name and former in channels[other].was]:
-            yield "was", f"`{rivals[0]}` was `{former}` too, and only one can go on from it. Remove it from one."
+        elif others := [other for other in channels if other != name and former in channels[other].was]:
+            yield "was", f"`{others[0]}` was `{former}` too, and only one can go on from it. Remove it from one."
 
 
 def _require_inputs(channels: Channels, name: str) -> None:

@@ -17,7 +17,7 @@ from sensorlake.derive import shards as hour_shards
 from sensorlake.ingest import shards as file_shards
 from sensorlake.ingest.batches import ingest
 from sensorlake.ingest.closing import close, due
-from sensorlake.ledger import prepared as drafts
+from sensorlake.ledger import prepared as changes
 from sensorlake.records.settings import adopt
 from servers import require_program
 from sites import ROOT, SIGNED, Site, at, lines, minutes
@@ -50,7 +50,7 @@ def prepared_files(site, n_files):
     dataset = site.lake._dataset("weather")
     adopt(dataset)
     shards = file_shards.plan(dataset, n_files)
-    return [(shard, drafts.decode(drafts.encode(file_shards.prepare(dataset, shard)))) for shard in shards]
+    return [(shard, changes.decode(changes.encode(file_shards.prepare(dataset, shard)))) for shard in shards]
 
 
 def prepared_hours(site, table, n_hours=24):

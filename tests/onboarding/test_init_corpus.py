@@ -7,7 +7,7 @@ import pytest
 
 import sensorlake
 from sensorlake import readers, settings
-from sensorlake.api.init import draft
+from sensorlake.api.init import proposal_for
 from sensorlake.store.inbox import Inbox
 from sites import SHARED, needs_samples
 
@@ -44,7 +44,7 @@ def readings(home):
 def test_a_folder_of_real_files_is_read_whole_and_passes_its_checks(tmp_path, folder):
     facts = json.loads((CORPUS / "EXPECTED.json").read_text())["files"]
     wanted = {name: each["data_rows"] for name, each in facts.items()} | OTHER_ROWS
-    draft(tmp_path, CORPUS / folder, timezone="UTC").write()
+    proposal_for(tmp_path, CORPUS / folder, timezone="UTC").write()
     assert sensorlake.open(tmp_path).datasets
 
     found = []

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...api.init import draft
+from ...api.init import proposal_for
 from ...model.time import spell_duration
 from ...model.wording import counted, some
 from ..terminal import progress, say, warn
@@ -37,7 +37,7 @@ def init(
     directory = context.obj / directory
     with progress() as report:
         given = [*files, *(more or ())]
-        proposal = draft(directory, given, timezone=timezone, name=name, date_order=date_order, progress=report)
+        proposal = proposal_for(directory, given, timezone=timezone, name=name, date_order=date_order, progress=report)
     for problem in proposal.skipped[:_MOST_SKIPPED]:
         warn(f"Skipped {problem}")
     if len(proposal.skipped) > _MOST_SKIPPED:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from ...generations.checksums import Checksum, Json, fingerprint, seal, unseal
-from ...generations.generation import Draft, Generation, advising, remove_others
+from ...generations.generation import Generation, GenerationWriter, advising, remove_others
 from ...generations.names import require_plain
 from ...generations.pointer import Pointer
 from ...model.errors import ConflictError, DamagedError, UsageError
@@ -40,7 +40,7 @@ def gold(source: Path, store: Store, table: str, version: str, clock: Clock, mem
         try:
             return _published(_publish(pointer, paths, about, clock, memory_budget))
         except (ConflictError, DamagedError):
-            # A rival that has switched also clears away the files that we were writing.
+            # Another publisher that has switched also clears away the files that we were writing.
             if not pointer.position():
                 raise
     with advising("A version never changes: restore that from a copy, or publish under a new --version."):
@@ -55,21 +55,21 @@ def gold(source: Path, store: Store, table: str, version: str, clock: Clock, mem
 
 
 def _publish(pointer: Pointer, paths: dict[str, Path], about: Json, clock: Clock, memory_budget: int) -> Generation:
-    with Draft(pointer.store, pointer.folder, now := clock(), METADATA) as draft:
-        n_rows = in_parallel(lambda name, memory: _add(draft, name, paths[name], memory), [*paths], memory_budget)
-        written = draft.finish(
+    with GenerationWriter(pointer.store, pointer.folder, now := clock(), METADATA) as writer:
+        n_rows = in_parallel(lambda name, memory: _add(writer, name, paths[name], memory), [*paths], memory_budget)
+        written = writer.finish(
             about | {"created_epoch": int(now.timestamp()), "files": len(paths), "rows": sum(n_rows)}
         )
     pointer.switch(0, written, "publish", clock(), is_new=True)
     return written
 
 
-def _add(draft: Draft, name: str, path: Path, memory: int) -> int:
+def _add(writer: GenerationWriter, name: str, path: Path, memory: int) -> int:
     with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
         with naming(path):
             table = parquet_table(path, memory)
             write(copy := Path(scratch, "part"), "parquet", table.schema, table.batches())
-        draft.add(name, copy, rows=table.n_rows)
+        writer.add(name, copy, rows=table.n_rows)
     return table.n_rows
 
 

@@ -9,7 +9,7 @@ from ...ledger.dataset import Dataset
 from ...model.errors import UsageError
 from ...model.ids import AMENDMENT, DELIVERY
 from ...tables.expiry import frozen_before
-from .refold import Edit, restate
+from .refold import Edit, refold
 
 
 def decide(
@@ -30,7 +30,7 @@ def decide(
             "amendments", chosen.with_columns(status=pl.lit(status), decided_by=pl.lit(by), reason=pl.lit(reason))
         )
         moving = chosen.filter(pl.col("status").is_in(["pending", "rejected"] if accept else ["applied", "accepted"]))
-        restate(snapshot, change, moving["hour"], Edit(cause=None if accept else "retraction"), dataset.rows_per_fold)
+        refold(snapshot, change, moving["hour"], Edit(cause=None if accept else "retraction"), dataset.rows_per_fold)
         return chosen["amendment"].to_list()
 
     return dataset.transact("decide", attempt, by, reason)

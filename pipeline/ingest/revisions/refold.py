@@ -17,7 +17,7 @@ from ...tables.expiry import frozen_before
 from ...tables.raw import as_stored, stored_channels
 from ...tables.writer import Packer
 from ..window_versions import WINDOW, cause_of, record_amendments, record_readings
-from .slices import Portion, portions
+from .slices import Slice, slices
 
 _LINE = ("_delivery", "_line", *KEY)
 _GROUP = ("_hour", "_delivery")
@@ -39,7 +39,7 @@ class Edit:
     cause: str | None = None
 
 
-def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit, max_rows: int) -> pl.DataFrame:
+def refold(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit, max_rows: int) -> pl.DataFrame:
     """Folds these hours again, under the decisions in the change. Gives the counts of the added deliveries."""
     snapshot = base.preview(change)
     hours = {*hours, *(() if edit.added is None else edit.added["_hour"].unique())}
@@ -52,8 +52,8 @@ def restate(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit, ma
         _release(change, _standing(snapshot, hours), edit.added)
         snapshot = base.preview(change)
     counts, owners = [pl.DataFrame(schema=_COUNTS)], [pl.DataFrame(schema=_OWNERS)]
-    for portion in portions(snapshot, hours, _gaining(edit), max_rows):
-        counted, owning = _restate(base, snapshot, change, portion, edit)
+    for part in slices(snapshot, hours, _gaining(edit), max_rows):
+        counted, owning = _refold(base, snapshot, change, part, edit)
         counts.append(counted)
         owners.append(owning)
     emptied = _standing(snapshot, hours).join(pl.concat(owners), on=list(_OWNERS), how="anti")
@@ -73,21 +73,21 @@ def _gaining(edit: Edit) -> set[str] | None:
     return set(pairs["sid"]) if pairs["_delivery"].is_unique().all() else None
 
 
-def _restate(
-    base: Snapshot, snapshot: Snapshot, change: Change, portion: Portion, edit: Edit
+def _refold(
+    base: Snapshot, snapshot: Snapshot, change: Change, part: Slice, edit: Edit
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Gives the counts of the added deliveries, and the amendments that own rows."""
-    live = {kind: portion.objects.filter(table=kind) for kind in RAW_KINDS}
+    live = {kind: part.objects.filter(table=kind) for kind in RAW_KINDS}
     old = stacked(
         *(
-            objects.load_hours(snapshot, kind, live[kind], portion.hours).with_columns(_kind=pl.lit(kind))
+            objects.load_hours(snapshot, kind, live[kind], part.hours).with_columns(_kind=pl.lit(kind))
             for kind in RAW_KINDS
         )
     )
-    added = old.clear() if edit.added is None else edit.added.filter(within(portion.hours, "_hour"))
-    added = added if portion.sid is None else added.filter(sid=portion.sid)
+    added = old.clear() if edit.added is None else edit.added.filter(within(part.hours, "_hour"))
+    added = added if part.sid is None else added.filter(sid=part.sid)
     old, added = stacked(old, added.clear()), stacked(old.clear(), added)
-    amendments = _standing(snapshot, portion.hours)
+    amendments = _standing(snapshot, part.hours)
     rows, fresh = _supplemented(old, added) if edit.supplement else _replaced(old, added, edit.dropped)
 
     waiting = amendments.filter(pl.col("status").is_in(OUTSIDE_FOLD))
@@ -103,9 +103,9 @@ def _restate(
 
     packer = Packer(base, change)
     for kind in RAW_KINDS:
-        if portion.is_cut or not as_stored(in_order(old.filter(_kind=kind))).equals(as_stored(new[kind])):
-            # An object that several portions share is retired by the first of them.
-            packer.retire(live[kind].filter(pl.col("hour") >= portion.hours.start))
+        if part.is_cut or not as_stored(in_order(old.filter(_kind=kind))).equals(as_stored(new[kind])):
+            # An object that several slices share is retired by the first of them.
+            packer.retire(live[kind].filter(pl.col("hour") >= part.hours.start))
             packer.put(kind, as_stored(new[kind]))
     touched = _touched(old.filter(_kind="raw"), new["raw"], edit.cause)
     record_readings(base.preview(change), change, new["raw"], touched)

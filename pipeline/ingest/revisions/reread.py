@@ -20,7 +20,7 @@ from .. import staging
 from ..conflicts import record_conflicts
 from ..originals import kept_piece
 from ..staging import Delivery
-from .refold import Edit, restate
+from .refold import Edit, refold
 from .selection import Selection, hours_of
 
 _NOT_AFRESH = ("n_new", "n_revised", "n_duplicate")
@@ -81,7 +81,7 @@ def _replace(dataset: Dataset, base: Snapshot, change: Change, deliveries: list[
     fresh, rows = _read_again(dataset, base, change, deliveries, _refuse)
     change.add("deliveries", fresh)
     record_conflicts(base.preview(change), change, rows, numbers)
-    counts = restate(base, change, hours, Edit(numbers, rows, cause="revision"), dataset.rows_per_fold)
+    counts = refold(base, change, hours, Edit(numbers, rows, cause="revision"), dataset.rows_per_fold)
     change.add("deliveries", _counted(fresh, counts))
 
 
@@ -96,7 +96,7 @@ def _supplement(dataset: Dataset, base: Snapshot, change: Change, deliveries: li
     record_conflicts(base.preview(change), change, rows, list(before))
     cause = "settings" if any(delivery["n_rejected"] == 0 for delivery in deliveries) else None
     edit = Edit((), rows.filter(pl.col("_hour") >= frozen_before(base)), True, cause)
-    fresh = _counted(fresh, restate(base, change, [], edit, dataset.rows_per_fold))
+    fresh = _counted(fresh, refold(base, change, [], edit, dataset.rows_per_fold))
     for delivery in fresh:
         if delivery["n_rejected"] >= (old := before[delivery["delivery"]])["n_rejected"]:
             delivery |= {name: old[name] for name in _NOT_AFRESH}

@@ -5,7 +5,7 @@ import polars as pl
 from ...ledger import Change, Snapshot
 from ...ledger.dataset import Dataset
 from ..staging import content_key
-from .refold import Edit, restate
+from .refold import Edit, refold
 from .selection import Selection, hours_of
 
 
@@ -30,4 +30,4 @@ def take_back(
     change.add("deliveries", deliveries.with_columns(status=pl.lit("retracted"), by=pl.lit(by), reason=pl.lit(reason)))
     change.add("retries", snapshot.table("retries").join(deliveries, on="delivery", how="semi").select("delivery"))
     edit = Edit(deliveries["delivery"].to_list(), cause="retraction")
-    restate(snapshot, change, hours_of(deliveries), edit, dataset.rows_per_fold)
+    refold(snapshot, change, hours_of(deliveries), edit, dataset.rows_per_fold)

@@ -12,10 +12,10 @@ from ...tables.objects import in_slices
 
 
 @dataclass(frozen=True)
-class Portion:
+class Slice:
     """The rows of some hours, of one device or all, in these `objects`.
 
-    If it `is_cut`, the objects hold other hours as well, which are in other portions.
+    If it `is_cut`, the objects hold other hours as well, which are in other slices.
     """
 
     hours: range
@@ -24,8 +24,8 @@ class Portion:
     is_cut: bool
 
 
-def portions(snapshot: Snapshot, hours: set[int], sids: set[str] | None, max_rows: int) -> Iterator[Portion]:
-    """Portions that cover these hours, and all of every object in them.
+def slices(snapshot: Snapshot, hours: set[int], sids: set[str] | None, max_rows: int) -> Iterator[Slice]:
+    """Slices that cover these hours, and all of every object in them.
 
     With `sids`, the devices that gain rows, each device may be folded apart from the others.
     """
@@ -58,6 +58,6 @@ def _blocks(stored: pl.DataFrame, days: set[int], hours: set[int], max_rows: int
     return blocks
 
 
-def _cut(hours: range, sid: str | None, objects: pl.DataFrame, max_rows: int) -> Iterator[Portion]:
+def _cut(hours: range, sid: str | None, objects: pl.DataFrame, max_rows: int) -> Iterator[Slice]:
     for some, near in in_slices(objects, hours, max_rows):
-        yield Portion(some, sid, near, is_cut=some != hours)
+        yield Slice(some, sid, near, is_cut=some != hours)

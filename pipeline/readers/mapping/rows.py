@@ -1,4 +1,4 @@
-"""From a sheet of cells to draft rows: a sid, what the clock showed, and a value per channel."""
+"""From a sheet of cells to rows: a sid, what the clock showed, and a value per channel."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -78,7 +78,7 @@ def numeric_headers(sheet: Sheet, request: Request) -> Collection[str]:
     return ()
 
 
-def draft(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
+def rows_of(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
     """With `_row`, each row's place in the sheet, and `_series`, which tells devices and variables apart."""
     cells = sheet.table.cells
     own = as_text(cells[plan.sid]) if plan.sid else None
@@ -88,7 +88,7 @@ def draft(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
     if plan.long:
         sids = sids_of_parts(sheet) if own is None else own
         return _long_rows(sheet, plan.long, rows.with_columns(sid=sids), beside.get(plan.long.value), request)
-    drafts = []
+    mapped = []
     for device, found in plan.feeds.items():
         _report(sheet, found, request)
         if device is not None:
@@ -96,8 +96,8 @@ def draft(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
             rows = rows.with_columns(_series=pl.lit(device))
         else:
             sids = sids_of_parts(sheet) if own is None else own
-        drafts.append(rows.with_columns(*_values(sheet, found, beside, request), sid=sids))
-    return pl.concat(drafts, how="diagonal") if len(drafts) > 1 else drafts[0]
+        mapped.append(rows.with_columns(*_values(sheet, found, beside, request), sid=sids))
+    return pl.concat(mapped, how="diagonal") if len(mapped) > 1 else mapped[0]
 
 
 def timed_rows(sheet: Sheet) -> pl.DataFrame:
