@@ -1,12 +1,12 @@
-"""Files that appear whole or not at all."""
+"""The file that `-o` names."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..model.errors import SensorlakeError, UsageError
+from ..store.drafts import whole_file
 
 
 def local(output: str | Path | None, default: Path) -> Path:
@@ -22,21 +22,16 @@ def local(output: str | Path | None, default: Path) -> Path:
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """A file to write to, which takes the path's place once the block has ended well."""
-    # A link stays a link, and a pipe or device, such as /dev/stdout, is written to and never replaced.
-    is_stream = path.exists() and not path.is_file()
-    target = path if is_stream else path.resolve()
-    draft = path if is_stream else target.with_name(f".{secrets.token_hex(8)}{path.suffix}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if not is_stream:
+        # A link stays a link, and a pipe or device, such as /dev/stdout, is written to and never replaced.
+        if path.exists() and not path.is_file():
+            yield path
+            return
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(path.resolve()) as draft:
             draft.touch()
-        yield draft
-        if not is_stream:
-            os.replace(draft, target)
+            yield draft
     except BrokenPipeError:
         raise
     except OSError as error:
         raise SensorlakeError(f"{path} can't be written: {error.strerror or error}. Name another with -o.") from error
-    finally:
-        if not is_stream and os.path.exists(draft):
-            draft.unlink()

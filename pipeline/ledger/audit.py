@@ -13,7 +13,7 @@ import polars as pl
 from ..model.errors import DamagedError, MissingError
 from ..model.manifests import KEY_VARIABLE
 from ..store import Store
-from ..store.base import is_draft
+from ..store.drafts import is_draft
 from .checkpoint import Checkpoint, Checkpoints, is_intact, unpack
 from .commit import Commit, commit_key, last_listed, signature
 from .history import History, split

@@ -15,7 +15,8 @@ from ..ledger import Change, Snapshot
 from ..ledger.change import begun
 from ..ledger.dataset import Dataset
 from ..model.time import HOUR, iso, micros
-from ..store.base import ZONES, is_draft
+from ..store.base import ZONES
+from ..store.drafts import is_draft
 
 # Only files that are named like ours are ever deleted: a hash, an attempt, and for an object its serial number.
 _NAME = r"/([0-9a-f]{64}-([0-9a-f]{24})[0-9a-f]*)\.[^/]+$"

@@ -1,7 +1,5 @@
 """What the lake asks of a store."""
 
-import re
-import secrets
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
@@ -63,12 +61,3 @@ class Store(ABC):
             return self.read(key)
         except MissingError:
             return None
-
-
-def draft_name() -> str:
-    """A name for a file that should last a moment. A sweep deletes those that a killed process left behind."""
-    return f".{secrets.token_hex(8)}.tmp"
-
-
-def is_draft(key: str) -> bool:
-    return re.search(r"/\.[0-9a-f]{16}\.tmp$", key) is not None

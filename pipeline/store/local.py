@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..model.errors import MissingError, StoreError, TakenError
-from .base import Entry, Store, draft_name
+from .base import Entry, Store
+from .drafts import whole_file
 
 
 class LocalStore(Store):
@@ -28,14 +29,16 @@ class LocalStore(Store):
                 raise MissingError(f"{self.uri(key)} is missing.") from None
 
     def create(self, key: str, data: bytes) -> None:
-        self._link(key, data)
+        with self._created(key) as file:
+            file.write(data)
 
     def upload(self, key: str, path: Path) -> None:
-        self._link(key, path)
+        with self._created(key) as file, open(path, "rb") as source:
+            shutil.copyfileobj(source, file)
 
     def replace(self, key: str, data: bytes) -> None:
-        with self._failures(key, "written"), _draft(self.root / key, data, durable=False) as draft:
-            os.replace(draft, self.root / key)
+        with self._failures(key, "written"), whole_file(self.root / key) as draft, _open_new(draft) as file:
+            file.write(data)
 
     def delete(self, key: str) -> None:
         with self._failures(key, "deleted"):
@@ -57,18 +60,12 @@ class LocalStore(Store):
     def uri(self, key: str) -> str:
         return str(self.root / key)
 
-    def _link(self, key: str, data: bytes | Path) -> None:
-        path = self.root / key
-        with self._failures(key, "written"), _draft(path, data, durable=True) as draft:
-            try:
-                os.link(draft, path)
-            except FileExistsError:
-                raise TakenError(f"{path} exists already.") from None
-            except OSError as error:
-                if error.errno in (errno.EPERM, errno.ENOTSUP):
-                    raise OSError(error.errno, "its file system has no hard links, so the lake must move") from error
-                raise
-            _sync(path.parent)
+    @contextmanager
+    def _created(self, key: str) -> Iterator[BinaryIO]:
+        with self._failures(key, "written"), whole_file(self.root / key, _link) as draft, _open_new(draft) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
 
     @contextmanager
     def _failures(self, key: str, verb: str) -> Iterator[None]:
@@ -80,22 +77,16 @@ class LocalStore(Store):
             ) from error
 
 
-@contextmanager
-def _draft(path: Path, data: bytes | Path, *, durable: bool) -> Iterator[Path]:
-    draft = path.with_name(draft_name())
+def _link(draft: Path, path: Path) -> None:
     try:
-        with _open_new(draft) as file:
-            if isinstance(data, Path):
-                with open(data, "rb") as source:
-                    shutil.copyfileobj(source, file)
-            else:
-                file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
+        os.link(draft, path)
+    except FileExistsError:
+        raise TakenError(f"{path} exists already.") from None
+    except OSError as error:
+        if error.errno in (errno.EPERM, errno.ENOTSUP):
+            raise OSError(error.errno, "its file system has no hard links, so the lake must move") from error
+        raise
+    _sync(path.parent)
 
 
 def _open_new(path: Path) -> BinaryIO:

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..model.errors import SensorlakeError, StoreError, TakenError
-from .base import Entry, Store, draft_name
+from .base import Entry, Store
 from .bucket import Bucket, locate
+from .drafts import draft_name
 
 
 class S3Store(Store):

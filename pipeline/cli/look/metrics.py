@@ -1,12 +1,12 @@
 """The commands for monitoring and for backpressure."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ...exports.destination import drafted
 from .. import options
 from ..app import lake_of
 
@@ -25,10 +25,6 @@ def metrics(
     text = lake_of(context).metrics(dataset)
     if output is None:
         sys.stdout.write(text)
-    elif output.exists() and not output.is_file():
-        output.write_text(text)
     else:
-        # A collector must never read half a file.
-        unfinished = output.with_name(f"{output.name}.{os.getpid()}.tmp")
-        unfinished.write_text(text)
-        unfinished.replace(output)
+        with drafted(output) as draft:
+            draft.write_text(text)
