@@ -41,8 +41,9 @@ a limit passes. [Quality control](quality.md) has examples, overrides and checks
 ABOUT_COMMANDS = """\
 ## Commands
 
-`sensorlake [-C DIR] COMMAND`. Results go to standard output; progress and warnings go to standard error. The exit
+`sensorlake [-C DIR] [-v] COMMAND`. Results go to standard output; progress and warnings go to standard error. The exit
 status is 0 for done, 1 for failed, 2 for wrong usage or settings, and 3 for done with a file quarantined.
+`-v` tells what is read, committed and retried; in Python, the logger `sensorlake` does, at the level INFO.
 `SENSORLAKE_NOW`, an ISO time, sets the clock. `sensorlake --install-completion` sets up completion for your shell.
 
 These options mean the same in several commands:

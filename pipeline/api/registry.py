@@ -11,7 +11,7 @@ from ..model.time import system_clock
 from ..registry import declaration
 from ..registry.audit import audit
 from ..registry.catalog import Catalog
-from ..registry.server import Resolver
+from ..registry.server import LoopbackServer
 from ..store import Store, open_store
 from .project import project_in
 
@@ -75,9 +75,11 @@ class Registry:
         publisher = self._catalog.publisher(name, scale)
         return {"dataset": name, "scale": publisher.scale} | publisher.inventory()
 
-    def server(self, port: int = DEFAULT_PORT) -> Resolver:
-        """An `http.server` on loopback that offers `resolve` at its `url`. Call its `serve_forever`."""
-        return Resolver(self.resolve, port)
+    def server(self, port: int = DEFAULT_PORT) -> LoopbackServer:
+        """A server on loopback that offers `resolve` at its `url`. Call its `serve_forever`."""
+        from ..registry.routes import PATH, resolver
+
+        return LoopbackServer(resolver(self.resolve), port, PATH)
 
 
 def _catalog_of(home: Path, tell: Callable[[str], None]) -> Catalog:

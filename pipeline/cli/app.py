@@ -13,7 +13,7 @@ from ..api import Lake
 from ..ledger.dataset import Progress
 from ..model.errors import SensorlakeError, UsageError
 from ..model.version import VERSION
-from .terminal import warn
+from .terminal import logging_to_terminal, warn
 
 FAILED, WRONG_USAGE, QUARANTINED = 1, 2, 3
 
@@ -35,11 +35,14 @@ def _version(asked: bool) -> None:
 def _options(
     context: typer.Context,
     directory: Annotated[Path, typer.Option("-C", metavar="DIR", help="The folder with sensorlake.yaml.")] = Path(),
+    verbose: Annotated[bool, typer.Option("-v", "--verbose", help="Tell what is read, committed and retried.")] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     context.obj = directory
+    if verbose:
+        context.with_resource(logging_to_terminal())
 
 
 def lake_of(context: typer.Context, progress: Progress | None = None) -> Lake:

@@ -1,6 +1,7 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
 import json
+import logging
 import re
 import sys
 import time
@@ -39,6 +40,25 @@ def say(words: str, style: str = "") -> None:
 
 def warn(words: str, style: str = "yellow") -> None:
     Console(stderr=True, soft_wrap=True, highlight=False).print(text(words, style))
+
+
+class _Log(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(self.format(record), "dim")
+
+
+@contextmanager
+def logging_to_terminal() -> Iterator[None]:
+    """Shows what the logger `sensorlake` is told, which nobody hears otherwise."""
+    logger, handler = logging.getLogger("sensorlake"), _Log()
+    level, handler.formatter = logger.level, logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def say_json(value: Any) -> None:

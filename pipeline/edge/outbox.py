@@ -1,17 +1,20 @@
 """Putting chunks in an inbox: whole or not at all, again after a failure, and no faster than staging takes them."""
 
 import json
-import random
-import time
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+import tenacity
 
 from ..model.errors import SensorlakeError, StoreError, TakenError
 from ..model.manifests import SUFFIX
 from ..store import Store
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 10.0
+_LOG = logging.getLogger(__name__)
+# From 0.05 s up to 10 s, and uneven, so that devices that failed together don't return together.
+_PAUSE = tenacity.wait_exponential(0.025, max=5) + tenacity.wait_random_exponential(0.025, max=5)
 
 
 class BackpressureError(SensorlakeError):
@@ -33,25 +36,30 @@ class Outbox:
         self._put(key, data)
 
     def _wait_for_room(self) -> None:
-        deadline, attempt = time.monotonic() + self.timeout, 0
-        while self.backpressure() >= 1:
-            if (left := deadline - time.monotonic()) <= 0:
-                raise BackpressureError(
-                    f"Staging has been full for {self.timeout:g} s, so nothing more was put in {self.store.uri('')}. "
-                    "The samples are kept: see that the lake is running, then call `flush`."
-                )
-            time.sleep(min(left, _pause(attempt)))
-            attempt += 1
+        is_full = tenacity.Retrying(
+            retry=tenacity.retry_if_result(bool),
+            wait=lambda tries: max(0, min(_PAUSE(tries), self.timeout - (tries.seconds_since_start or 0))),
+            stop=tenacity.stop_after_delay(self.timeout),
+            retry_error_callback=lambda _: True,
+        )
+        if is_full(lambda: self.backpressure() >= 1):
+            raise BackpressureError(
+                f"Staging has been full for {self.timeout:g} s, so nothing more was put in {self.store.uri('')}. "
+                "The samples are kept: see that the lake is running, then call `flush`."
+            )
 
     def _put(self, key: str, data: bytes) -> None:
-        for attempt in range(self.retries + 1):
-            try:
-                return self._put_once(key, data)
-            except StoreError as error:
-                if attempt == self.retries:
-                    raise StoreError(f"{error} The samples are kept, and `flush` tries again.") from error
-                time.sleep(_pause(attempt))
-        return None
+        patiently = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(StoreError),
+            wait=_PAUSE,
+            stop=tenacity.stop_after_attempt(self.retries + 1),
+            before_sleep=lambda _: _LOG.info("Retrying %s: the store failed", self.store.uri(key)),
+            reraise=True,
+        )
+        try:
+            patiently(self._put_once, key, data)
+        except StoreError as error:
+            raise StoreError(f"{error} The samples are kept, and `flush` tries again.") from error
 
     def _put_once(self, key: str, data: bytes) -> None:
         try:
@@ -60,8 +68,3 @@ class Outbox:
             # The name holds the chunk's hash, so this is an earlier try, or a copy that was damaged since.
             if self.store.read(key) != data:
                 self.store.replace(key, data)
-
-
-def _pause(attempt: int) -> float:
-    """Longer each time, and uneven, so that devices that failed together don't return together."""
-    return random.uniform(0.5, 1) * min(_FIRST_PAUSE * 2.0 ** min(attempt, 20), _LONGEST_PAUSE)

@@ -1,5 +1,6 @@
 """A dataset that is open for work."""
 
+import logging
 import random
 import time
 from collections.abc import Callable
@@ -9,12 +10,13 @@ from typing import TypeVar
 from ..model.errors import ConflictError
 from ..model.time import Clock, system_clock
 from ..settings import DatasetSettings
-from ..store import Store
+from ..store import OverlayStore, Store
 from ..store.inbox import Inbox
 from . import Change, Ledger, Snapshot
 from .tracing import span
 
 _T = TypeVar("_T")
+_LOG = logging.getLogger(__name__)
 _ATTEMPTS = 40
 # The interpreter with its libraries, before any data.
 _OVERHEAD = 400 * 2**20
@@ -88,6 +90,7 @@ class Dataset:
                 result = decide(snapshot, change)
                 if not change or self._commit(snapshot, change, still_holds):
                     return result
+                _LOG.info("Retrying %s in %s: another writer committed first", kind, self.name)
                 time.sleep(random.uniform(0, min(0.02 * 2**attempt, 1.0)))
         raise ConflictError(f"{self.name}: other writers kept committing first. Nothing is lost; run again.")
 
@@ -95,7 +98,9 @@ class Dataset:
         parent = snapshot
         while True:
             try:
-                self.ledger.commit(parent, change, self.clock)
+                number = self.ledger.commit(parent, change, self.clock).number
+                verb = "Rehearsed" if isinstance(self.store, OverlayStore) else "Committed"
+                _LOG.info("%s %s in %s as commit %d", verb, change.kind, self.name, number)
                 return True
             except ConflictError:
                 head = self.head()

@@ -122,22 +122,14 @@ def _open(url: str, base: Path) -> Any:
     parts = urlsplit(url)
     if parts.scheme == "file":
         return open(base / web.url2pathname(parts.path), "rb")
-    # Only these handlers, so that a redirect can't lead to a local file or another protocol.
-    opener = web.OpenerDirector()
-    for handler in (
-        web.ProxyHandler({} if parts.hostname in _LOOPBACK else None),
-        web.HTTPHandler(),
-        web.HTTPSHandler(),
-        _Redirects(),
-        web.HTTPDefaultErrorHandler(),
-        web.HTTPErrorProcessor(),
-    ):
-        opener.add_handler(handler)
+    opener = web.build_opener(web.ProxyHandler({} if parts.hostname in _LOOPBACK else None), _Redirects)
     request = web.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]"), headers={"User-Agent": f"sensorlake/{VERSION}"})
     return opener.open(request, timeout=_TIMEOUT_SECONDS)
 
 
 class _Redirects(web.HTTPRedirectHandler):
+    """A redirect can't lead to a local file, another protocol, or from https to http."""
+
     def redirect_request(self, req: web.Request, fp: Any, code: int, msg: str, headers: Any, newurl: str) -> Any:
         if urlsplit(newurl).scheme not in {"https", req.type}:
             raise HTTPError(req.full_url, code, f"{msg}, to {newurl}, which is less safe", headers, fp)

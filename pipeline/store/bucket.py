@@ -1,7 +1,7 @@
 """Requests to one S3 bucket. The lake and the inbox share them, and the wording of their failures."""
 
+import logging
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ from ..model.time import micros
 from .base import Entry
 
 SCHEME = "s3://"
+_LOG = logging.getLogger(__name__)
 _PAUSES = (0.05, 0.2, 1, 3)
+# A 409 says only that another write to this key is under way. Asking again tells who won.
+_CONFLICTS = ("ConditionalRequestConflict", "OperationAborted")
 _KEYS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and run again."
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or mend its name in sensorlake.yaml.",
@@ -74,17 +77,18 @@ class Bucket:
 
     def put(self, key: str, data: bytes, *, only_if_free: bool, acl: str | None = None) -> None:
         """One request whatever the size, since a write in parts may lose its condition."""
+        import tenacity
+
         options = ({"IfNoneMatch": "*"} if only_if_free else {}) | ({"ACL": acl} if acl else {})
+        patiently = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: _code(error) in _CONFLICTS),
+            wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _PAUSES)),
+            stop=tenacity.stop_after_attempt(len(_PAUSES) + 1),
+            before_sleep=lambda _: _LOG.info("Retrying %s: another write to it is under way", self.url(key)),
+            reraise=True,
+        )
         with self._failures(key, "written"):
-            for pause in (*_PAUSES, None):
-                try:
-                    self._call("put_object", Key=key, Body=data, **options)
-                    return
-                except OSError as error:
-                    # A 409 says only that another write to this key is under way. Asking again tells who won.
-                    if pause is None or _code(error) not in ("ConditionalRequestConflict", "OperationAborted"):
-                        raise
-                    time.sleep(pause)
+            patiently(self._call, "put_object", Key=key, Body=data, **options)
 
     def upload(self, key: str, path: Path, acl: str | None = None) -> None:
         """In parts if the file is large. It shows only once it is whole."""

@@ -1,5 +1,6 @@
 """The loggers' files. They are listed and read, and never moved, changed or deleted."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,8 @@ from typing import BinaryIO
 from .base import LAKE_FOLDERS, Entry
 from .bucket import SCHEME, locate
 from .remote_inbox import RemoteInbox
+
+_LOG = logging.getLogger(__name__)
 
 
 class Inbox:
@@ -36,6 +39,7 @@ class Inbox:
         return Entry(key, status.st_size, status.st_mtime_ns)
 
     def open(self, key: str) -> BinaryIO:
+        _LOG.info("Reading %s", key)
         return self._remote.open(key) if key.startswith(SCHEME) else open(self._base / key, "rb")
 
     def _list(self, glob: str, fixed: str, depth: int, wanted: re.Pattern[str]) -> Iterator[Entry]:

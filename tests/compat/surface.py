@@ -11,6 +11,7 @@ from pathlib import Path
 
 import typer.main
 
+import results
 import sensorlake
 import sensorlake.assets
 import sensorlake.resources
@@ -18,6 +19,7 @@ from sensorlake.cli import app
 from sensorlake.exports.schema import settings_schema
 from sensorlake.query.catalog import TABLES
 from sensorlake.registry.declaration import Declaration
+from sensorlake.registry.routes import resolver
 from sites import Site
 
 FILE = Path(__file__).with_suffix(".txt")
@@ -39,6 +41,8 @@ def current():
             *_keys("sensorlake.yaml", settings_schema()),
             *_keys("registry.yaml", Declaration.model_json_schema()),
             *_tables(),
+            *((f"route {route.path}", sorted(route.methods)) for route in resolver(None).routes),
+            *results.shapes().items(),
         ]
     )
 

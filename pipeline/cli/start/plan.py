@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ... import edge
 from ..terminal import say, say_json
+
+if TYPE_CHECKING:
+    from ...edge import Plan
 
 commands = typer.Typer()
 
@@ -36,6 +38,8 @@ def plan(
     format: Annotated[Literal["text", "json"], typer.Option(help="For people, or for programs.")] = "text",
 ) -> None:
     """Size a feed from its figures or a sample file: chunks, compression, daily volume, files and the link's load."""
+    from ... import edge
+
     found = edge.plan(
         file or sample,
         channels=channels,
@@ -57,7 +61,7 @@ def plan(
         say(advice, "bold")
 
 
-def _lines(found: edge.Plan) -> Iterator[tuple[str, str]]:
+def _lines(found: "Plan") -> Iterator[tuple[str, str]]:
     yield "Feed", f"{found.devices:,} x {found.channels:,} channels of {found.bits} bits at {found.rate:g} Hz"
     yield (
         "Chunk size",

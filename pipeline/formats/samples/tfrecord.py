@@ -6,10 +6,11 @@ go with it, as the integer `<name>/float64`. The first record has the columns' t
 
 import json
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+import google_crc32c
 import numpy as np
 import polars as pl
 
@@ -39,9 +40,7 @@ def write(rows: pl.DataFrame) -> bytes:
             schema = json.dumps({name: str(dtype) for name, dtype in rows.schema.items()})
             cells[_SCHEMA].bytes_list.value.append(schema.encode())
         records.append(example.SerializeToString(deterministic=True))
-    lengths = [struct.pack("<Q", len(record)) for record in records]
-    framed = zip(lengths, _checksums(lengths), records, _checksums(records), strict=True)
-    return b"".join(part for parts in framed for part in parts)
+    return b"".join(part + _checksum(part) for record in records for part in (struct.pack("<Q", len(record)), record))
 
 
 def read(data: bytes) -> pl.DataFrame:
@@ -57,7 +56,7 @@ def read(data: bytes) -> pl.DataFrame:
 
 
 def is_tfrecord(data: bytes) -> bool:
-    return len(data) >= 16 and _checksums([data[:8]]) == [data[8:12]]
+    return len(data) >= 16 and _checksum(data[:8]) == data[8:12]
 
 
 def _features(column: pl.Series) -> Iterator[tuple[str, str, list[Any]]]:
@@ -94,34 +93,22 @@ def _column(name: str, dtype: pl.DataType, rows: list[dict[str, Any]]) -> pl.Ser
 
 
 def _records(data: bytes) -> list[bytes]:
-    checked, stated, at = list[bytes](), list[bytes](), 0
+    records, at = list[bytes](), 0
     while at < len(data):
-        end = at + 12 + int.from_bytes(data[at : at + 8], "little")
+        end = at + 12 + int.from_bytes(length := data[at : at + 8], "little")
         if end + 4 > len(data):
-            raise UnreadableError(f"record {len(checked) // 2 + 1} is cut short.")
-        checked += [data[at : at + 8], data[at + 12 : end]]
-        stated += [data[at + 8 : at + 12], data[end : end + 4]]
+            raise UnreadableError(f"record {len(records) + 1} is cut short.")
+        records.append(data[at + 12 : end])
+        if (_checksum(length), _checksum(records[-1])) != (data[at + 8 : at + 12], data[end : end + 4]):
+            raise UnreadableError(f"record {len(records)} doesn't match its checksum.")
         at = end + 4
-    for number, (found, wanted) in enumerate(zip(_checksums(checked), stated, strict=True)):
-        if found != wanted:
-            raise UnreadableError(f"record {number // 2 + 1} doesn't match its checksum.")
-    return checked[1::2]
+    return records
 
 
-def _checksums(records: Sequence[bytes]) -> list[bytes]:
-    """The masked CRC-32C of each record. All take their next byte together."""
-    table = np.arange(256, dtype=np.uint32)
-    for _ in range(8):
-        table = (table >> 1) ^ ((table & 1) * np.uint32(0x82F63B78))
-    joined, lengths = np.frombuffer(b"".join(records), np.uint8), np.array([len(each) for each in records], np.int64)
-    starts, crc = np.cumsum(lengths) - lengths, np.full(len(records), 0xFFFFFFFF, np.uint32)
-    going = np.arange(len(records))
-    for step in range(lengths.max(initial=0)):
-        going = going[lengths[going] > step]
-        crc[going] = table[(crc[going] ^ joined[starts[going] + step]) & 0xFF] ^ (crc[going] >> 8)
-    crc = ~crc
-    masked = (((crc >> 15) | (crc << 17)) + np.uint32(0xA282EAD8)).astype("<u4").tobytes()
-    return [masked[at : at + 4] for at in range(0, len(masked), 4)]
+def _checksum(data: bytes) -> bytes:
+    """CRC-32C, masked as TensorFlow does."""
+    crc = google_crc32c.value(data)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
 @cache
