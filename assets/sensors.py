@@ -10,6 +10,7 @@ import dagster as dg
 from sensorlake.ingest import closing
 from sensorlake.ingest.listing import listing, waiting
 from sensorlake.ingest.revisions.reread import due_retries
+from sensorlake.ledger import marks
 from sensorlake.ledger.dataset import Dataset
 from sensorlake.model.ids import sha256
 from sensorlake.model.time import overlap, runs
@@ -89,9 +90,10 @@ def _arrivals(dataset: Dataset) -> str | None:
     if not is_in_force(snapshot, settings):
         return f"settings {sha256(settings.model_dump_json().encode())[:16]}"
     files = [listed.entry for listed in waiting(snapshot, listing(dataset.inbox, snapshot.settings))]
-    if files or snapshot.mark("ingesting") or due_retries(snapshot, dataset.clock()).height:
+    is_unfinished = snapshot.mark(marks.INGESTING) is not None
+    if files or is_unfinished or due_retries(snapshot, dataset.clock()).height:
         # An ingest that backpressure cut short leaves the same listing, at a later commit.
-        unfinished = f" at commit {snapshot.number}" if snapshot.mark("ingesting") else ""
+        unfinished = f" at commit {snapshot.number}" if is_unfinished else ""
         return f"{len(files)} files {sha256(repr(files).encode())[:16]}{unfinished}"
     return None
 

@@ -9,7 +9,7 @@ from ..ingest.revisions.decide import decide
 from ..ingest.revisions.reread import reread
 from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
@@ -164,7 +164,7 @@ def _result(dataset: Dataset, ran: Ran) -> RunResult:
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
     warnings += [f"{each.text} {each.command}" for each in new_doubts(dataset.head(), ran.since)]
     warnings += [taken.overflow] if taken.overflow else []
-    if not taken.n_listed and not dataset.head().mark("delivery"):
+    if not taken.n_listed and not dataset.head().mark(marks.DELIVERY):
         warnings.append(f"No file matches {some([source.path for source in dataset.settings.sources])}.")
     return RunResult(
         dataset=dataset.name,

@@ -8,7 +8,7 @@ from ..features import counters
 from ..features.aggregates import aggregate
 from ..features.network import network
 from ..features.pooling import pooled, slice_hours
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..model.runs import begins
 from ..model.time import HOUR_US, TICK, micros
 from ..rules import states as rule
@@ -18,7 +18,7 @@ from ..rules.periods import each_hour
 from ..rules.usable import used
 from ..settings.dependencies import probes_of
 from ..tables import devices, objects, staleness
-from ..tables.catalog import DERIVED, STRAYS
+from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
 
 _CADENCES = pl.Schema({"sid": pl.String, "since": pl.Int64, "cadence": pl.Int64})
@@ -63,7 +63,7 @@ def _in_slices(
 def _readings(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:
     """The periods' readings and their neighbours, with each counter's steps. Only counters are read far back."""
     settings, own = snapshot.settings, range(periods["hour"][0], periods["hour_end"][-1])
-    margin = int(bool(snapshot.mark(STRAYS)))
+    margin = int(bool(snapshot.mark(marks.STRAYS)))
     rows = _refined(snapshot, range(own.start - margin, own.stop + margin), sids, list(settings.channels))
     if names := [name for name, channel in settings.channels.items() if channel.kind == "counter"]:
         (hours,) = staleness.input_hours(snapshot, table, own)

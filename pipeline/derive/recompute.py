@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ..features.slots import strays
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.time import ALWAYS
 from ..rules.fold import in_order
 from ..rules.periods import each_hour
 from ..tables import objects, staleness
-from ..tables.catalog import DERIVED, STRAYS
+from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
 from ..tables.raw import window_sizes
@@ -65,9 +65,9 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
     def still_holds(decided_from: Snapshot, head: Snapshot) -> bool:
         # Newer inputs only make the result stale again. What counts is that nobody else wrote these periods.
         others = (head.log(each, reached[0], after=decided_from.number) for each in ("objects", "derivations"))
-        is_same = head.settings_record == decided_from.settings_record and head.mark("expired") == decided_from.mark(
-            "expired"
-        )
+        is_same = head.settings_record == decided_from.settings_record and head.mark(
+            marks.EXPIRED
+        ) == decided_from.mark(marks.EXPIRED)
         return is_same and not any(name in records["table"] for records in others)
 
     while True:
@@ -151,8 +151,8 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
         changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
-        if table.name == "refined" and not snapshot.mark(STRAYS) and _has_strays(snapshot, rows):
-            change.mark(STRAYS, True)
+        if table.name == "refined" and not snapshot.mark(marks.STRAYS) and _has_strays(snapshot, rows):
+            change.mark(marks.STRAYS, True)
         sizes.append(rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64)))
         del rows
 

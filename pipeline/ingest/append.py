@@ -16,7 +16,7 @@ from ..tables.expiry import EXPIRED_REASON, frozen_before
 from ..tables.raw import as_stored
 from ..tables.writer import Packer
 from .conflicts import record_conflicts
-from .staging import Delivery
+from .receipts import Delivery, count_roles
 from .window_versions import record_additions, record_amendments
 
 
@@ -46,16 +46,14 @@ def append(
         stored, held.filter(is_expired) if waiver else held, arriving, list(settings.read_channels)
     )
 
-    is_theirs = pl.col("_delivery") >= min(delivery["delivery"] for delivery in deliveries)
+    is_theirs = pl.col("_delivery") >= min(delivery.delivery for delivery in deliveries)
     owner = pl.when("_held").then("_owner").when(closed & (ROLE != Role.DUPLICATE)).then("_delivery")
     rows = _where(admitted, is_theirs).with_columns(_owner=owner)
-    counts = {row.pop("_delivery"): row for row in rows.group_by("_delivery").agg(COUNTS).iter_rows(named=True)}
-    for delivery in deliveries:
-        delivery |= counts.get(delivery["delivery"], {})
+    count_roles(deliveries, rows.group_by("_delivery").agg(COUNTS))
     change.add("deliveries", deliveries)
 
     if (rows["_role"] != Role.NEW).any():
-        record_conflicts(base.preview(change), change, admitted, [delivery["delivery"] for delivery in deliveries])
+        record_conflicts(base.preview(change), change, admitted, [delivery.delivery for delivery in deliveries])
     record_amendments(base, change, _amendments(rows, is_late, is_expired, waiver))
 
     entering, packer = _where(rows, lateness.is_effective()), Packer(base, change)

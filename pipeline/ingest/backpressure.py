@@ -17,7 +17,8 @@ from ..model.errors import UsageError
 from ..settings.objectives import Amount, Staging
 from ..store.inbox import glob_pattern
 from ..tables.overflow import Backlog, outstanding
-from .listing import Listed, Taken, listing, taken_files, waiting
+from .listing import Listed, listing, taken_files, waiting
+from .receipts import Taken, Unfinished
 
 # Under a rate limit a batch holds what this many seconds allow.
 _BURST = 2
@@ -34,7 +35,7 @@ def backlog(dataset: Dataset) -> Backlog:
 def new_bytes(snapshot: Snapshot, files: Sequence[Listed]) -> list[int]:
     """How much each file would deliver, as far as its size tells."""
     taken = taken_files(snapshot)
-    offsets = (taken.get(listed.key, {}).get("offset") or 0 for listed in files)
+    offsets = (taken.get(listed.key, Taken()).offset or 0 for listed in files)
     return [f.entry.size - (at if at < f.entry.size else 0) for f, at in zip(files, offsets, strict=True)]
 
 
@@ -51,12 +52,9 @@ class Gate:
         if staging.room is None or not staging.overflow.startswith("drop"):
             return []
         # What a person has readmitted stays, and so does a file that is partly taken.
-        aside, taken = _aside(snapshot), taken_files(snapshot)
-        queue = [
-            listed
-            for listed in queue
-            if aside.get(listed.key, {}).get("status") != "readmitted" and taken.get(listed.key, {}).get("size") != -1
-        ]
+        staying = _aside(snapshot, "readmitted").keys()
+        partly = {key for key, taken in taken_files(snapshot).items() if taken.size == Unfinished.PARTLY_TAKEN}
+        queue = [listed for listed in queue if listed.key not in staying and listed.key not in partly]
         queue = queue[::-1] if staging.overflow == "drop_oldest" else queue
         dropped = queue[len(_fitting(snapshot, queue, staging.room)) :]
         _record(change, dropped, "dropped", staging, seen)
@@ -69,7 +67,7 @@ class Gate:
             queue = _fitting(snapshot, queue, room)
         if rate := staging.per_second:
             queue = _fitting(snapshot, queue, rate._replace(n=rate.n * _BURST))
-        since = {key: row["seen_ts"] for key, row in _aside(snapshot).items() if row["status"] == "spilled"}
+        since = _aside(snapshot, "spilled")
         if not since or not queue:
             return queue, seen
         first = since.get(queue[0].key, seen)
@@ -84,9 +82,8 @@ class Gate:
             return []
         if staging.room.of(len(self._files | batch.keys()), self._n_bytes + sum(batch.values())) < staging.room.n:
             return []
-        aside = _aside(snapshot)
-        new = [listed for listed in rest if aside.get(listed.key, {}).get("status") != "spilled"]
-        _record(change, new, "spilled", staging, seen)
+        spilled = _aside(snapshot, "spilled")
+        _record(change, [listed for listed in rest if listed.key not in spilled], "spilled", staging, seen)
         return rest
 
     def passed(self, batch: dict[tuple[str, str], int]) -> None:
@@ -124,10 +121,10 @@ def readmit(dataset: Dataset, glob: str | None, by: str, reason: str) -> list[st
     return dataset.transact("readmit", decide, by, reason)
 
 
-def _aside(snapshot: Snapshot) -> dict[tuple[str, str], Taken]:
-    return snapshot.remember(
-        "aside", lambda: {(row["path"], row["table"]): row for row in outstanding(snapshot).iter_rows(named=True)}
-    )
+def _aside(snapshot: Snapshot, status: str) -> dict[tuple[str, str], datetime]:
+    """The files that wait with this status, and when each was seen."""
+    files = outstanding(snapshot).filter(status=status)
+    return {(path, table): seen for path, table, seen in files["path", "table", "seen_ts"].iter_rows()}
 
 
 def _fitting(snapshot: Snapshot, files: list[Listed], room: Amount) -> list[Listed]:

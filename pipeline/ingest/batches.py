@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.ids import DELIVERY
 from .append import Waiver
@@ -46,13 +46,13 @@ class Ingested:
     def add(self, item: Item) -> None:
         if item.delivery is None:
             return
-        if item.delivery["status"] == "quarantined":
-            self.quarantined[DELIVERY.spell(item.delivery["delivery"])] = item.delivery["error"]
-        elif item.delivery["status"] == "ingested":
+        if item.delivery.status == "quarantined":
+            self.quarantined[DELIVERY.spell(item.delivery.delivery)] = item.delivery.error or ""
+        elif item.delivery.status == "ingested":
             self.n_deliveries += 1
-            self.counts.update({name: item.delivery[name] for name in _COUNTS})
+            self.counts.update({name: getattr(item.delivery, name) for name in _COUNTS})
         for warning in warnings_of(item):
-            self.warnings.setdefault(warning, []).append(item.delivery["path"])
+            self.warnings.setdefault(warning, []).append(item.delivery.path)
 
 
 @dataclass
@@ -107,7 +107,7 @@ class _Ingest:
         return [f for f in todo if self._has_waited or f.entry.key not in self._unsettled]
 
     def _batch(self, snapshot: Snapshot, change: Change) -> _Batch:
-        unfinished = snapshot.mark("ingesting")
+        unfinished = snapshot.mark(marks.INGESTING)
         if snapshot.settings != self._settings or (
             unfinished and unfinished["listed_at"] >= self._listed_at and unfinished != self._mark()
         ):
@@ -126,12 +126,12 @@ class _Ingest:
         untouched = [f for f in left if f.key not in begun and f.entry.key not in self._unsettled]
         spilled = self._gate.spill(snapshot, change, _delivered(intake.items), untouched, self._seen)
         if change and left and not unfinished:
-            change.mark("ingesting", self._mark())
+            change.mark(marks.INGESTING, self._mark())
         elif unfinished and not left:
-            change.mark("ingesting", None)
+            change.mark(marks.INGESTING, None)
         return _Batch(intake.items, vanished, len(dropped), len(spilled), len(left))
 
-    def _mark(self) -> dict[str, int]:
+    def _mark(self) -> marks.Listing:
         return {"listed_at": self._listed_at, "n_files": len(self._files)}
 
     def _is_over(self, item: Item) -> bool:
@@ -174,4 +174,4 @@ class _Ingest:
 
 
 def _delivered(items: list[Item]) -> dict[tuple[str, str], int]:
-    return {item.listed.key: item.delivery["size"] for item in items if item.delivery}
+    return {item.listed.key: item.delivery.size for item in items if item.delivery}

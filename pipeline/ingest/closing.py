@@ -4,7 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.time import hour_of
 from ..model.version import VERSION
@@ -15,7 +15,7 @@ from ..tables.catalog import wanted
 
 def due(snapshot: Snapshot, now: datetime) -> list[range]:
     """The windows that can close now. None can before the first stored reading, or amid an ingest."""
-    if not snapshot.mark("stored") or snapshot.mark("ingesting"):
+    if not snapshot.mark(marks.STORED) or snapshot.mark(marks.INGESTING):
         return []
     hours, closed = snapshot.settings.hours, snapshot.closed
     stop = min(hours.stop, hour_of(now - snapshot.settings.close_after))
@@ -41,7 +41,7 @@ def close(dataset: Dataset) -> int:
         if spans:
             _settle_idle_tables(snapshot, change)
             ends = [span for span in (*spans, snapshot.closed) if span]
-            change.mark("closed", (min(span.start for span in ends), max(span.stop for span in ends)))
+            change.mark(marks.CLOSED, (min(span.start for span in ends), max(span.stop for span in ends)))
         return sum(map(len, spans))
 
     return dataset.transact("close", decide)
@@ -50,7 +50,7 @@ def close(dataset: Dataset) -> int:
 def _settle_idle_tables(snapshot: Snapshot, change: Change) -> None:
     """A table that is seldom computed would otherwise look through all that has happened since, on every run."""
     for table in wanted(snapshot.settings):
-        *_, closed_then = snapshot.mark(f"settled:{table.name}", (snapshot.closed.start,))
+        *_, closed_then = staleness.last_settled(snapshot, table)
         is_idle = table.grain == "day" or closed_then < snapshot.closed.stop
         if snapshot.closed and is_idle and staleness.directly_stale(snapshot, table).is_empty():
             staleness.settle(snapshot, change, table)

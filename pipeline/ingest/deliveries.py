@@ -5,11 +5,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.ids import sha256
 from ..model.time import EPOCH, TICK
@@ -18,13 +17,10 @@ from ..rules.fold import stacked
 from ..tables.expiry import frozen_before
 from . import chunks, originals, staging
 from .append import Waiver, append
-from .listing import Listed, Taken, reading_digest, taken_files
+from .listing import Listed, reading_digest, taken_files
 from .pieces import Cut, cut
+from .receipts import Delivery, Extent, Taken, Unfinished
 from .revisions.retract import take_back
-from .staging import Delivery
-
-# Sizes on record that no file has, so that it counts as waiting although it hasn't changed.
-_PARTLY_TAKEN, _UNOPENED = -1, -2
 
 
 @dataclass
@@ -35,7 +31,7 @@ class Item:
     taken: Taken
     cut: Cut
     report: Report = field(default_factory=Report)
-    extent: dict[str, Any] = field(default_factory=dict)
+    extent: Extent | None = None
     delivery: Delivery | None = None
 
     @property
@@ -48,7 +44,7 @@ class Intake:
 
     def __init__(self, dataset: Dataset, snapshot: Snapshot, change: Change, waiver: Waiver | None) -> None:
         self._dataset, self._snapshot, self._change, self._waiver = dataset, snapshot, change, waiver
-        self._tables: dict[str, str] = snapshot.mark("tables", {})
+        self._tables = snapshot.mark(marks.TABLES)
         self._banned = dict(snapshot.table("banned").select("content", "delivery").iter_rows())
         self.items: list[Item] = []
 
@@ -57,8 +53,8 @@ class Intake:
         room, taken, vanished = self._dataset.bytes_per_batch, taken_files(self._snapshot), []
         limit = room
         for listed in files:
-            record = taken.get(listed.key, {})
-            if self.items and listed.entry.size - (record.get("offset") or 0) > room:
+            record = taken.get(listed.key, Taken())
+            if self.items and listed.entry.size - (record.offset or 0) > room:
                 break
             try:
                 item = Item(listed, record, self._cut(listed, record, limit, waited_for))
@@ -66,11 +62,11 @@ class Intake:
                 vanished.append(listed)
                 continue
             except OSError as error:
-                if record.get("size") == _UNOPENED:
+                if record.size == Unfinished.UNOPENED:
                     vanished.append(listed)
                     continue
                 problem = f"{listed.entry.key}: can't be opened: {error.strerror or error}. Mend that, then run again."
-                nothing = Cut(replace(listed.entry, size=_UNOPENED), Piece(listed.entry.key, b""), 0, 0, "")
+                nothing = Cut(replace(listed.entry, size=Unfinished.UNOPENED), Piece(listed.entry.key, b""), 0, 0, "")
                 item = Item(listed, record, nothing, Report(error=problem))
             self.items.append(item)
             room -= chunks.weight(item.cut.piece.data) if item.cut.piece else 0
@@ -100,7 +96,7 @@ class Intake:
             change.add("files", [_file_record(item, digest) for item in self.items])
 
     def _take_back_outgrown(self) -> None:
-        if outgrown := [item.taken["provisional"] for item in self.items if item.cut.outgrown]:
+        if outgrown := [item.taken.provisional or 0 for item in self.items if item.cut.outgrown]:
             lines = self._snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
             lines = lines.filter((pl.col("hour") >= frozen_before(self._snapshot)).fill_null(True))
             take_back(self._dataset, self._snapshot, self._change, lines, None, "the file's last line was not finished")
@@ -113,7 +109,7 @@ class Intake:
         reading = staging.read(snapshot, self._change.now, pieces, source, self._dataset.working_memory)
         extents = staging.extents(reading, snapshot.settings)
         for at, (item, piece, report) in enumerate(zip(items, pieces, reading.reports, strict=True)):
-            item.report, item.extent = report, extents.get(at, {})
+            item.report, item.extent = report, extents.get(at)
             chunks.verify(self._dataset.inbox, snapshot, source, item.listed.manifest, piece, report)
         return reading, items
 
@@ -127,8 +123,8 @@ class Intake:
         settle = self._snapshot.settings.sources[listed.source].settle.total_seconds()
         is_same = waited_for.get(entry.key) == (entry.size, entry.mtime_ns)
         settled = is_same or time.time() - entry.mtime_ns / 1e9 >= settle
-        number = taken.get("provisional")
-        provisional = self._snapshot.table("deliveries", [number]).row(0, named=True) if number else None
+        number = taken.provisional
+        provisional = Delivery.each(self._snapshot.table("deliveries", [number]))[0] if number else None
         return cut(
             self._dataset.inbox,
             entry,
@@ -136,13 +132,13 @@ class Intake:
             provisional,
             limit,
             settled=settled,
-            header_only=is_same and not taken.get("offset"),
+            header_only=is_same and not taken.offset,
         )
 
     def _deliver(self, frames: list[bytes], seen: datetime) -> list[Delivery]:
         """Gives a delivery to each item with data lines or an error, in the order of their rank."""
         snapshot, change, known_tables = self._snapshot, self._change, len(self._tables)
-        last, deliveries, kept = snapshot.mark("delivery", 0), list[Delivery](), []
+        last, deliveries, kept = snapshot.mark(marks.DELIVERY), list[Delivery](), []
         for item, frame in zip(self.items, frames, strict=True):
             piece, report, extent = item.cut.piece, item.report, item.extent
             report.error = report.error or self._second_table(item)
@@ -151,31 +147,31 @@ class Intake:
             digest = (
                 sha256(piece.data) if piece.head or item.cut.is_provisional or report.error else item.cut.prefix_sha256
             )
-            item.delivery = staging.described(report, {} if report.error else extent, digest) | {
-                "delivery": last + len(deliveries) + 1,
-                "path": piece.path,
-                "sha256": digest,
-                "read": 1,
-                "received_ts": change.now,
-                "seen_ts": seen,
-                "modified_ts": EPOCH + item.cut.entry.mtime_ns // 1000 * TICK,
-                "offset": item.cut.start,
-                "size": len(piece.data) - piece.head,
-                "head": piece.head,
-                "first_line": piece.first_line,
-                "memo": piece.memo,
-                "settings": snapshot.settings_record["commit"],
-                "source": item.listed.source,
-            }
-            if staging.content_key(item.delivery) in self._banned:
-                item.delivery |= {"status": "retracted", "reason": "the same bytes were retracted before"}
+            arrived = Delivery(
+                delivery=last + len(deliveries) + 1,
+                path=piece.path,
+                sha256=digest,
+                received_ts=change.now,
+                seen_ts=seen,
+                modified_ts=EPOCH + item.cut.entry.mtime_ns // 1000 * TICK,
+                offset=item.cut.start,
+                size=len(piece.data) - piece.head,
+                head=piece.head,
+                first_line=piece.first_line,
+                memo=piece.memo,
+                settings=snapshot.settings_record["commit"],
+                source=item.listed.source,
+            )
+            item.delivery = staging.as_read(arrived, report, extent if extent and not report.error else Extent())
+            if item.delivery.content_key in self._banned:
+                item.delivery.status, item.delivery.reason = "retracted", "the same bytes were retracted before"
             deliveries.append(item.delivery)
             kept.append(frame)
         if deliveries:
             originals.keep_bytes(snapshot, change, deliveries, kept)
-            change.mark("delivery", last + len(deliveries))
+            change.mark(marks.DELIVERY, last + len(deliveries))
         if len(self._tables) > known_tables:
-            change.mark("tables", self._tables)
+            change.mark(marks.TABLES, self._tables)
         return deliveries
 
     def _second_table(self, item: Item) -> str | None:
@@ -183,7 +179,7 @@ class Intake:
         table = item.report.meta.get("table")
         if not table or item.listed.key[1] or item.report.foreign:
             return None
-        for sid in item.extent.get("sids", ()):
+        for sid in json.loads(item.extent.sids) if item.extent else ():
             if (first := self._tables.setdefault(sid, table)) != table:
                 return (
                     f"{item.cut.entry.key}: this is table {table} of {sid}, whose table {first} is read here already. "
@@ -197,42 +193,48 @@ class Intake:
         taken, tables = taken_files(self._snapshot), {source.table or "" for source in self._snapshot.settings.sources}
         # Once a source names its table, its files are listed under that name, and no longer under none.
         records = [item.taken for item in self.items]
-        records += [] if "" in tables else [taken.get((item.cut.entry.key, ""), {}) for item in self.items]
-        if tried := [number for record in records if (number := record.get("quarantined"))]:
+        records += [] if "" in tables else [taken.get((item.cut.entry.key, ""), Taken()) for item in self.items]
+        if tried := [number for record in records if (number := record.quarantined)]:
             before = self._snapshot.table("deliveries", tried).filter(pl.col("status") == "quarantined")
             self._change.add("deliveries", before.with_columns(status=pl.lit("superseded")))
 
 
 def _ingested(items: list[Item]) -> dict[int, Delivery]:
-    return {
-        at: item.delivery for at, item in enumerate(items) if item.delivery and item.delivery["status"] == "ingested"
-    }
+    return {at: item.delivery for at, item in enumerate(items) if item.delivery and item.delivery.status == "ingested"}
 
 
 def _file_record(item: Item, digest: str) -> Taken:
-    piece, report, delivery, entry = item.cut.piece, item.report, item.delivery, item.cut.entry
-    record: Taken = {"path": entry.key, "table": item.listed.key[1], "mtime_ns": entry.mtime_ns}
-    record["size"] = entry.size if item.is_done else _PARTLY_TAKEN
-    if item.cut.start or entry.size == _UNOPENED:
-        record |= {name: item.taken.get(name) for name in ("offset", "prefix_sha256", "head", "lines", "memo")}
-    if entry.size == _UNOPENED:
-        record["provisional"] = item.taken.get("provisional")
+    cut, report, before, number = item.cut, item.report, item.taken, item.delivery.delivery if item.delivery else None
+    is_unopened = cut.entry.size == Unfinished.UNOPENED
+    record = replace(
+        before if cut.start or is_unopened else Taken(),
+        path=cut.entry.key,
+        table=item.listed.key[1],
+        size=int(cut.entry.size if item.is_done else Unfinished.PARTLY_TAKEN),
+        mtime_ns=cut.entry.mtime_ns,
+        provisional=before.provisional if is_unopened else None,
+        tried=None,
+        quarantined=None,
+    )
     if report.error or report.foreign:
-        return record | {"tried": digest + item.listed.seal, "quarantined": delivery and delivery["delivery"]}
-    if piece is None:
-        return record | {"provisional": None if item.cut.outgrown else item.taken.get("provisional")}
-    if item.cut.is_provisional:
-        return record | {"provisional": delivery and delivery["delivery"]}
-    if delivery or item.cut.start or item.cut.is_slice:
-        head = item.taken["head"] if item.cut.start else report.head
-        record |= {"offset": item.cut.end, "prefix_sha256": item.cut.prefix_sha256, "head": head}
-        record |= {"lines": report.last_line, "memo": report.memo}
+        record.tried, record.quarantined = digest + item.listed.seal, number
+    elif cut.piece is None:
+        record.provisional = None if cut.outgrown else before.provisional
+    elif cut.is_provisional:
+        record.provisional = number
+    elif number or cut.start or cut.is_slice:
+        record.offset, record.prefix_sha256 = cut.end, cut.prefix_sha256
+        record.head, record.lines, record.memo = (
+            before.head if cut.start else report.head,
+            report.last_line,
+            report.memo,
+        )
     return record
 
 
 def warnings_of(item: Item) -> list[str]:
     """What a person should hear about a file that went in."""
-    if not item.delivery or item.delivery["status"] != "ingested":
+    if not item.delivery or item.delivery.status != "ingested":
         return []
-    missing = json.loads(item.delivery["missing"])
+    missing = json.loads(item.delivery.missing)
     return [*item.report.warnings, *([f"no column feeds {', '.join(missing)}"] if missing else [])]

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
@@ -13,8 +12,7 @@ from ..settings import DatasetSettings
 from ..store import Entry
 from ..store.inbox import Inbox
 from . import chunks
-
-Taken = dict[str, Any]
+from .receipts import Taken
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +39,8 @@ def listing(inbox: Inbox, settings: DatasetSettings) -> list[Listed]:
 
 def taken_files(snapshot: Snapshot) -> dict[tuple[str, str], Taken]:
     return snapshot.remember(
-        "files", lambda: {(row["path"], row["table"]): row for row in snapshot.table("files").iter_rows(named=True)}
+        "files",
+        lambda: {(row["path"], row["table"]): Taken(**row) for row in snapshot.table("files").iter_rows(named=True)},
     )
 
 
@@ -55,11 +54,11 @@ def waiting(snapshot: Snapshot, files: list[Listed]) -> list[Listed]:
 
     def is_waiting(listed: Listed) -> bool:
         record = taken.get(listed.key)
-        if record is None or (record["size"], record["mtime_ns"]) != (listed.entry.size, listed.entry.mtime_ns):
+        if record is None or (record.size, record.mtime_ns) != (listed.entry.size, listed.entry.mtime_ns):
             return listed.entry.size > 0
-        if record["quarantined"] and record["commit"] < serials_at:
+        if record.quarantined and record.commit < serials_at:
             return True
-        return record["tried"] not in (None, digest + listed.seal)
+        return record.tried not in (None, digest + listed.seal)
 
     found = [listed for listed in files if is_waiting(listed)]
     if found and (dropped := _dropped(snapshot)):

@@ -11,7 +11,7 @@ from ..model.ids import sha256
 from ..model.time import hour_of
 from ..readers import Piece
 from ..tables.writer import Packer
-from .staging import Delivery
+from .receipts import Delivery
 
 
 def compressed(pieces: Sequence[Piece | None]) -> list[bytes]:
@@ -22,31 +22,31 @@ def compressed(pieces: Sequence[Piece | None]) -> list[bytes]:
 
 def keep_bytes(snapshot: Snapshot, change: Change, deliveries: Sequence[Delivery], frames: Sequence[bytes]) -> None:
     """Packs the deliveries' frames into one object, and notes in each delivery where its frame lies."""
-    times = [delivery[edge] for delivery in deliveries for edge in ("t0", "t1") if delivery[edge]]
+    times = [time for delivery in deliveries for time in (delivery.t0, delivery.t1) if time]
     key = Packer(snapshot, change).put_bytes(
         b"".join(frames),
         hour_of(change.now),
-        sids=sorted({sid for delivery in deliveries for sid in json.loads(delivery["sids"])}),
+        sids=sorted({sid for delivery in deliveries for sid in json.loads(delivery.sids)}),
         t0=min(times, default=None),
         t1=max(times, default=None),
         n_records=len(frames),
-        raw_bytes=sum(delivery["head"] + delivery["size"] for delivery in deliveries),
-        idemp_keys=[delivery["idemp_key"] for delivery in deliveries],
-        parents=[delivery["path"] for delivery in deliveries],
+        raw_bytes=sum(delivery.head + delivery.size for delivery in deliveries),
+        idemp_keys=[delivery.idemp_key for delivery in deliveries],
+        parents=[delivery.path for delivery in deliveries],
     )
     offset = 0
     for delivery, frame in zip(deliveries, frames, strict=True):
-        delivery |= {"pack": key, "pack_offset": offset, "pack_length": len(frame)}
+        delivery.pack, delivery.pack_offset, delivery.pack_length = key, offset, len(frame)
         offset += len(frame)
 
 
 def kept_piece(snapshot: Snapshot, delivery: Delivery) -> Piece:
     """A delivery as it was cut from its file."""
-    start = delivery["pack_offset"]
+    start = delivery.pack_offset
     try:
-        data = zstandard.decompress(snapshot.store.read(delivery["pack"], start, start + delivery["pack_length"]))
+        data = zstandard.decompress(snapshot.store.read(delivery.pack, start, start + delivery.pack_length))
     except zstandard.ZstdError:
         data = b""
-    if sha256(data) != delivery["sha256"]:
-        raise DamagedError(f"{snapshot.store.uri(delivery['pack'])} is damaged. Restore it from a backup.")
-    return Piece(delivery["path"], data, delivery["head"], delivery["first_line"], delivery["memo"])
+    if sha256(data) != delivery.sha256:
+        raise DamagedError(f"{snapshot.store.uri(delivery.pack)} is damaged. Restore it from a backup.")
+    return Piece(delivery.path, data, delivery.head, delivery.first_line, delivery.memo)

@@ -2,12 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from ..model.ids import sha256
 from ..readers import Piece, framing
 from ..store import Entry
 from ..store.inbox import Inbox
+from .receipts import Delivery, Taken
 
 _BLOCK = 2**22
 
@@ -35,8 +36,8 @@ class Cut:
 def cut(
     inbox: Inbox,
     entry: Entry,
-    taken: dict[str, Any],
-    provisional: dict[str, Any] | None,
+    taken: Taken,
+    provisional: Delivery | None,
     limit: int,
     *,
     settled: bool,
@@ -49,18 +50,18 @@ def cut(
     """
     with inbox.open(entry.key) as file:
         start, digest = _intact_prefix(file, entry.size, taken)
-        if start and start < entry.size and taken["head"] is None:
+        if start and start < entry.size and taken.head is None:
             start, digest = 0, hashlib.sha256()
         file.seek(0)
         opening = file.read(min(entry.size, 2**16))
         frame = framing(opening)
-        head = _read(file, 0, taken["head"] or 0) if start else b""
+        head = _read(file, 0, taken.head or 0) if start else b""
         body = _read(file, start, entry.size if frame.line_end is None else min(entry.size, start + limit))
         outgrown = False
-        if provisional and provisional["offset"] == start:
-            if sha256(head + body[: provisional["size"]]) != provisional["sha256"]:
-                return cut(inbox, entry, {}, None, limit, settled=settled)
-            if len(body) == provisional["size"]:
+        if provisional and provisional.offset == start:
+            if sha256(head + body[: provisional.size]) != provisional.sha256:
+                return cut(inbox, entry, Taken(), None, limit, settled=settled)
+            if len(body) == provisional.size:
                 return Cut(entry, None, start, start, digest.hexdigest())
             outgrown = True
 
@@ -73,17 +74,17 @@ def cut(
     data = body if is_provisional or length == len(body) else body[:length]
     if length:
         digest.update(data)
-    first_line, memo = (taken["lines"] + 1, taken["memo"]) if start else (1, None)
+    first_line, memo = ((taken.lines or 0) + 1, taken.memo) if start else (1, None)
     piece = Piece(entry.key, head + data, len(head), first_line, memo) if data else None
     return Cut(entry, piece, start, start + length, digest.hexdigest(), is_provisional, outgrown, waits, is_slice)
 
 
-def _intact_prefix(file: BinaryIO, size: int, taken: dict[str, Any]) -> tuple[int, "hashlib._Hash"]:
-    offset, digest = taken.get("offset") or 0, hashlib.sha256()
+def _intact_prefix(file: BinaryIO, size: int, taken: Taken) -> tuple[int, "hashlib._Hash"]:
+    offset, digest = taken.offset or 0, hashlib.sha256()
     if 0 < offset <= size:
         for position in range(0, offset, _BLOCK):
             digest.update(_read(file, position, min(offset, position + _BLOCK)))
-        if digest.hexdigest() == taken["prefix_sha256"]:
+        if digest.hexdigest() == taken.prefix_sha256:
             return offset, digest
     return 0, hashlib.sha256()
 

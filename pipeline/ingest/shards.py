@@ -12,7 +12,7 @@ from functools import partial
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..ledger.prepared import PreparedChange
 from .backpressure import new_bytes
@@ -41,13 +41,13 @@ def plan(dataset: Dataset, max_files: int) -> list[FileShard]:
 
     def decide(snapshot: Snapshot, change: Change) -> list[FileShard]:
         files = waiting(snapshot, listing(dataset.inbox, snapshot.settings))
-        shards, after = [], snapshot.mark("delivery", 0)
+        shards, after = [], snapshot.mark(marks.DELIVERY)
         for group in _groups(files, new_bytes(snapshot, files), max_files, dataset.bytes_per_batch):
             shards.append(FileShard(group, after, snapshot.settings_record["commit"], change.now))
             after += len(group)
         if len(shards) < 2:
             return []
-        change.mark("ingesting", {"listed_at": snapshot.number, "n_files": len(files)})
+        change.mark(marks.INGESTING, marks.Listing(listed_at=snapshot.number, n_files=len(files)))
         return shards
 
     return dataset.transact("ingest", decide)
@@ -65,7 +65,7 @@ def commit(dataset: Dataset, shards: Iterable[tuple[FileShard, list[PreparedChan
 
     def decide(shard: FileShard, changes: list[PreparedChange], snapshot: Snapshot, change: Change) -> str | None:
         if changes and _still_holds(shard, changes[0], snapshot):
-            _rebased(changes[0], snapshot).put_in(change)
+            _put_rebased(changes[0], snapshot, change)
             return "as_prepared"
         return "redone" if _take(dataset, shard, snapshot, change) else None
 
@@ -98,7 +98,7 @@ def _take(dataset: Dataset, shard: FileShard, snapshot: Snapshot, change: Change
     if snapshot.settings_record["commit"] != shard.settings:
         return False
     numbering = Change("ingest", change.now, snapshot.ts)
-    numbering.mark("delivery", max(shard.after, snapshot.mark("delivery", 0)))
+    numbering.mark(marks.DELIVERY, max(shard.after, snapshot.mark(marks.DELIVERY)))
     intake, files = Intake(dataset, snapshot.preview(numbering), change, None), waiting(snapshot, shard.files)
     vanished = intake.gather(files, {})
     intake.take(shard.seen)
@@ -110,13 +110,13 @@ def _still_holds(shard: FileShard, prepared: PreparedChange, head: Snapshot) -> 
     if head.number == prepared.base:
         return True
     since = {name: head.log(name, after=prepared.base) for name in ("commits", "files", "deliveries")}
-    own, tables = prepared.records.get("deliveries", since["deliveries"].clear()), head.mark("tables", {})
+    own, tables = prepared.records.get("deliveries", since["deliveries"].clear()), head.mark(marks.TABLES)
     return (
         prepared.is_current(head)
-        and head.mark("delivery", 0) <= shard.after
+        and head.mark(marks.DELIVERY) <= shard.after
         and since["commits"]["kind"].is_in(_TRANSPARENT).all()
         and not since["files"]["path"].is_in([listed.key[0] for listed in shard.files]).any()
-        and all(tables.get(sid, table) == table for sid, table in prepared.marks.get("tables", {}).items())
+        and all(tables.get(sid, table) == table for sid, table in prepared.mark(marks.TABLES).items())
         and not any("retracted" in deliveries["status"] for deliveries in (own, since["deliveries"]))
         and not _may_share_a_reading(own, since["deliveries"])
     )
@@ -132,23 +132,25 @@ def _may_share_a_reading(ours: pl.DataFrame, theirs: pl.DataFrame) -> bool:
     return not pairs.is_empty()
 
 
-def _rebased(prepared: PreparedChange, head: Snapshot) -> PreparedChange:
-    """The prepared change with the running totals that the commits since its base have moved."""
+def _put_rebased(prepared: PreparedChange, head: Snapshot, change: Change) -> None:
+    """Puts it in the change, with the running totals that the commits since its base have moved."""
     if head.number == prepared.base:
-        return prepared
-    base, records, marks = head.as_of(prepared.base), dict(prepared.records), dict(prepared.marks)
+        prepared.put_in(change)
+        return
+    base, records = head.as_of(prepared.base), dict(prepared.records)
+    shift = head.mark(marks.AMENDMENT) - base.mark(marks.AMENDMENT)
     if "readings" in records:
         records["readings"] = _summed(records["readings"], base, head)
     if "roster" in records:
         known = records["roster"].join(head.table("roster").select("sid", first="hour"), "sid", "left")
         records["roster"] = known.filter((pl.col("hour") < pl.col("first")).fill_null(True)).sort("sid")
     if "amendments" in records:
-        shift = head.mark("amendment", 0) - base.mark("amendment", 0)
         records["amendments"] = records["amendments"].with_columns(pl.col("amendment") + shift)
-        marks["amendment"] += shift
-    if "tables" in marks:
-        marks["tables"] = head.mark("tables", {}) | marks["tables"]
-    return replace(prepared, records=records, marks=marks)
+    replace(prepared, records=records).put_in(change)
+    if last := prepared.mark(marks.AMENDMENT):
+        change.mark(marks.AMENDMENT, last + shift)
+    if tables := prepared.mark(marks.TABLES):
+        change.mark(marks.TABLES, head.mark(marks.TABLES) | tables)
 
 
 def _summed(readings: pl.DataFrame, base: Snapshot, head: Snapshot) -> pl.DataFrame:

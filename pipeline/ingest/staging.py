@@ -1,7 +1,9 @@
 """Reading deliveries, and the records of what reading them gave. Ingest and rereading share it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +12,6 @@ import polars as pl
 from .. import readers
 from ..ledger import Change, Snapshot
 from ..model.flags import Audit
-from ..model.ids import sha256
 from ..model.manifests import idemp_key
 from ..model.runs import by_runs
 from ..model.time import HOUR_US, TIME, hour_of, iso
@@ -18,8 +19,7 @@ from ..model.units import is_label, spelled, unit_column
 from ..readers import Piece, Reading, Report, Request
 from ..settings import DatasetSettings, Source
 from ..tables.devices import states_of
-
-Delivery = dict[str, Any]
+from .receipts import Delivery, Extent
 
 
 def read(
@@ -66,46 +66,42 @@ def _unit_problem(piece: Piece, report: Report, settings: DatasetSettings) -> st
     return None
 
 
-def extents(reading: Reading, settings: DatasetSettings) -> dict[int, dict[str, Any]]:
-    """For each piece that has data lines: their counts, devices, times and windows."""
-    found: dict[int, dict[str, Any]] = {}
+def extents(reading: Reading, settings: DatasetSettings) -> dict[int, Extent]:
+    """For each piece that has data lines."""
+    found: dict[int, Extent] = defaultdict(Extent)
     runs = by_runs(reading.rows, ("_piece", "sid"), n_rows=pl.len(), t0=pl.col("ts").min(), t1=pl.col("ts").max())
     times = runs.group_by("_piece").agg(
         pl.col("n_rows").sum(), pl.col("t0").min(), pl.col("t1").max(), sids=pl.col("sid").unique().sort()
     )
     times = times.with_columns(hour=settings.device_hour("t0"), hour_end=settings.device_hour("t1") + 1)
     for row in times.with_columns(pl.col("t0", "t1").cast(TIME)).iter_rows(named=True):
-        found[row.pop("_piece")] = row
-    for name, lines in (("n_rejected", reading.rejected), ("n_unreadable", reading.unreadable)):
-        for piece, count in lines.group_by("_piece").len().iter_rows():
-            found.setdefault(piece, {"n_rows": 0, "sids": []})[name] = count
-    return found
+        piece, sids = row.pop("_piece"), row.pop("sids")
+        found[piece] = Extent(**row, sids=json.dumps(sids))
+    for piece, count in reading.rejected.group_by("_piece").len().iter_rows():
+        found[piece].n_rejected, found[piece].n_rows = count, found[piece].n_rows + count
+    for piece, count in reading.unreadable.group_by("_piece").len().iter_rows():
+        found[piece].n_unreadable = count
+    return dict(found)
 
 
-def described(report: Report, extent: dict[str, Any], digest: str) -> Delivery:
-    """The fields of a delivery's record that come from reading it."""
-    sids, n_rejected = extent.get("sids", []), extent.get("n_rejected", 0)
-    ts_range = (iso(extent["t0"]), iso(extent["t1"])) if sids else None
+def as_read(delivery: Delivery, report: Report, extent: Extent) -> Delivery:
+    """The delivery with what one more reading of it gave."""
+    ts_range = (iso(extent.t0), iso(extent.t1)) if extent.t0 and extent.t1 else None
     row_units = {"row_units": report.row_units} if report.row_units else {}
-    return {
-        **dict.fromkeys(("t0", "t1", "hour", "hour_end")),
-        **dict.fromkeys(("n_new", "n_revised", "n_duplicate", "n_unreadable"), 0),
-        **extent,
-        "status": "quarantined" if report.error else "ingested",
-        "error": report.error,
-        "n_rows": extent.get("n_rows", 0) + n_rejected,
-        "n_rejected": n_rejected,
-        "sids": json.dumps(sids),
-        "idemp_key": idemp_key(sids, ts_range, digest),
-        "unmapped": json.dumps(report.unmapped),
-        "missing": json.dumps(report.missing),
-        "meta": json.dumps(report.meta | {"units": report.units} | row_units, default=str),
-    }
-
-
-def content_key(delivery: Delivery) -> str:
-    """What a retraction bans. Two devices may well send the same bytes, where the path names the device."""
-    return sha256(f"{delivery['sids']}||{delivery['sha256']}".encode())
+    return replace(
+        delivery,
+        **vars(extent),
+        read=delivery.read + 1,
+        n_new=0,
+        n_revised=0,
+        n_duplicate=0,
+        status="quarantined" if report.error else "ingested",
+        error=report.error,
+        idemp_key=idemp_key(json.loads(extent.sids), ts_range, delivery.sha256),
+        unmapped=json.dumps(report.unmapped),
+        missing=json.dumps(report.missing),
+        meta=json.dumps(report.meta | {"units": report.units} | row_units, default=str),
+    )
 
 
 def record_reading(
@@ -119,12 +115,10 @@ def record_reading(
         return pl.lit(lookup).gather(pl.col("_piece"))
 
     def theirs(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-        numbered = rows.with_columns(
-            by_piece({p: d["delivery"] for p, d in deliveries.items()}, pl.Int64()).alias(name)
-        )
+        numbered = rows.with_columns(by_piece({p: d.delivery for p, d in deliveries.items()}, pl.Int64()).alias(name))
         return numbered.drop_nulls(name) if numbered[name].has_nulls() else numbered
 
-    read_count = by_piece({piece: delivery["read"] for piece, delivery in deliveries.items()}, pl.Int64())
+    read_count = by_piece({piece: delivery.read for piece, delivery in deliveries.items()}, pl.Int64())
     rows = theirs(reading.rows, "_delivery").with_columns(_hour=settings.device_hour())
     for name in {name for piece in deliveries for name in reading.reports[piece].units}:
         stated = by_piece({piece: reading.reports[piece].units.get(name) for piece in deliveries}, pl.String())

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..model.runs import by_runs
 from ..model.time import TIME, hour_of, within
 from ..rules.fold import ROLE, Role
@@ -51,8 +51,8 @@ def _record(snapshot: Snapshot, change: Change, touched: pl.DataFrame) -> None:
     readings = touched.rename({"_hour": "hour"}).sort("hour", "sid").with_columns(cause=cause)
     change.add("readings", readings)
     _record_roster(snapshot, change, readings)
-    if not snapshot.mark("stored"):
-        change.mark("stored", True)
+    if not snapshot.mark(marks.STORED):
+        change.mark(marks.STORED, True)
 
 
 def _record_roster(snapshot: Snapshot, change: Change, readings: pl.DataFrame) -> None:
@@ -71,10 +71,10 @@ def _record_roster(snapshot: Snapshot, change: Change, readings: pl.DataFrame) -
 def record_amendments(snapshot: Snapshot, change: Change, groups: pl.DataFrame) -> None:
     """Numbers and records new amendments: `hour`, `delivery`, `n_new`, `n_revised` and `status`."""
     if groups.height:
-        last = snapshot.preview(change).mark("amendment", 0)
+        last = snapshot.preview(change).mark(marks.AMENDMENT)
         numbers = pl.int_range(last + 1, last + 1 + groups.height)
         change.add(
             "amendments",
             groups.sort("delivery", "hour").with_columns(amendment=numbers, arrival_hour=hour_of(change.now)),
         )
-        change.mark("amendment", last + groups.height)
+        change.mark(marks.AMENDMENT, last + groups.height)

@@ -1,16 +1,18 @@
 """A commit in the making."""
 
-import json
 import secrets
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import count
-from typing import Any
+from typing import TypeVar
 
 import polars as pl
 
 from ..model.time import EPOCH, TICK, micros
-from .records import RECORDS
+from .marks import Mark
+from .records import RECORDS, Rows
+
+_T = TypeVar("_T")
 
 
 class Change:
@@ -22,13 +24,12 @@ class Change:
         self.kind, self.now, self.by, self.reason = kind, now, by, reason
         self.attempt = f"{micros(max(now, not_before)):014x}{secrets.token_hex(5)}"
         self._records: dict[str, list[pl.DataFrame]] = {}
-        self._marks: dict[str, Any] = {}
         self._serials = count()
 
     def __bool__(self) -> bool:
-        return bool(self._records or self._marks)
+        return bool(self._records)
 
-    def add(self, table: str, rows: pl.DataFrame | list[dict[str, Any]]) -> None:
+    def add(self, table: str, rows: Rows) -> None:
         if len(rows):
             self._records.setdefault(table, []).append(RECORDS[table].conform(rows))
 
@@ -36,15 +37,12 @@ class Change:
         """A number that no other object of this attempt has."""
         return next(self._serials)
 
-    def mark(self, name: str, value: Any) -> None:
-        self._marks[name] = value
+    def mark(self, mark: Mark[_T], value: _T) -> None:
+        self.add("marks", [{"name": mark.name, "value": mark.spell(value)}])
 
     def records(self) -> Iterator[tuple[str, pl.DataFrame]]:
         for table, frames in self._records.items():
-            yield table, pl.concat(frames)
-        if self._marks:
-            marks = [{"name": name, "value": json.dumps(value)} for name, value in self._marks.items()]
-            yield "marks", RECORDS["marks"].conform(marks)
+            yield table, RECORDS[table].standing(pl.concat(frames)) if table == "marks" else pl.concat(frames)
 
 
 def begun(attempt: str) -> datetime:

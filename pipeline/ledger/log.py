@@ -1,7 +1,6 @@
 """Finding a ledger's head, and appending to it."""
 
 from contextlib import suppress
-from datetime import datetime
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from .change import Change, begun
 from .checkpoint import Checkpoint, Checkpoints
 from .commit import Commit, commit_key, last_listed
 from .history import History, split
+from .marks import SWEPT
 from .records import RECORDS
 from .snapshot import Snapshot
 from .tracing import trace_ids
@@ -40,8 +40,8 @@ class Ledger:
 
     def commit(self, parent: Snapshot, change: Change, clock: Clock) -> Snapshot:
         """Appends the change directly after `parent`, or raises `ConflictError`."""
-        horizon = parent.mark("swept")
-        if horizon and begun(change.attempt) < datetime.fromisoformat(horizon):
+        horizon = parent.mark(SWEPT)
+        if horizon and begun(change.attempt) < horizon:
             raise ConflictError("This attempt began before the last sweep of orphans, so its objects may be gone.")
         header = {
             "event_id": change.attempt,

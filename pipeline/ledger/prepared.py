@@ -4,48 +4,48 @@ import io
 import json
 import zipfile
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import polars as pl
 
 from . import Change, Snapshot
 from .commit import parquet_bytes
+from .marks import EXPIRED, SWEPT, Mark
+
+_T = TypeVar("_T")
 
 
 @dataclass
 class PreparedChange:
-    """The records and marks of a change that was decided from the commit `base`."""
+    """The records of a change that was decided from the commit `base`."""
 
     base: int
     records: dict[str, pl.DataFrame]
-    marks: dict[str, Any]
 
     @classmethod
     def of(cls, snapshot: Snapshot, change: Change) -> Self:
-        records = dict(change.records())
-        marks = records.pop("marks").rows() if "marks" in records else []
-        return cls(snapshot.number, records, {name: json.loads(value) for name, value in marks})
+        return cls(snapshot.number, dict(change.records()))
+
+    def mark(self, mark: Mark[_T]) -> _T:
+        """What this change alone says of it."""
+        values = self.records["marks"].filter(name=mark.name)["value"] if "marks" in self.records else ()
+        return mark.read(next(iter(values), None))
 
     def put_in(self, change: Change) -> None:
         for table, rows in self.records.items():
             change.add(table, rows)
-        for name, value in self.marks.items():
-            change.mark(name, value)
 
     def is_current(self, head: Snapshot) -> bool:
         """Whether the settings are those that it was made under, and nothing that it read or wrote may be deleted."""
         base = head.as_of(self.base)
-        return base.settings_record == head.settings_record and all(
-            base.mark(name) == head.mark(name) for name in ("expired", "swept")
-        )
+        then, now = ((each.settings_record, each.mark(EXPIRED), each.mark(SWEPT)) for each in (base, head))
+        return then == now
 
 
 def encode(changes: list[PreparedChange]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(
-            "index", json.dumps([(prepared.base, list(prepared.records), prepared.marks) for prepared in changes])
-        )
+        archive.writestr("index", json.dumps([(prepared.base, list(prepared.records)) for prepared in changes]))
         for number, prepared in enumerate(changes):
             for table, rows in prepared.records.items():
                 archive.writestr(f"{number}/{table}", parquet_bytes(rows))
@@ -55,6 +55,6 @@ def encode(changes: list[PreparedChange]) -> bytes:
 def decode(data: bytes) -> list[PreparedChange]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         return [
-            PreparedChange(base, {table: pl.read_parquet(archive.read(f"{number}/{table}")) for table in tables}, marks)
-            for number, (base, tables, marks) in enumerate(json.loads(archive.read("index")))
+            PreparedChange(base, {table: pl.read_parquet(archive.read(f"{number}/{table}")) for table in tables})
+            for number, (base, tables) in enumerate(json.loads(archive.read("index")))
         ]

@@ -12,6 +12,8 @@ import polars as pl
 from ..model.time import TIME
 
 INT, TEXT, BOOL, FLOAT = pl.Int64(), pl.String(), pl.Boolean(), pl.Float64()
+# A frame, or a list of dataclasses or dictionaries.
+Rows = pl.DataFrame | list[Any]
 _WEEK, _MONTH = ("hour", 168), ("hour", 720)
 
 
@@ -29,10 +31,10 @@ class RecordTable:
     def schema(self) -> dict[str, pl.DataType]:
         return {**self.columns, "commit": INT}
 
-    def conform(self, rows: pl.DataFrame | list[dict[str, Any]]) -> pl.DataFrame:
+    def conform(self, rows: Rows) -> pl.DataFrame:
         """The rows with exactly this table's columns, but for `commit`."""
         if isinstance(rows, list):
-            return pl.DataFrame(rows, schema=self.columns)
+            return pl.DataFrame([row if isinstance(row, dict) else vars(row) for row in rows], schema=self.columns)
         return rows.with_columns(pl.lit(None).alias(name) for name in self.columns if name not in rows.columns).select(
             pl.col(name).cast(dtype) for name, dtype in self.columns.items()
         )[: rows.height]
@@ -55,7 +57,6 @@ RECORDS = {
     ),
     # The settings whole, with a digest of what each derived table takes from them.
     "settings": RecordTable(_columns(texts="settings digests schema_id schema_version")),
-    # Small named facts, as JSON: sequence numbers, the closed range, an unfinished ingest.
     "marks": RecordTable(_columns(texts="name value"), key=("name",)),
     # How far each inbox file has been taken, and what is needed to read on from there.
     "files": RecordTable(

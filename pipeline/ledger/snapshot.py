@@ -16,6 +16,7 @@ from ..settings import DatasetSettings
 from .change import Change
 from .commit import Commit
 from .history import History
+from .marks import CLOSED, Mark
 from .records import RECORDS
 
 _T = TypeVar("_T")
@@ -56,11 +57,10 @@ class Snapshot:
     @property
     def closed(self) -> range:
         """The closed windows."""
-        return range(*self.mark("closed", (0, 0)))
+        return range(*self.mark(CLOSED))
 
-    def mark(self, name: str, default: Any = None) -> Any:
-        value = self._marks.get(name)
-        return default if value is None or value == "null" else json.loads(value)
+    def mark(self, mark: Mark[_T]) -> _T:
+        return mark.read(self._marks.get(mark.name))
 
     @cached_property
     def _marks(self) -> dict[str, str]:

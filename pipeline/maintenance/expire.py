@@ -5,7 +5,7 @@ from datetime import datetime
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.change import begun
 from ..ledger.dataset import Dataset
 from ..model.time import ALWAYS, hour_of, time_of
@@ -57,8 +57,8 @@ def expire(dataset: Dataset) -> Expired:
 
 def _record(snapshot: Snapshot, change: Change) -> Expired:
     horizons = expiry.due_horizons(snapshot, change.now)
-    if horizons != expiry.horizons(snapshot):
-        change.mark("expired", horizons)
+    if horizons != snapshot.mark(marks.EXPIRED):
+        change.mark(marks.EXPIRED, horizons)
     pending = snapshot.table("amendments").filter(pl.col("status") == "pending")
     frozen = pending.filter(pl.col("hour") < expiry.frozen_before(snapshot.preview(change)))
     change.add(
@@ -105,7 +105,7 @@ def _is_old_history(snapshot: Snapshot, now: datetime) -> pl.Expr:
 
 
 def _is_pinned(snapshot: Snapshot) -> pl.Expr:
-    pins = {release["commit"] for release in snapshot.mark("releases", {}).values()}
+    pins = {release["commit"] for release in snapshot.mark(marks.RELEASES).values()}
     return pl.any_horizontal(False, *((pl.col("added") <= pin) & (pl.col("retired") > pin) for pin in pins))
 
 

@@ -4,12 +4,12 @@ import polars as pl
 
 from ..derive.recompute import computed
 from ..derive.replacement import differing
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..ledger.audit import Problem
 from ..ledger.dataset import Dataset
 from ..model.errors import ExpiredError
 from ..model.time import ALWAYS, iso, time_of
-from ..tables import expiry, objects, staleness
+from ..tables import objects, staleness
 from ..tables.catalog import wanted
 from ..tables.derived import Derived
 
@@ -19,7 +19,7 @@ def reproduce(dataset: Dataset) -> tuple[int, int, list[Problem]]:
     head, n_done, n_skipped, problems = dataset.head(), 0, 0, list[Problem]()
     derivations = head.table("derivations").drop_nulls("digest")
     for table in wanted(head.settings):
-        kept_from = expiry.horizons(head).get(table.zone, ALWAYS.start)
+        kept_from = head.mark(marks.EXPIRED).get(table.zone, ALWAYS.start)
         standing = derivations.filter(pl.col("table") == table.name, pl.col("hour") >= kept_from)
         ours = standing.filter(pl.col("digest").str.starts_with(f"{table.algorithm}:")).sort("hour")
         batches = ours.with_columns(_day=pl.col("hour") // 24).partition_by("inputs", "_day")

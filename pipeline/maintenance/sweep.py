@@ -11,10 +11,10 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.change import begun
 from ..ledger.dataset import Dataset
-from ..model.time import HOUR, iso, micros
+from ..model.time import HOUR, micros
 from ..store.base import ZONES, is_draft
 
 # Only files that are named like ours are ever deleted: a hash, an attempt, and for an object its serial number.
@@ -44,12 +44,12 @@ def stored_files(dataset: Dataset) -> pl.DataFrame:
 def record(snapshot: Snapshot, change: Change, stored: pl.DataFrame) -> Rubbish:
     """Moves the mark if that frees anything, and gives what may be deleted once the change is committed."""
     after, grace = snapshot.preview(change), snapshot.settings.grace
-    marks = [datetime.fromisoformat(mark)] if (mark := snapshot.mark("swept")) else []
-    horizon = max([begun(change.attempt) - grace, *marks])
+    before = [mark] if (mark := snapshot.mark(marks.SWEPT)) else []
+    horizon = max([begun(change.attempt) - grace, *before])
     removed, orphans = _removed(after, stored, horizon), _orphans(after, stored, horizon)
     n_freed = removed.height + orphans.height
-    if n_freed > sum(_removed(after, stored, old).height + _orphans(after, stored, old).height for old in marks):
-        change.mark("swept", iso(horizon))
+    if n_freed > sum(_removed(after, stored, old).height + _orphans(after, stored, old).height for old in before):
+        change.mark(marks.SWEPT, horizon)
     files = pl.concat([removed, orphans, _drafts(stored, grace)])
     return Rubbish(
         files["key"].to_list(), int(files["size"].sum()), removed["name"].n_unique(), files.height - removed.height

@@ -43,7 +43,14 @@ class ExpiredError(SensorlakeError):
 
 
 class UnreadableError(SensorlakeError):
-    """A file can't be read without guessing. Ingest quarantines it."""
+    """A file can't be read without guessing. Ingest quarantines it.
+
+    Where a source's `setting` would settle it, that is named beside the `remedy`, with the `choices` that it has.
+    """
+
+    def __init__(self, cause: str, remedy: str = "", setting: str | None = None, choices: Iterable[str] = ()) -> None:
+        super().__init__(f"{cause} {remedy}" if remedy else cause)
+        self.cause, self.remedy, self.setting, self.choices = cause, remedy, setting, tuple(choices)
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

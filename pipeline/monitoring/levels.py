@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..model.flags import Audit
 from ..model.time import HOUR
 from ..query.lag import lag
@@ -104,11 +104,11 @@ def _deliveries(snapshot: Snapshot, start: datetime, now: datetime) -> pl.DataFr
     """The deliveries first committed since `start`, as they were then, with `wait`, `latency` and `is_history`."""
     since = snapshot.commit_at(start)
     commits = snapshot.log("commits", after=since).filter(pl.col("ts") <= now).select("commit", "ts")
-    last = snapshot.as_of(since).mark("delivery", 0)
+    last = snapshot.as_of(since).mark(marks.DELIVERY)
     rows = snapshot.log("deliveries", after=since).filter(pl.col("delivery") > last)
     rows = rows.sort("commit").unique("delivery", keep="first").join(commits, "commit")
     # The first import lasts until a window closes.
-    opening = snapshot.log("marks").filter(pl.col("name") == "closed")["commit"].min() or snapshot.number + 1
+    opening = snapshot.log("marks").filter(name=marks.CLOSED.name)["commit"].min() or snapshot.number + 1
     is_history = (pl.col("commit") < pl.lit(opening)) | (pl.col("t1") < pl.col("seen_ts") - (now - start))
     return rows.with_columns(
         wait=_seconds("seen_ts", "received_ts"),

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..model.ids import DELIVERY
 from ..model.time import iso, time_of
 from ..model.wording import counted, some
@@ -168,7 +168,7 @@ def _stale(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     command = f"sensorlake run {snapshot.dataset_name}"
     if not snapshot.number:
         yield Finding("empty", "Nothing has been run yet.", command)
-    if snapshot.mark("ingesting"):
+    if snapshot.mark(marks.INGESTING):
         yield Finding("ingesting", "An ingest is unfinished, and no window closes until it ends.", command)
     if stale := [f"{rows.height:,} in {table}" for table, rows in staleness.all_stale(snapshot).items() if rows.height]:
         yield Finding("stale", f"Stale periods: {', '.join(stale)}.", command)

@@ -122,15 +122,15 @@ def _samples(
     files: list[Path], timezone: str | None, date_order: str | None, progress: Progress | None
 ) -> tuple[list[Sample], list[str]]:
     """A file that holds no time series is skipped. One that an option would settle stops everything."""
-    samples, skipped, undated = list[Sample](), list[str](), dict[Path, str]()
+    samples, skipped, undated = list[Sample](), list[str](), dict[Path, UnreadableError]()
     for done, path in enumerate(files):
         if progress:
             progress("Looking at files", done, len(files))
         try:
             samples += look_at(path, {"timezone": timezone, "date_order": date_order})
         except UnreadableError as error:
-            if "`date_order" in str(error) and date_order is None:
-                undated[path] = str(error)
+            if error.setting == "date_order" and date_order is None:
+                undated[path] = error
             else:
                 skipped.append(str(error))
     for path, problem in undated.items():
@@ -147,7 +147,9 @@ def _samples(
     return samples, skipped
 
 
-def _ordered_like_others(path: Path, problem: str, timezone: str | None, others: list[Sample]) -> list[Sample]:
+def _ordered_like_others(
+    path: Path, problem: UnreadableError, timezone: str | None, others: list[Sample]
+) -> list[Sample]:
     """Files with the same columns may settle whether the day or the month comes first."""
 
     def headers(sample: Sample) -> list[str]:
@@ -159,9 +161,8 @@ def _ordered_like_others(path: Path, problem: str, timezone: str | None, others:
         if any(other.description.date_order == order and headers(other) == headers(found[0]) for other in others):
             fitting.append(found)
     if len(fitting) != 1:
-        cause = re.split(r"\s+Set `date_order", problem)[0]
-        orders = "ymd, dmy or mdy" if "ymd" in problem else "dmy or --date-order mdy"
-        raise UsageError(f"{cause} Add --date-order {orders}, which sets `date_order`.")
+        orders = "ymd, dmy or mdy" if "ymd" in problem.choices else "dmy or --date-order mdy"
+        raise UsageError(f"{problem.cause} Add --date-order {orders}, which sets `date_order`.")
     return fitting[0]
 
 

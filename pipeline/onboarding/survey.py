@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,14 +99,14 @@ def _described(path: Path, data: bytes, options: dict[str, Any]) -> tuple[list[D
         return describe(str(path), data, Source(path=str(path), **options)), {}
     except UnreadableError as error:
         problem = error
-    if offered := re.search("Set `records: (.+?)`", str(problem)):
-        chosen = {"records": offered[1]}
+    if problem.setting == "records":
+        chosen = {"records": problem.choices[0]}
         return describe(str(path), data, Source(path=str(path), **options | chosen)), chosen
-    for guess in guesses(data) if "`columns" in str(problem) else ():
+    for guess in guesses(data) if problem.setting == "columns" else ():
         try:
             found = describe(str(path), data, Source(path=str(path), **options | guess))
         except UnreadableError as error:
-            problem = error if "`date_order" in str(error) else problem
+            problem = error if error.setting == "date_order" else problem
             continue
         if found and _is_series(found[0]):
             return found, guess

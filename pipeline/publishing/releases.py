@@ -10,7 +10,7 @@ import polars as pl
 from ..generations.checksums import Json
 from ..generations.generation import Generation, GenerationWriter, advising, refuse_damage, remove, remove_others
 from ..generations.names import require_plain
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.errors import ExpiredError, SensorlakeError, UsageError, nearest
 from ..model.time import ALWAYS, hour_of, iso, overlap, time_of, within
@@ -68,7 +68,7 @@ def create(dataset: Dataset, request: Request) -> Json:
         written.append(generation := _write(dataset, snapshot, request, hours, facts))
         record = {key: generation.manifest[key] for key in (*facts, "created_ts", "rows")}
         record |= {"hours": [hours.start, hours.stop], "prefix": generation.prefix, "manifest": generation.digest}
-        change.mark(view.MARK, view.records(snapshot) | {request.name: record})
+        change.mark(marks.RELEASES, view.records(snapshot) | {request.name: record})
 
     def still_holds(frozen: Snapshot, head: Snapshot) -> bool:
         # Newer data only outdates the release. But what it is about to pin must not have been doomed meanwhile.
@@ -117,7 +117,7 @@ def _vetted(snapshot: Snapshot, request: Request, hours: range) -> Json:
             f"{name} has no closed window to release in that time. Run `sensorlake run {name}` first."
         )
     _refuse_stale(snapshot, hours)
-    kept_from = max(snapshot.mark("expired", {}).get(zone, ALWAYS.start) for zone in ("lake_refined", "lake_feature"))
+    kept_from = max(snapshot.mark(marks.EXPIRED).get(zone, ALWAYS.start) for zone in ("lake_refined", "lake_feature"))
     if request.start and covered.start < kept_from:
         raise ExpiredError(f"{name}: retention has removed what lay before {iso(time_of(kept_from))}. Move --from.")
     pending = snapshot.table("amendments", hours).filter(pl.col("status") == "pending", within(hours))
@@ -143,7 +143,7 @@ def _refuse_stale(snapshot: Snapshot, hours: range) -> None:
     if any(counts.values()):
         stale = ", ".join(f"{n:,} in {table}" for table, n in counts.items() if n)
         raise SensorlakeError(f"{name} has stale periods in that time: {stale}. Run `sensorlake run {name}` first.")
-    if snapshot.mark("ingesting"):
+    if snapshot.mark(marks.INGESTING):
         raise SensorlakeError(f"{name} has an unfinished ingest. Run `sensorlake run {name}` first.")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..model.errors import UsageError
 from ..model.flags import channel_of
 from ..model.time import TIME, hour_start, overlap
@@ -102,8 +102,8 @@ def _causes(snapshot: Snapshot, table: Derived, since: int, hours: range) -> pl.
 
 def _settled(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
     """Each `commit` that left nothing of the table stale, and the commit that it had `settled` up to."""
-    marks = snapshot.log("marks").filter(pl.col("name") == f"settled:{table.name}").sort("commit")
-    return marks.select("commit", settled=pl.col("value").str.json_decode(pl.List(pl.Int64)).list.first())
+    rows = snapshot.log("marks").filter(name=marks.settled(table.name).name).sort("commit")
+    return rows.select("commit", settled=pl.col("value").str.json_decode(pl.List(pl.Int64)).list.first())
 
 
 def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> pl.DataFrame:

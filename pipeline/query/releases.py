@@ -4,21 +4,19 @@ from typing import Any
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..model.errors import UsageError, nearest
 from ..model.time import within
 from ..rules.periods import published
 from ..tables import staleness
 from ..tables.catalog import DERIVED
 
-MARK = "releases"
 Record = dict[str, Any]
 _DAY = 24
 
 
 def records(head: Snapshot) -> dict[str, Record]:
-    """Oldest first. Each has the `commit` that it froze, and the `hours` that it covers."""
-    return dict(head.mark(MARK, {}))
+    return head.mark(marks.RELEASES)
 
 
 def as_of_release(head: Snapshot, name: str) -> Snapshot | None:

@@ -80,8 +80,8 @@ def describe(path: str, data: bytes, source: Source | None = None) -> list[Descr
         file.refuse(error)
     except PARSER_ERRORS as error:
         file.give_up(error)
-    if file.report.error:
-        raise UnreadableError(file.report.error)
+    if file.refusal:
+        raise file.refusal
     return found
 
 

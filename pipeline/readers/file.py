@@ -12,6 +12,7 @@ import polars as pl
 
 from ..formats.piece import Piece
 from ..formats.table import TEXT, Table
+from ..model.errors import UnreadableError
 from ..settings import Source
 from .interface import Report
 from .time_columns import TimeColumns
@@ -35,6 +36,7 @@ class File:
     # What it states of its zone has a meaning only with the source's `timezone`.
     needs_timezone: bool = False
     doubts: list[str] = field(default_factory=list)
+    refusal: UnreadableError | None = None
 
     def __post_init__(self) -> None:
         with suppress(ValueError, TypeError):
@@ -44,10 +46,13 @@ class File:
     def is_tail(self) -> bool:
         return self.piece.first_line > 1
 
-    def refuse(self, problem: object) -> None:
+    def refuse(self, problem: Exception | str) -> None:
         """The first problem stands."""
-        joint = ", " if re.match(r"line \d", str(problem)) else ": "
-        self.report.error = self.report.error or f"{self.piece.path}{joint}{problem}"
+        if not self.report.error:
+            why = problem if isinstance(problem, UnreadableError) else UnreadableError(str(problem))
+            place = self.piece.path + (", " if re.match(r"line \d", why.cause) else ": ")
+            self.refusal = UnreadableError(place + why.cause, why.remedy, why.setting, why.choices)
+            self.report.error = str(self.refusal)
 
     def doubt(self, sentences: str) -> None:
         """It can be read, but a person must look. The words give the cause and the remedy, and quote no reading."""

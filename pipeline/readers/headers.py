@@ -164,7 +164,8 @@ def header_for(setting: str, wanted: str, headers: Sequence[str]) -> str:
     if len(found) == 1:
         return found[0]
     problem = f"could be {either(found)}." if found else f"is not in this file. {nearest(wanted, headers)}"
-    raise UnreadableError(f"the column `{wanted}` {problem} Mend `{setting}` for this source in sensorlake.yaml.")
+    remedy = f"Mend `{setting}` for this source in sensorlake.yaml."
+    raise UnreadableError(f"the column `{wanted}` {problem}", remedy, setting, found)
 
 
 def either(headers: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..ledger.snapshot import parse_settings
 from ..model.time import ALWAYS
 from ..settings import Channel, DatasetSettings
@@ -21,7 +21,7 @@ _RENAME = "Add it under a new name, with `from`."
 def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]:
     """Why these settings can't follow the lake's, each with the way forward."""
     old = snapshot.settings
-    if not snapshot.mark("stored"):
+    if not snapshot.mark(marks.STORED):
         return
     if old.stamp != new.stamp and "end" in (old.stamp, new.stamp):
         yield f"`stamp` can't change from {old.stamp} to {new.stamp}: stored readings would change windows. {_ANEW}"

@@ -4,14 +4,14 @@ import polars as pl
 
 from ..ingest.revisions.slices import slices
 from ..ingest.window_versions import WINDOW, record_amendments, record_readings
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..model.errors import SettingsError
 from ..model.ids import DELIVERY
 from ..model.time import ALWAYS, hour_start
 from ..rules.fold import RANK, classify, in_order
 from ..rules.lateness import OUTSIDE_FOLD
 from ..settings import DatasetSettings
-from ..tables import expiry, objects
+from ..tables import objects
 from ..tables.catalog import RAW_KINDS
 from ..tables.raw import as_stored, stored_channels
 from ..tables.writer import Packer
@@ -77,7 +77,7 @@ def _keep_held(base: Snapshot, change: Change, moved: pl.DataFrame) -> None:
 def _count_anew(base: Snapshot, change: Change, windows: pl.DataFrame, max_rows: int) -> None:
     snapshot = base.preview(change)
     start = hour_start(pl.col("_hour"))
-    windows = windows.unique().filter(pl.col("_hour") >= expiry.horizons(base).get("lake_raw", ALWAYS.start))
+    windows = windows.unique().filter(pl.col("_hour") >= base.mark(marks.EXPIRED).get("lake_raw", ALWAYS.start))
     windows = windows.with_columns(first=start.dt.offset_by("30m"), last=start.dt.offset_by("30m"))
     for part in slices(snapshot, set(windows["_hour"]), None, max_rows):
         rows = objects.load_hours(snapshot, "raw", part.objects.filter(table="raw"), part.hours)

@@ -19,8 +19,6 @@ _REFINING = "unit source_unit kind checks correction derive corrects corrections
 
 # Rows that change the fold are `raw`. The others wait in staging, for a retraction or a decision.
 RAW_KINDS = ("raw", "duplicates", "held")
-# The mark that says that some refined reading lies a little off the edge of its window.
-STRAYS = "strays"
 
 
 def raw_columns(settings: DatasetSettings) -> Columns:

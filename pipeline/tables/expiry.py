@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..model.time import ALWAYS, hour_of
 from ..rules.periods import periods
 from ..store.base import ZONES
@@ -10,14 +10,9 @@ from . import staleness
 from .catalog import wanted, zone_of
 
 
-def horizons(snapshot: Snapshot) -> dict[str, int]:
-    """By zone, for those in which anything has expired."""
-    return dict(snapshot.mark("expired", {}))
-
-
 def frozen_before(snapshot: Snapshot) -> int:
     """The first window whose readings may still change: before it, a published number could not follow them."""
-    reached = horizons(snapshot)
+    reached = snapshot.mark(marks.EXPIRED)
     limits = [reached.get("lake_raw", ALWAYS.start)]
     for table in wanted(snapshot.settings) if reached else ():
         first = staleness.expired_before(snapshot, table)
@@ -29,7 +24,7 @@ def frozen_before(snapshot: Snapshot) -> int:
 
 def due_horizons(snapshot: Snapshot, now: datetime) -> dict[str, int]:
     """The horizons that the settings ask for now: whole days, and none that something yet to be computed needs."""
-    due, reached = {}, horizons(snapshot)
+    due, reached = {}, snapshot.mark(marks.EXPIRED)
     for zone in ZONES:
         span = getattr(snapshot.settings.retention, zone)
         if span is not None and snapshot.closed:
@@ -41,7 +36,7 @@ def due_horizons(snapshot: Snapshot, now: datetime) -> dict[str, int]:
 
 def _needed_from(snapshot: Snapshot, zone: str, now: datetime) -> int:
     settings = snapshot.settings
-    if (snapshot.table("retries")["due"] <= now).any() or snapshot.mark("ingesting"):
+    if (snapshot.table("retries")["due"] <= now).any() or snapshot.mark(marks.INGESTING):
         # Deliveries wait to be read, and may bring rows of any time.
         return ALWAYS.start
     needed, stop = [ALWAYS.stop], snapshot.closed.stop

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from ..ledger import Ledger, Snapshot
+from ..ledger import Ledger, Snapshot, marks
 from ..ledger.commit import read_verified
 from ..model.errors import DamagedError, ExpiredError, MissingError, SensorlakeError
 from ..model.flags import Flag, channel_of
@@ -148,8 +148,8 @@ def _why_missing(snapshot: Snapshot, key: str, error: MissingError) -> Sensorlak
 
 def deleted_objects(snapshot: Snapshot) -> pl.DataFrame:
     """The removals whose grace is over."""
-    removals, horizon = snapshot.table("removals"), snapshot.mark("swept")
-    return removals.filter(pl.col("recorded_ts") <= datetime.fromisoformat(horizon)) if horizon else removals.clear()
+    removals, horizon = snapshot.table("removals"), snapshot.mark(marks.SWEPT)
+    return removals.filter(pl.col("recorded_ts") <= horizon) if horizon else removals.clear()
 
 
 def among(hours: Hours, hour: str | pl.Expr = "hour") -> pl.Expr:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def overflowed(snapshot: Snapshot) -> pl.DataFrame:
         return records
     read = snapshot.table("files").select("path", "table", _read="commit")
     status = pl.when(pl.col("_read") > pl.col("commit")).then(pl.lit("taken"))
-    if not snapshot.mark("ingesting"):
+    if not snapshot.mark(marks.INGESTING):
         # The spill has drained, so this file held nothing, or has left the inbox.
         status = status.when(pl.col("status") == "spilled").then(pl.lit("lapsed"))  # type: ignore[assignment]
     return records.join(read, ["path", "table"], "left").with_columns(status=status.otherwise("status")).drop("_read")

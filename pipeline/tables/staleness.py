@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
+from ..ledger import Change, Snapshot, marks
 from ..model.reach import Reach
 from ..model.time import ALWAYS, HOUR, HOUR_US, TICK, micros, runs
 from ..rules import staleness as rule
 from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..rules.states import differences, timeline
-from .catalog import DERIVED, STRAYS, wanted, zone_of
+from .catalog import DERIVED, wanted, zone_of
 from .derived import Derived
 from .devices import clock_offsets, slowest_cadence
 from .names import events_of
@@ -25,7 +25,7 @@ _STALE = pl.Schema({"hour": pl.Int64, "hour_end": pl.Int64, "cause": pl.String, 
 
 def reach(snapshot: Snapshot, table: Derived) -> Reach:
     own = table.reach(snapshot.settings, snapshot.settings.gap_at(slowest_cadence(snapshot)))
-    return Reach.widest([own, Reach(TICK, TICK)]) if table.sees_strays and snapshot.mark(STRAYS) else own
+    return Reach.widest([own, Reach(TICK, TICK)]) if table.sees_strays and snapshot.mark(marks.STRAYS) else own
 
 
 def input_hours(snapshot: Snapshot, table: Derived, hours: range) -> list[range]:
@@ -43,7 +43,7 @@ def directly_stale(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
     """
 
     def compute() -> pl.DataFrame:
-        since, first, stop = snapshot.mark(f"settled:{table.name}", (0, snapshot.closed.start, snapshot.closed.start))
+        since, first, stop = last_settled(snapshot, table)
         closed_since = (snapshot.closed.start, first), (stop, snapshot.closed.stop)
         opened = [(None, start, end, since + 1, "new") for start, end in closed_since]
         touched = pl.concat([touches(snapshot, table, since), pl.DataFrame(opened, rule.TOUCHES, orient="row")])
@@ -52,9 +52,13 @@ def directly_stale(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
     return snapshot.remember(("stale", table.name), compute)
 
 
+def last_settled(snapshot: Snapshot, table: Derived) -> tuple[int, int, int]:
+    return snapshot.mark(marks.settled(table.name)) or (0, snapshot.closed.start, snapshot.closed.start)
+
+
 def settle(snapshot: Snapshot, change: Change, table: Derived) -> None:
     """Marks that the change leaves nothing of the table stale, as far as the snapshot knows."""
-    change.mark(f"settled:{table.name}", (snapshot.number, snapshot.closed.start, snapshot.closed.stop))
+    change.mark(marks.settled(table.name), (snapshot.number, snapshot.closed.start, snapshot.closed.stop))
 
 
 def all_stale(snapshot: Snapshot) -> dict[str, pl.DataFrame]:
@@ -143,7 +147,7 @@ def _hours_with_data(snapshot: Snapshot, table: Derived, hours: pl.Series, deriv
 
 def expired_before(snapshot: Snapshot, table: Derived) -> int | None:
     """The first period that can be computed whole: nothing is recomputed from inputs that have expired."""
-    expired = snapshot.mark("expired", {})
+    expired = snapshot.mark(marks.EXPIRED)
     limits = [expired[table.zone]] if table.zone in expired else []
     if (source := expired.get(zone_of(table.source))) is not None:
         limits.append(source - min(span.start for span in input_hours(snapshot, table, range(1))))

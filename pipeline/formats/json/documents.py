@@ -87,8 +87,10 @@ def records_of(document: Any, path: str | None) -> list[Any]:
     elif len(found) > 1:
         names = [".".join(map(str, keys)) for keys in found]
         raise UnreadableError(
-            f"it holds several lists of records: {', '.join(names[:10])}. "
-            f"Set `records: {names[0]}`, or another, for this source in sensorlake.yaml, then run again."
+            f"it holds several lists of records: {', '.join(names[:10])}.",
+            f"Set `records: {names[0]}`, or another, for this source in sensorlake.yaml, then run again.",
+            "records",
+            names,
         )
     if not found:
         return [document]

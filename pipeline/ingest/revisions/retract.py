@@ -4,7 +4,7 @@ import polars as pl
 
 from ...ledger import Change, Snapshot
 from ...ledger.dataset import Dataset
-from ..staging import content_key
+from ..receipts import Delivery
 from .refold import Edit, refold
 from .selection import Selection, hours_of
 
@@ -15,7 +15,7 @@ def retract(dataset: Dataset, selection: Selection, by: str, reason: str) -> lis
     def decide(snapshot: Snapshot, change: Change) -> list[int]:
         deliveries = selection.of(snapshot)
         take_back(dataset, snapshot, change, deliveries, by, reason)
-        change.add("banned", [{"content": content_key(d), "delivery": d["delivery"]} for d in deliveries.to_dicts()])
+        change.add("banned", [{"content": d.content_key, "delivery": d.delivery} for d in Delivery.each(deliveries)])
         # A refused file is tried again when the settings change, but not once a person has given it up.
         refused = snapshot.table("files").filter(pl.col("quarantined").is_in(deliveries["delivery"].implode()))
         change.add("files", refused.with_columns(tried=None, quarantined=None))

@@ -98,11 +98,15 @@ def _refuse_a_row(lines: Sequence[str], at: int, separators: Sequence[str], sour
         return
     place = f"line {at + 1}: "
     if source.columns:
-        raise UnreadableError(f"{place}no row has a time and all the `columns`. Mend `columns` and `time` {_SETTLE}.")
+        raise UnreadableError(
+            f"{place}no row has a time and all the `columns`.", f"Mend `columns` and `time` {_SETTLE}.", "columns"
+        )
     if at and (names := names_at(lines, at - 1, separator)) and len(names.cells) == len(cells):
         raise no_time(dict(zip(distinct(names.cells), cells, strict=True)), source, place)
     raise UnreadableError(
-        f"{place}there is no header above the data. Name the `columns`, and the `time` among them, {_SETTLE}."
+        f"{place}there is no header above the data.",
+        f"Name the `columns`, and the `time` among them, {_SETTLE}.",
+        "columns",
     )
 
 

@@ -62,8 +62,10 @@ def feeds(
             matches |= dict.fromkeys(header for header in like if _may_feed(header, wanted, channel))
         if len(matches) > 1:
             raise UnreadableError(
-                f"channel `{name}` could be {either(list(matches))}. "
-                "Give just one of them, exactly, as this channel's `from` in sensorlake.yaml, then run again."
+                f"channel `{name}` could be {either(list(matches))}.",
+                "Give just one of them, exactly, as this channel's `from` in sensorlake.yaml, then run again.",
+                "from",
+                matches,
             )
         if matches:
             (found[name],) = matches

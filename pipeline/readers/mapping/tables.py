@@ -56,7 +56,7 @@ def _chosen(file: File, found: Sequence[_Found], request: Request) -> list[Part]
     useful = [each for each in found if isinstance(each[2], Plan) and each[2].is_useful]
     errors = [(sheet, plan) for _, sheet, plan in found if isinstance(plan, UnreadableError)]
     # Beside a table that is read, only another with a column for some channel is worth an error.
-    if error := next((plan for _, plan in errors if not useful or "could be" in str(plan)), None):
+    if error := next((plan for _, plan in errors if not useful or plan.choices), None):
         file.refuse(error)
         return []
     if not useful:

@@ -253,10 +253,15 @@ def _refuse_if_year_may_be_first(rows: pl.DataFrame, files: Mapping[int, File]) 
         # With slashes or points the year is hardly ever first, so there it takes a sign to raise the doubt.
         is_doubtful = last_moves > first_moves or (mark == "-" and not first_moves)
         if is_possible and is_doubtful and not files[piece].is_tail:
-            files[piece].refuse(
-                f'line {line}: "{text}" could have the year first or last. '
-                "Set `date_order: ymd`, `dmy` or `mdy` for this source in sensorlake.yaml, then run again."
-            )
+            files[piece].refuse(_unordered(f'line {line}: "{text}" could have the year first or last.', "ymd"))
+
+
+def _unordered(cause: str, *more: str) -> UnreadableError:
+    orders = (*more, "dmy", "mdy")
+    remedy = (
+        f"Set `date_order: {'`, `'.join(orders[:-1])}` or `mdy` for this source in sensorlake.yaml, then run again."
+    )
+    return UnreadableError(cause, remedy, "date_order", orders)
 
 
 def _date_orders(rows: pl.DataFrame, hint: str | None, files: Mapping[int, File]) -> dict[int, str | None]:
@@ -278,7 +283,6 @@ def _date_orders(rows: pl.DataFrame, hint: str | None, files: Mapping[int, File]
 
 def _date_order(sign: Mapping[str, Any], hint: str | None, file: File) -> str | None:
     shown, setting = [order for order in ("dmy", "mdy") if sign[order]], file.source.date_order
-    remedy = "Set `date_order: dmy` or `mdy` for this source in sensorlake.yaml, then run again."
     order: str | None = file.facts.get("date_order")
     if order is None and len(shown) == 1:
         order = file.facts["date_order"] = shown[0]
@@ -287,12 +291,12 @@ def _date_order(sign: Mapping[str, Any], hint: str | None, file: File) -> str | 
     # No country writes the month first with points.
     order = order or hint or setting or ("dmy" if re.match(r"\d+\.", sign["open"] or "") and not shown else None)
     if order is None and shown:
-        file.refuse(f'"{sign["dmy"]}" has the day first, and "{sign["mdy"]}" the month. {remedy}')
+        file.refuse(_unordered(f'"{sign["dmy"]}" has the day first, and "{sign["mdy"]}" the month.'))
     elif order is None and sign["open"]:
         one, other = map(int, re.findall(r"\d+", sign["open"])[:2])
+        dates = f"{one} {month_name[other]} or {month_name[one]} {other}"
         file.refuse(
-            f'line {sign["line"]}: "{sign["open"]}" could be {one} {month_name[other]} or {month_name[one]} {other}, '
-            f"and no later date settles it. {remedy}"
+            _unordered(f'line {sign["line"]}: "{sign["open"]}" could be {dates}, and no later date settles it.')
         )
     file.date_order = order
     return order
