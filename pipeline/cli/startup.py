@@ -1,4 +1,8 @@
-"""Sparing a command the import of libraries that it has no use for."""
+"""Sparing a command the import of libraries that it has no use for.
+
+No late import can do this: pandera imports pandas as it loads, and pyarrow at its first array, wherever pandas is
+installed. Nor can `sys.modules["pandas"] = None`, since pandera forgives only the words "No module named".
+"""
 
 import sys
 from collections.abc import Iterator
