@@ -51,7 +51,9 @@ def _places(place, value):
     elif type(value).__module__.startswith("sensorlake") and not isinstance(value, str | int):
         ours = [kind for kind in type(value).__mro__ if kind.__module__.startswith("sensorlake")]
         names = {name for kind in ours for name in (*vars(kind), *vars(kind).get("__annotations__", ()))}
-        yield from _places(place, {name: getattr(value, name) for name in names if not name.startswith(("_", "model_"))})
+        yield from _places(
+            place, {name: getattr(value, name) for name in names if not name.startswith(("_", "model_"))}
+        )
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from _places(f"{place}[]", inner)

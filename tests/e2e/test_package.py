@@ -34,7 +34,9 @@ def installed(tmp_path_factory):
 
 def test_pyproject_lists_every_package_and_no_other():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    modules = (Path(FOLDERS[name], path.relative_to(ROOT / name)) for name in FOLDERS for path in (ROOT / name).rglob("*.py"))
+    modules = (
+        Path(FOLDERS[name], path.relative_to(ROOT / name)) for name in FOLDERS for path in (ROOT / name).rglob("*.py")
+    )
 
     assert sorted(listed) == sorted({".".join(module.parent.parts) for module in modules})
 
