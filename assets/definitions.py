@@ -6,6 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from sensorlake.api.project import project_of
 from sensorlake.resources import LakeResource
 
 from . import monitoring, registry
@@ -23,7 +24,7 @@ def build_definitions(directory: str | Path) -> dg.Definitions:
     warnings.filterwarnings("ignore", r".*(`owners`|`backfill_policy`|`allow_nonexistent_upstream_|AssetCheckSpec)")
     resource = LakeResource(directory=os.path.abspath(directory))
     lake = resource.open()
-    groups = [Group(name, settings) for name, settings in lake._settings.datasets.items()]
+    groups = [Group(name, settings) for name, settings in project_of(lake).settings.datasets.items()]
     main = dg.Definitions.merge(dg.Definitions(), *map(runs.definitions, groups))
     return dg.Definitions.merge(
         main,

@@ -12,6 +12,7 @@ import dagster as dg
 from sensorlake.model.errors import SensorlakeError
 from sensorlake.monitoring.status import Status
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 
 from .group import Group
 
@@ -51,7 +52,7 @@ def definitions(group: Group) -> dg.Definitions:
             context.instance.report_runless_asset_event(dg.AssetCheckEvaluation(asset_key=key, **verdict))
         kinds, told = {f.kind for f in status.findings if f.alarm}, set(json.loads(context.cursor or "[]"))
         if kinds - told or (told and not kinds):
-            _alert_of(status, lake.open()._settings.project)
+            _alert_of(status, opened(lake).settings.project)
         # An alert that failed has raised, so the next tick sends it again.
         context.update_cursor(json.dumps(sorted(kinds)))
         return dg.SkipReason(f"Needs a person: {', '.join(sorted(kinds)) or 'nothing'}.")

@@ -16,6 +16,7 @@ from sensorlake.model.ids import sha256
 from sensorlake.model.time import overlap, runs
 from sensorlake.records.settings import is_in_force
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 from sensorlake.tables import staleness
 from sensorlake.tables.catalog import DERIVED
 
@@ -41,7 +42,7 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
         """Starts an ingest when a file is new or has grown, or the settings have changed."""
         for group in groups:
             if not is_busy(context.instance, group, "ingest", "backfill") and (
-                work := _arrivals(lake._dataset(group.dataset))
+                work := _arrivals(opened(lake).dataset(group.dataset))
             ):
                 yield from _request(context.instance, group.named("ingest"), work, {})
 
@@ -49,7 +50,7 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
         """Recomputes exactly the hours and days that the ledger says are stale, in ranged runs, newest first."""
         for group in groups:
             if not is_busy(context.instance, group, "hours", "days", "backfill"):
-                dataset = lake._dataset(group.dataset)
+                dataset = opened(lake).dataset(group.dataset)
                 for kind, first, last in stale_ranges(group, dataset)[:_RANGES_PER_TICK]:
                     work = f"{first} to {last} at commit {dataset.head().number}"
                     yield from _request(context.instance, group.named(kind), work, ranged(first, last))

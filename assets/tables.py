@@ -15,6 +15,7 @@ from sensorlake.ledger.dataset import Dataset
 from sensorlake.query.masking import mask_of
 from sensorlake.records.settings import adopt
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 from sensorlake.tables.catalog import wanted
 
 from . import monitoring
@@ -28,15 +29,15 @@ Events = Iterator[Any]
 
 
 def assets(group: Group) -> list[dg.AssetsDefinition]:
-    def opened(lake: LakeResource) -> Dataset:
-        dataset = lake._dataset(group.dataset)
+    def adopted(lake: LakeResource) -> Dataset:
+        dataset = opened(lake).dataset(group.dataset)
         adopt(dataset)
         return dataset
 
     @dg.asset(key=group.key("staging"), deps=upstream_of(group), group_name=group.name, kinds={"python"})
     def staging(context: dg.AssetExecutionContext, lake: LakeResource) -> dg.MaterializeResult[None]:
         """The new bytes of the inbox's files: read, verified and kept. A file that can't be read is quarantined."""
-        dataset = opened(lake)
+        dataset = adopted(lake)
         taken = _ingest(context, dataset)
         dataset.ledger.checkpoint()
         counts = {"n_deliveries": taken.n_deliveries, **taken.counts, "n_quarantined": len(taken.quarantined)}
@@ -52,7 +53,7 @@ def assets(group: Group) -> list[dg.AssetsDefinition]:
     @_partitioned(group, "lake_raw", "raw", ["staging", "device_states"])
     def lake_raw(context: dg.AssetExecutionContext, lake: LakeResource) -> Events:
         """Readings as they were sent, by clock hour. A backlog amends its own hour, which keeps its original count."""
-        dataset = opened(lake)
+        dataset = adopted(lake)
         # No window may close while a file waits, whether or not `staging` is part of this run.
         _ingest(context, dataset)
         close(dataset)
@@ -61,21 +62,21 @@ def assets(group: Group) -> list[dg.AssetsDefinition]:
     @_partitioned(group, "lake_refined", "refined", ["lake_raw"])
     def lake_refined(context: dg.AssetExecutionContext, lake: LakeResource) -> Events:
         """Calibrated readings with a verdict per check."""
-        dataset = opened(lake)
+        dataset = adopted(lake)
         derive(dataset, "refined", hours_of(context))
         yield from _describe(context, group, dataset, "lake_refined", hours_of(context))
 
     @_partitioned(group, "lake_feature", "hourly", ["lake_refined"])
     def lake_feature(context: dg.AssetExecutionContext, lake: LakeResource) -> Events:
         """Hourly aggregates for each device and for the network, with counts, completeness and cut-off."""
-        dataset = opened(lake)
+        dataset = adopted(lake)
         _derive_features(dataset, "hour", hours_of(context))
         yield from _describe(context, group, dataset, "lake_feature", hours_of(context))
 
     @_partitioned(group, "lake_feature_daily", "daily", ["lake_feature"])
     def lake_feature_daily(context: dg.AssetExecutionContext, lake: LakeResource) -> Events:
         """Aggregates by local day, straight from the refined readings, once all of the day's hours are closed."""
-        dataset = opened(lake)
+        dataset = adopted(lake)
         _derive_features(dataset, "day", group.hours_of_days(context))
         yield from _describe(context, group, dataset, "lake_feature_daily", group.hours_of_days(context))
 

@@ -57,7 +57,7 @@ def _drop(folder: Path, number: int) -> datetime:
 def _committed(folder: Path, n_files: int) -> dict[str, datetime]:
     """When each file's commit was made, once there are this many."""
     lake, deadline = sensorlake.open(folder), time.monotonic() + 300
-    while (deliveries := lake._dataset("weather").head().table("deliveries")).height < n_files:
+    while (deliveries := lake._project.dataset("weather").head().table("deliveries")).height < n_files:
         if time.monotonic() > deadline:
             raise TimeoutError("The daemon did not take the files.")
         time.sleep(1)

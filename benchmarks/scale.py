@@ -54,7 +54,9 @@ def _run(folder: Path, minute: int) -> Counter[str]:
     @contextmanager
     def step(name: str) -> Iterator:
         began = time.process_time()
-        dataset = Lake(folder, _clock=lambda: workload.START + timedelta(minutes=minute + 5))._dataset("weather")
+        dataset = Lake(folder, _clock=lambda: workload.START + timedelta(minutes=minute + 5))._project.dataset(
+            "weather"
+        )
         yield dataset
         if not name.startswith("shards"):
             dataset.ledger.checkpoint()

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from sensorlake.api import Lake
-from sensorlake.ledger.dataset import Dataset
+from sensorlake.api.project import Project, project_of
 from sensorlake.model.time import system_clock
 
 from .clock import ClockResource
@@ -19,5 +19,7 @@ class LakeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         """The project, with its settings as they are now."""
         return Lake(self.directory, _clock=self.clock.as_clock() if self.clock else system_clock)
 
-    def _dataset(self, name: str) -> Dataset:
-        return self.open()._dataset(name)
+
+def opened(lake: LakeResource) -> Project:
+    """The project as the assets use it, with its settings as they are now."""
+    return project_of(lake.open())

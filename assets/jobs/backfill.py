@@ -23,6 +23,7 @@ from sensorlake.ledger.dataset import Dataset
 from sensorlake.model.errors import TakenError
 from sensorlake.records.settings import adopt
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 from sensorlake.tables.catalog import wanted
 
 from ..group import Group
@@ -50,17 +51,17 @@ class WorkInTheLake(dg.ConfigurableIOManager):
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         if not context.dagster_type.is_nothing:
             with suppress(TakenError):
-                self.lake.open()._store.create("/".join([_WORK, *context.get_identifier()]), json.dumps(obj).encode())
+                opened(self.lake).store.create("/".join([_WORK, *context.get_identifier()]), json.dumps(obj).encode())
 
     def load_input(self, context: dg.InputContext) -> Any:
-        return json.loads(self.lake.open()._store.read("/".join([_WORK, *context.get_identifier()])))
+        return json.loads(opened(self.lake).store.read("/".join([_WORK, *context.get_identifier()])))
 
 
 def backfill_job(group: Group, executor: dg.ExecutorDefinition) -> dg.JobDefinition:
     @dg.op(name=group.named("finish"), ins=_AFTER, out=_DONE, retry_policy=_RETRY)
     def finish(context: dg.OpExecutionContext, lake: LakeResource) -> None:
         """Computes the network's tables, which are small, and clears the steps' outputs away."""
-        dataset = lake._dataset(group.dataset)
+        dataset = opened(lake).dataset(group.dataset)
         recompute(dataset)
         dataset.ledger.checkpoint()
         for entry in dataset.store.entries(_WORK):
@@ -82,19 +83,19 @@ def backfill_job(group: Group, executor: dg.ExecutorDefinition) -> dg.JobDefinit
 def _ingest(group: Group) -> Any:
     @dg.op(name=group.named("plan_files"), out=dg.DynamicOut(), retry_policy=_RETRY)
     def plan(lake: LakeResource, shards: Shards) -> Iterator[dg.DynamicOutput[Any]]:
-        dataset = lake._dataset(group.dataset)
+        dataset = opened(lake).dataset(group.dataset)
         adopt(dataset)
         for number, shard in enumerate(file_shards.plan(dataset, shards.files)):
             yield dg.DynamicOutput(_FILES.dump_python(shard, mode="json"), str(number))
 
     @dg.op(name=group.named("shard_files"), retry_policy=_RETRY)
     def prepare(context: dg.OpExecutionContext, lake: LakeResource, shard: Any) -> Any:
-        dataset = lake._dataset(group.dataset)
+        dataset = opened(lake).dataset(group.dataset)
         return shard, _keep(context, dataset, file_shards.prepare(dataset, _FILES.validate_python(shard)))
 
     @dg.op(name=group.named("commit_files"), out=_DONE, retry_policy=_RETRY)
     def commit(context: dg.OpExecutionContext, lake: LakeResource, prepared: list[Any]) -> None:
-        dataset = lake._dataset(group.dataset)
+        dataset = opened(lake).dataset(group.dataset)
         in_order = sorted(prepared, key=lambda pair: pair[0]["after"])
         outcomes = file_shards.commit(
             dataset, ((_FILES.validate_python(shard), _kept(dataset, key)) for shard, key in in_order)
@@ -109,17 +110,17 @@ def _ingest(group: Group) -> Any:
 def _derive(group: Group, table: str, after: Any) -> Any:
     @dg.op(name=group.named(f"plan_{table}"), ins=_AFTER, out=dg.DynamicOut(), retry_policy=_RETRY)
     def plan(lake: LakeResource, shards: Shards) -> Iterator[dg.DynamicOutput[Any]]:
-        for number, hours in enumerate(hour_shards.plan(lake._dataset(group.dataset), table, shards.hours)):
+        for number, hours in enumerate(hour_shards.plan(opened(lake).dataset(group.dataset), table, shards.hours)):
             yield dg.DynamicOutput((hours.start, hours.stop), str(number))
 
     @dg.op(name=group.named(f"shard_{table}"), retry_policy=_RETRY)
     def prepare(context: dg.OpExecutionContext, lake: LakeResource, hours: Any) -> str:
-        dataset = lake._dataset(group.dataset)
+        dataset = opened(lake).dataset(group.dataset)
         return _keep(context, dataset, hour_shards.prepare(dataset, table, range(*hours)))
 
     @dg.op(name=group.named(f"commit_{table}"), out=_DONE, retry_policy=_RETRY)
     def commit(context: dg.OpExecutionContext, lake: LakeResource, keys: list[str]) -> None:
-        dataset = lake._dataset(group.dataset)
+        dataset = opened(lake).dataset(group.dataset)
         outcomes = hour_shards.commit(dataset, table, (each for key in keys for each in _kept(dataset, key)))
         context.add_output_metadata(dict(outcomes))
         dataset.ledger.checkpoint()

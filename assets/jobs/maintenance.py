@@ -9,6 +9,7 @@ from pydantic import Field
 
 from sensorlake.maintenance.compact import why_due
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 
 from ..group import RUN_TAGS, Group
 from ..sensors import is_busy
@@ -73,7 +74,7 @@ def _sensor(group: Group, job: dg.JobDefinition) -> dg.SensorDefinition:
     )
     def small_files(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.RunRequest | dg.SkipReason:
         """Starts a compaction when too many objects are small, or a partition has too many files."""
-        if is_busy(context.instance, group, "compact") or not (reason := why_due(lake._dataset(group.dataset))):
+        if is_busy(context.instance, group, "compact") or not (reason := why_due(opened(lake).dataset(group.dataset))):
             return dg.SkipReason("No compaction is due.")
         # At most one try an hour, should it keep failing.
         return dg.RunRequest(run_key=f"{group.dataset} {time.time() // 3600:.0f}", tags={"sensorlake/why": reason})

@@ -11,7 +11,8 @@ from sensorlake.model.flags import Flag
 from sensorlake.model.wording import some
 from sensorlake.monitoring.instruments import drifters, latest_drift
 from sensorlake.resources import LakeResource
-from sensorlake.tables.drift import watched
+from sensorlake.resources.lake import opened
+from sensorlake.tables.drift import DRIFT, watched
 
 from ..group import RUN_TAGS, Group
 from ..metadata.facts import table
@@ -86,8 +87,8 @@ def _drift(group: Group) -> dg.Definitions:
 
 
 def _drift_result(group: Group, lake: LakeResource) -> dict[str, Any]:
-    opened = lake.open()
-    days = opened._mask(group.dataset)(latest_drift(opened._dataset(group.dataset).head()))
+    project = opened(lake)
+    days = project.mask(group.dataset)(latest_drift(project.dataset(group.dataset).head()), DRIFT.roles)
     result = {
         "asset_key": group.key("lake_feature_daily"),
         "check_name": "drift",

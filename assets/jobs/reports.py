@@ -7,8 +7,10 @@ from typing import Any
 
 import dagster as dg
 
+from sensorlake.api.project import project_of
 from sensorlake.exports.delta import views_of
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 
 from ..group import RUN_TAGS, Group
 
@@ -26,7 +28,7 @@ def _report(group: Group) -> dg.Definitions:
     def report(lake: LakeResource) -> dg.MaterializeResult[None]:
         """The network report of the last 31 days, as one HTML file in the lake. Each replaces the one before."""
         project = lake.open()
-        dataset = project._dataset(group.dataset)
+        dataset = project_of(project).dataset(group.dataset)
         with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
             page = project.report(group.dataset, Path(scratch, "report.html")).read_bytes()
         key = f"reports/{dataset.project}/{dataset.name}/report.html"
@@ -49,7 +51,7 @@ def _report(group: Group) -> dg.Definitions:
 def _delta(group: Group) -> dg.Definitions:
     @dg.op(name=group.named("refresh_delta_views"))
     def refresh(context: dg.OpExecutionContext, lake: LakeResource) -> None:
-        for view in views_of(lake._dataset(group.dataset).head()):
+        for view in views_of(opened(lake).dataset(group.dataset).head()):
             context.log.info("%s %s.", view.uri, "is refreshed" if view.refresh() else "was current")
 
     @dg.job(name=group.named("delta"), tags=RUN_TAGS)
@@ -60,7 +62,7 @@ def _delta(group: Group) -> dg.Definitions:
     @dg.schedule(name=group.named("delta_views"), job=delta, cron_schedule=_DELTA_CRON, **_ON)
     def hourly(lake: LakeResource) -> dg.RunRequest | dg.SkipReason:
         """Refreshes the Delta views each hour, if there are any."""
-        if not views_of(lake._dataset(group.dataset).head()):
+        if not views_of(opened(lake).dataset(group.dataset).head()):
             return dg.SkipReason(f"There is no view yet: sensorlake export {group.dataset} refined --format delta")
         return dg.RunRequest()
 

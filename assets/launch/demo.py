@@ -16,6 +16,7 @@ from sensorlake.model.flags import Flag
 from sensorlake.model.time import HOUR, iso, system_clock
 from sensorlake.onboarding.simulation import CUT_OFF, DATASET, MARK, NEW_PROBE_BIAS, STATIONS, SWAPPED, Network
 from sensorlake.resources import ClockResource, LakeResource
+from sensorlake.resources.lake import opened
 from sensorlake.settings import FILE_NAME
 
 from ..definitions import build_definitions
@@ -100,7 +101,7 @@ def _through_dagster(instance: dg.DagsterInstance, folder: Path, now: datetime |
     """Starts the runs that the sensors would, one after the other."""
     definitions = build_definitions(folder)
     resource = LakeResource(directory=str(folder), clock=ClockResource(fixed=iso(now) if now else None))
-    dataset = resource._dataset(DATASET)
+    dataset = opened(resource).dataset(DATASET)
     group = Group(DATASET, dataset.settings)
 
     def execute(kind: str, tags: dict[str, str]) -> None:

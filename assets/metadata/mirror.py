@@ -10,6 +10,7 @@ import polars as pl
 from sensorlake.ledger import Snapshot
 from sensorlake.model.time import overlap, runs
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 
 from ..group import Group
 from ..sensors import is_busy
@@ -29,7 +30,10 @@ def sensor(groups: Sequence[Group]) -> dg.SensorDefinition:
             # A run is about to report its own hours.
             if not is_busy(context.instance, group, "hours", "days"):
                 n_reported += catch_up(
-                    context.instance, group, lake._dataset(group.dataset).head(), cursor.setdefault(group.name, {})
+                    context.instance,
+                    group,
+                    opened(lake).dataset(group.dataset).head(),
+                    cursor.setdefault(group.name, {}),
                 )
         context.update_cursor(json.dumps(cursor))
         return dg.SkipReason(f"Reported {n_reported} partitions.")

@@ -17,17 +17,17 @@ from ..model.time import parse_time, parse_zone
 from ..model.wording import some
 from ..monitoring.doubts import new_doubts
 from ..query.diff import diff
-from ..query.masking import mask_of
+from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
 from ..records.settings import adopt
-from .project import Names, Project, Time, names, require_signature
+from .project import Names, Time, Verbs, names, require_signature
 from .results import Recorded, RunResult
 from .run import Ran, recompute, run
 
 _AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
 
 
-class DeliveryVerbs(Project):
+class DeliveryVerbs(Verbs):
     def run(
         self,
         dataset: str | None = None,
@@ -48,11 +48,11 @@ class DeliveryVerbs(Project):
             return _result(each, run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason))
 
         def rehearsed(each: Dataset) -> RunResult:
-            with self._rehearsal(each) as trial:
+            with self._project.rehearsal(each) as trial:
                 before = trial.head()
                 return replace(once(trial), changes=self._moved(before, trial, unmask))
 
-        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._each(dataset)}
+        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._project.each(dataset)}
 
     def decide(
         self,
@@ -135,10 +135,10 @@ class DeliveryVerbs(Project):
         act: Callable[[Dataset], list[int]],
     ) -> Recorded:
         if not dry_run:
-            dataset = self._signed(name, by, reason)
+            dataset = self._project.signed(name, by, reason)
             return Recorded(list(map(kind.spell, act(dataset))), dataset.head().number)
         require_signature(by, reason)
-        with self._rehearsal(self._dataset(name)) as trial:
+        with self._project.rehearsal(self._project.dataset(name)) as trial:
             commit = trial.head().number
             # What is stale already would move in any case, and is not this command's doing.
             adopt(trial)
@@ -148,9 +148,9 @@ class DeliveryVerbs(Project):
             return Recorded(list(map(kind.spell, numbers)), commit, self._moved(before, trial, unmask))
 
     def _moved(self, before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
-        head, scope = trial.head(), Scope(trial.clock())
+        head, scope = trial.head(), Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))
         moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES]
-        return mask_of(trial.settings, head, unmask)(pl.concat(moves))
+        return pl.concat(moves)
 
 
 def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None, end: Time | None) -> Selection:

@@ -9,14 +9,13 @@ from ..exports.charts.series import chart
 from ..exports.destination import drafted, local
 from ..exports.report.page import report
 from ..model.errors import UsageError
-from ..query.masking import Mask, mask_of
 from ..tables.catalog import is_daily
-from .project import AsOf, Names, Project, Time
+from .project import AsOf, Names, Time, Verbs
 
 Output = str | Path | None
 
 
-class SharingVerbs(Project):
+class SharingVerbs(Verbs):
     """Without `output`, a file goes into the folder `exports` beside the settings."""
 
     def plot(
@@ -32,12 +31,12 @@ class SharingVerbs(Project):
         unmask: bool = False,
     ) -> Path:
         """Draws raw above refined, with flags and events, and gives the file. Its suffix chooses PNG, SVG or HTML."""
-        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=True)
+        snapshot, scope = self._project.view(dataset, as_of, sid, channel, start, end, by_day=True, unmask=unmask)
         name = "".join(letter if letter.isalnum() or letter in "-_." else "_" for letter in f"{sid}-{channel}")
         path = local(output, self._exports / f"{dataset}-{name}.png")
         if (format := path.suffix.lower().lstrip(".")) not in ("png", "svg", "html"):
             raise UsageError(f"{path.name}: the suffix chooses the format. End the name with .png, .svg or .html.")
-        if channel in self._hidden(dataset, unmask).channels:
+        if channel in scope.mask.channels:
             raise UsageError(f"`{channel}` is masked as personal data, so there is nothing to draw. Add --unmask.")
         if format == "html":
             return _written(path, page.page(chart(snapshot, scope, page.N_SLOTS)).encode())
@@ -54,9 +53,9 @@ class SharingVerbs(Project):
         unmask: bool = False,
     ) -> Path:
         """Writes the network report, one HTML file that needs no network. It covers the last 31 days unless told."""
-        snapshot, scope = self._view(dataset, as_of, start=start, end=end, by_day=True)
+        snapshot, scope = self._project.view(dataset, as_of, start=start, end=end, by_day=True, unmask=unmask)
         path = local(output, self._exports / f"{dataset}-report.html")
-        return _written(path, report(snapshot, scope, self._hidden(dataset, unmask)).encode())
+        return _written(path, report(snapshot, scope).encode())
 
     def export(
         self,
@@ -73,23 +72,22 @@ class SharingVerbs(Project):
         unmask: bool = False,
     ) -> str:
         """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL."""
-        chosen, mask = formats.chosen(format, output), self._hidden(dataset, unmask)
-        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=is_daily(table))
+        chosen = formats.chosen(format, output)
+        snapshot, scope = self._project.view(
+            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask
+        )
         if chosen == "delta":
             if sid or channel or start or end or as_of is not None:
                 raise UsageError("A Delta view is the whole table as it is now. Filter on reading, or export parquet.")
-            return formats.export_view(snapshot, table, mask, output)
+            return formats.export_view(snapshot, table, scope.mask, output)
         if chosen == "openlineage" and (sid or channel):
             raise UsageError("Lineage is about whole tables. Drop --sid and --channel.")
         require_devices(snapshot, scope)
-        return formats.export_file(snapshot, table, scope, mask, chosen, output, self._exports)
-
-    def _hidden(self, dataset: str, unmask: bool) -> Mask:
-        return mask_of(self._dataset(dataset).settings, self._dataset(dataset).head(), unmask)
+        return formats.export_file(snapshot, table, scope, chosen, output, self._exports)
 
     @property
     def _exports(self) -> Path:
-        return self._home / "exports"
+        return self._project.home / "exports"
 
 
 def _written(path: Path, content: bytes) -> Path:

@@ -12,13 +12,16 @@ from ..model.errors import DamagedError
 from ..publishing import releases
 from ..query.releases import records
 from ..records.settings import adopt
-from .project import Project
+from .project import Verbs
 
 
-class UpkeepVerbs(Project):
+class UpkeepVerbs(Verbs):
     def compact(self, dataset: str | None = None, *, force: bool = False) -> dict[str, Compacted]:
         """Merges small objects in one dataset or all, which changes no answer. `force` doesn't wait for quiet days."""
-        return {each.name: compact(each, force=force) if _ready(each) else Compacted() for each in self._each(dataset)}
+        return {
+            each.name: compact(each, force=force) if _ready(each) else Compacted()
+            for each in self._project.each(dataset)
+        }
 
     def expire(self, dataset: str | None = None, *, dry_run: bool = False) -> dict[str, Expired]:
         """Records what `retention` no longer keeps, deletes what has had its `grace`, and sweeps orphans."""
@@ -27,18 +30,18 @@ class UpkeepVerbs(Project):
             return expire(each) if _ready(each) else Expired()
 
         def rehearsed(each: Dataset) -> Expired:
-            with self._rehearsal(each) as trial:
+            with self._project.rehearsal(each) as trial:
                 return once(trial)
 
-        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._each(dataset)}
+        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._project.each(dataset)}
 
     def verify(self, dataset: str | None = None, *, reproduce: bool = False) -> dict[str, Verified]:
         """Checks every stored file, and lists the damage in `problems`. `reproduce` recomputes all results as well."""
-        results = {each.name: verify(each, reproduce=reproduce) for each in self._each(dataset)}
+        results = {each.name: verify(each, reproduce=reproduce) for each in self._project.each(dataset)}
         for name, result in results.items():
             # A damaged ledger has been reported already, and can't say which releases there are.
             with suppress(DamagedError):
-                result.problems += _release_problems(self._dataset(name).head())
+                result.problems += _release_problems(self._project.dataset(name).head())
         return results
 
 

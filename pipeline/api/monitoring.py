@@ -9,19 +9,19 @@ from ..model.time import parse_time
 from ..monitoring.metrics import prometheus
 from ..monitoring.status import findings, status
 from ..records.acknowledgements import acknowledge
-from .project import Names, Project, Time, names
+from .project import Names, Time, Verbs, names
 from .results import Recorded
 
 
-class ServiceVerbs(Project):
+class ServiceVerbs(Verbs):
     def metrics(self, dataset: str | None = None) -> str:
         """The service levels, alarms and backlog of one dataset or all, in Prometheus's text format."""
-        states = [(status(each.head(), self._clock()), backlog(each)) for each in self._each(dataset)]
-        return prometheus(self._settings.project, states)
+        states = [(status(each.head(), self._project.clock()), backlog(each)) for each in self._project.each(dataset)]
+        return prometheus(self._project.settings.project, states)
 
     def backpressure(self, dataset: str) -> float:
         """How full staging is, from 0 to 1, by a listing of the inbox. Without a capacity it is 0."""
-        opened = self._dataset(dataset)
+        opened = self._project.dataset(dataset)
         return min(1.0, backlog(opened).fill) if opened.settings.staging.capacity else 0.0
 
     def acknowledge(
@@ -30,12 +30,12 @@ class ServiceVerbs(Project):
         """Says that findings need no person, for good or `until` a time. Give their ids, or a kind for all of it."""
         if not (chosen := names(findings)):
             raise UsageError("Say which findings: give their ids, as `status` shows them.")
-        end, opened = parse_time(until, "--until") if until else None, self._signed(dataset, by, reason)
+        end, opened = parse_time(until, "--until") if until else None, self._project.signed(dataset, by, reason)
         return Recorded(acknowledge(opened, chosen, end, by, reason, _open_findings), opened.head().number)
 
     def readmit(self, dataset: str, *, path: str | None = None, by: str, reason: str) -> Recorded:
         """Lets the dropped files in, or those that match a glob. The next run takes them; `ids` has their paths."""
-        opened = self._signed(dataset, by, reason)
+        opened = self._project.signed(dataset, by, reason)
         return Recorded(readmit(opened, path, by, reason), opened.head().number)
 
 

@@ -1,4 +1,4 @@
-"""What all verbs share: the settings, the store and the open datasets."""
+"""An open project, as the verbs, the commands and Dagster use it. It is not public: users get `Lake`."""
 
 import os
 import tempfile
@@ -15,6 +15,7 @@ from ..ledger.dataset import Dataset, Progress
 from ..model.errors import UsageError, nearest
 from ..model.time import Clock, system_clock
 from ..query import scope
+from ..query.masking import NO_MASK, Mask, mask_of
 from ..records.settings import adopt
 from ..registry.catalog import Catalog
 from ..registry.climatology import with_tables
@@ -30,60 +31,44 @@ AsOf = int | str | datetime | None
 class Project:
     """The settings are read once, on opening. Each call sees the lake as it is then."""
 
-    def __init__(
-        self,
-        directory: str | Path = ".",
-        *,
-        _clock: Clock = system_clock,
-        _store: Store | None = None,
-        _progress: Progress | None = None,
-    ) -> None:
-        self.directory = Path(directory)
-        self._settings = checks.load_settings(self.directory / settings.FILE_NAME)
-        self._home = Path(os.path.abspath(directory))
-        self._store = _store or open_store(self._settings.lake, self._home, self._settings.acl)
-        self._clock, self._progress = _clock, _progress
-        self._catalog = Catalog(self._home, lambda: self._store, _clock, self._settings.memory_budget)
+    def __init__(self, directory: Path, clock: Clock, store: Store | None, progress: Progress | None) -> None:
+        self.settings = checks.load_settings(directory / settings.FILE_NAME)
+        self.home = Path(os.path.abspath(directory))
+        self.store = store or open_store(self.settings.lake, self.home, self.settings.acl)
+        self.clock, self._progress = clock, progress
+        self.catalog = Catalog(self.home, lambda: self.store, clock, self.settings.memory_budget)
         self._open: dict[str, Dataset] = {}
 
-    def __repr__(self) -> str:
-        return f"<sensorlake project {self._settings.project}: {', '.join(self.datasets)}>"
-
-    @property
-    def datasets(self) -> list[str]:
-        """The names of the datasets."""
-        return list(self._settings.datasets)
-
-    def _dataset(self, name: str) -> Dataset:
-        if name not in self._settings.datasets:
-            raise UsageError(f"There is no dataset `{name}`. {nearest(name, self.datasets)}")
+    def dataset(self, name: str) -> Dataset:
+        if name not in self.settings.datasets:
+            raise UsageError(f"There is no dataset `{name}`. {nearest(name, self.settings.datasets)}")
         if name not in self._open:
-            project, inbox = self._settings, InboxWithReferences(self._home, self._store.uri(""), self._catalog)
+            project, inbox = self.settings, InboxWithReferences(self.home, self.store.uri(""), self.catalog)
             dataset = Dataset(
-                project.project, name, project.datasets[name], self._store, inbox, self._clock, project.memory_budget
+                project.project, name, project.datasets[name], self.store, inbox, self.clock, project.memory_budget
             )
-            dataset.resolve = partial(with_tables, self._catalog)
+            dataset.resolve = partial(with_tables, self.catalog)
             self._open[name] = replace(dataset, progress=self._progress) if self._progress else dataset
         return self._open[name]
 
-    def _each(self, name: str | None) -> list[Dataset]:
+    def each(self, name: str | None) -> list[Dataset]:
         """That dataset, or all."""
-        return [self._dataset(each) for each in ([name] if name else self.datasets)]
+        return [self.dataset(each) for each in ([name] if name else self.settings.datasets)]
 
-    def _signed(self, name: str, by: str, reason: str) -> Dataset:
+    def signed(self, name: str, by: str, reason: str) -> Dataset:
         """The dataset, with today's settings in force, for something that a person puts on record."""
         require_signature(by, reason)
-        dataset = self._dataset(name)
+        dataset = self.dataset(name)
         adopt(dataset)
         return dataset
 
     @contextmanager
-    def _rehearsal(self, dataset: Dataset) -> Iterator[Dataset]:
+    def rehearsal(self, dataset: Dataset) -> Iterator[Dataset]:
         """The dataset on a store that forgets all that is written to it."""
         with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
             yield replace(dataset, store=OverlayStore(dataset.store, LocalStore(Path(scratch))))
 
-    def _view(
+    def view(
         self,
         dataset: str,
         as_of: AsOf = None,
@@ -93,17 +78,48 @@ class Project:
         end: Time | None = None,
         *,
         by_day: bool = False,
+        unmask: bool = False,
     ) -> tuple[Snapshot, scope.Scope]:
         """The snapshot and the scope of a question. If it is asked `by_day`, a bare date means the local day."""
-        snapshot = scope.as_of(self._dataset(dataset).head(), as_of)
+        snapshot = scope.as_of(self.dataset(dataset).head(), as_of)
         first, last = (
             scope.time_in(snapshot, time, what, by_day=by_day) if time else None
             for time, what in ((start, "--from"), (end, "--to"))
         )
         if first and last and last < first:
             raise UsageError("--to lies before --from. Swap them.")
-        now = scope.moment_of(self._dataset(dataset).head(), as_of, snapshot.ts, self._clock())
-        return snapshot, scope.Scope(now, names(sid), names(channel), first, last)
+        now = scope.moment_of(self.dataset(dataset).head(), as_of, snapshot.ts, self.clock())
+        return snapshot, scope.Scope(now, self.mask(dataset, unmask), names(sid), names(channel), first, last)
+
+    def mask(self, name: str, unmask: bool = False) -> Mask:
+        return NO_MASK if unmask else mask_of(self.dataset(name).settings, self.dataset(name).head())
+
+
+class Verbs:
+    """What each family of verbs starts from."""
+
+    def __init__(
+        self,
+        directory: str | Path = ".",
+        *,
+        _clock: Clock = system_clock,
+        _store: Store | None = None,
+        _progress: Progress | None = None,
+    ) -> None:
+        self.directory = Path(directory)
+        self._project = Project(self.directory, _clock, _store, _progress)
+
+    def __repr__(self) -> str:
+        return f"<sensorlake project {self._project.settings.project}: {', '.join(self.datasets)}>"
+
+    @property
+    def datasets(self) -> list[str]:
+        """The names of the datasets."""
+        return list(self._project.settings.datasets)
+
+
+def project_of(lake: Verbs) -> Project:
+    return lake._project
 
 
 def names(given: Names) -> tuple[str, ...]:

@@ -9,14 +9,13 @@ from ..monitoring.status import Status, status
 from ..query.catalog import query
 from ..query.diff import diff
 from ..query.explain import explain
-from ..query.masking import Mask, mask_of
 from ..query.scope import as_of as snapshot_at
 from ..query.scope import time_in
 from ..tables.catalog import is_daily
-from .project import AsOf, Names, Project, Time
+from .project import AsOf, Names, Time, Verbs
 
 
-class QueryVerbs(Project):
+class QueryVerbs(Verbs):
     def query(
         self,
         dataset: str,
@@ -33,8 +32,10 @@ class QueryVerbs(Project):
 
         What is labelled `pii` is empty, unless `unmask` asks for it.
         """
-        snapshot, scope = self._view(dataset, as_of, sid, channel, start, end, by_day=is_daily(table))
-        return self._mask(dataset, unmask)(query(snapshot, table, scope))
+        snapshot, scope = self._project.view(
+            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask
+        )
+        return query(snapshot, table, scope)
 
     def diff(
         self,
@@ -50,9 +51,9 @@ class QueryVerbs(Project):
         unmask: bool = False,
     ) -> pl.DataFrame:
         """The published numbers that changed between two commits, times or releases, each with its cause."""
-        head, scope = self._view(dataset, None, sid, channel, start, end, by_day=is_daily(table))
+        head, scope = self._project.view(dataset, None, sid, channel, start, end, by_day=is_daily(table), unmask=unmask)
         ends = snapshot_at(head, since, "--since"), snapshot_at(head, until, "--until")
-        return self._mask(dataset, unmask)(diff(*ends, table, scope))
+        return diff(*ends, table, scope)
 
     def explain(
         self,
@@ -66,14 +67,10 @@ class QueryVerbs(Project):
         unmask: bool = False,
     ) -> dict[str, Any]:
         """Traces one number to its windows, files and lines, device states, verdicts, reviews and cut-off."""
-        snapshot, scope = self._view(dataset, as_of)
-        trace = explain(snapshot, table, sid, channel, time_in(snapshot, at, "--at", by_day=is_daily(table)), scope.now)
-        return self._mask(dataset, unmask).trace(trace)
+        snapshot, scope = self._project.view(dataset, as_of, sid, channel, unmask=unmask)
+        return explain(snapshot, table, scope, time_in(snapshot, at, "--at", by_day=is_daily(table)))
 
     def status(self, dataset: str | None = None) -> dict[str, Status]:
         """By dataset: freshness, service levels, and what needs a person."""
-        return {each.name: status(each.head(), self._clock(), self._mask(each.name)) for each in self._each(dataset)}
-
-    def _mask(self, name: str, unmask: bool = False) -> Mask:
-        dataset = self._dataset(name)
-        return mask_of(dataset.settings, dataset.head(), unmask)
+        project = self._project
+        return {each.name: status(each.head(), each.clock(), project.mask(each.name)) for each in project.each(dataset)}

@@ -12,7 +12,7 @@ from ..records.entries import Event, Review, entry
 from ..records.register import Entered, record_events, record_reviews, void_event
 from ..records.settings import adopt
 from ..records.sheets import Sheet, events_in, reviews_in
-from .project import Names, Project, Time, names
+from .project import Names, Time, Verbs, names
 from .results import Recorded
 
 
@@ -24,7 +24,7 @@ class Registered(Recorded):
     notes: list[str] = field(default_factory=list)
 
 
-class DeviceVerbs(Project):
+class DeviceVerbs(Verbs):
     def device_set(
         self,
         dataset: str,
@@ -73,13 +73,13 @@ class DeviceVerbs(Project):
 
         Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`.
         """
-        events, opened = events_in(file, by, reason), self._dataset(dataset)
+        events, opened = events_in(file, by, reason), self._project.dataset(dataset)
         adopt(opened)
         return _registered(opened, record_events(opened, events, only_new=True))
 
     def device_void(self, dataset: str, event_id: str, *, by: str, reason: str) -> Registered:
         """Withdraws a mistaken event. It stays on record, without effect."""
-        opened = self._signed(dataset, by, reason)
+        opened = self._project.signed(dataset, by, reason)
         return _registered(opened, void_event(opened, event_id, by, reason))
 
     def review(
@@ -102,7 +102,7 @@ class DeviceVerbs(Project):
             raise UsageError("Give exactly one of --accept, --reject, --clear.")
         given = {"sid": sid, "channels": names(channels), "start": start, "end": end, "verdict": verdicts[0]}
         review = entry(Review, given | {"by": by, "reason": reason})
-        opened = self._signed(dataset, by, reason)
+        opened = self._project.signed(dataset, by, reason)
         return _registered(opened, record_reviews(opened, {"": review}))
 
     def review_import(
@@ -113,13 +113,13 @@ class DeviceVerbs(Project):
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
         and `reason`.
         """
-        reviews, opened = reviews_in(file, by, reason), self._dataset(dataset)
+        reviews, opened = reviews_in(file, by, reason), self._project.dataset(dataset)
         adopt(opened)
         return _registered(opened, record_reviews(opened, reviews, only_new=True))
 
     def _event(self, dataset: str, by: str, reason: str, **given: Any) -> Registered:
         event = entry(Event, given | {"by": by, "reason": reason})
-        opened = self._signed(dataset, by, reason)
+        opened = self._project.signed(dataset, by, reason)
         return _registered(opened, record_events(opened, {"": event}))
 
 

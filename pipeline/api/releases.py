@@ -9,14 +9,13 @@ from ..model.errors import UsageError
 from ..model.time import hour_after, hour_of, local_midnight, parse_time, time_of
 from ..publishing import releases
 from ..publishing.contents import Citation
-from ..query.masking import mask_of
 from ..query.releases import records
 from ..store import LocalStore, open_store
-from .project import Names, Project, Time, names
+from .project import Names, Time, Verbs, names
 from .registry import Registry
 
 
-class PublishingVerbs(Project):
+class PublishingVerbs(Verbs):
     def create_release(
         self,
         dataset: str,
@@ -37,26 +36,26 @@ class PublishingVerbs(Project):
 
         A bare date means the local day.
         """
-        zone = self._dataset(dataset).settings.day_timezone
+        zone = self._project.dataset(dataset).settings.day_timezone
         first, last = _edge(start, "--from", zone, hour_of), _edge(end, "--to", zone, hour_after)
-        mask = mask_of(self._dataset(dataset).settings, self._dataset(dataset).head(), unmask)
+        mask = self._project.mask(dataset, unmask)
         citation = Citation(title, names(authors), license, doi)
         request = releases.Request(name, by, reason, first, last, allow_pending, citation, mask)
-        return releases.create(self._signed(dataset, by, reason), request)
+        return releases.create(self._project.signed(dataset, by, reason), request)
 
     def releases(self, dataset: str | None = None) -> list[dict[str, Any]]:
         """Each release, oldest first, with its `uri` and whether it is `outdated`."""
-        heads = [each.head() for each in self._each(dataset)]
+        heads = [each.head() for each in self._project.each(dataset)]
         return [releases.described(head, name) for head in heads for name in records(head)]
 
     def verify_release(self, dataset: str, name: str) -> dict[str, Any]:
         """Checks every byte of a release against its manifest, and that against the ledger. Raises on damage."""
-        return releases.verify(self._dataset(dataset).head(), name)
+        return releases.verify(self._project.dataset(dataset).head(), name)
 
     @property
     def registry(self) -> Registry:
         """The reference datasets of the `registry.yaml` beside the settings."""
-        return Registry(self.directory, _catalog=self._catalog)
+        return Registry(self.directory, _catalog=self._project.catalog)
 
 
 def _edge(time: Time | None, option: str, zone: str, window: Callable[[datetime], int]) -> datetime | None:

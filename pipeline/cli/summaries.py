@@ -3,6 +3,7 @@
 import polars as pl
 
 from ..api import Lake
+from ..api.project import project_of
 from ..api.records import Registered
 from ..api.results import Recorded, RunResult
 from ..model.wording import counted, some
@@ -69,7 +70,7 @@ def say_moves(changes: pl.DataFrame) -> None:
 
 def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:
     """An empty cell must not pass for a missing value."""
-    if mask := lake._mask(dataset, unmask):
+    if mask := project_of(lake).mask(dataset, unmask):
         warn(mask.notice)
 
 

@@ -33,17 +33,17 @@ def chosen(format: str | None, output: str | Path | None) -> str:
 
 
 def export_file(
-    snapshot: Snapshot, name: str, scope: Scope, mask: Mask, format: str, output: str | Path | None, folder: Path
+    snapshot: Snapshot, name: str, scope: Scope, format: str, output: str | Path | None, folder: Path
 ) -> str:
     """Writes a table, or its lineage, and says where. A file that isn't named goes into `folder`."""
     default = folder / f"{snapshot.dataset_name}-{name}{_SUFFIXES[format]}"
     if format in _IN_BATCHES:
         path = local(output, default)
-        with spooled(snapshot, name, scope, mask) as batches, drafted(path) as draft:
+        with spooled(snapshot, name, scope) as batches, drafted(path) as draft:
             _IN_BATCHES[format](batches, draft)
         return str(path)
     if format in _AT_ONCE:
-        rows = table(snapshot, name, scope, mask)
+        rows = table(snapshot, name, scope)
         with drafted(path := local(output, default)) as draft:
             _AT_ONCE[format](rows, draft)
         return str(path)

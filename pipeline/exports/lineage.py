@@ -17,6 +17,7 @@ from ..ledger import Snapshot
 from ..model.errors import SensorlakeError, UsageError, nearest
 from ..model.time import iso, time_of
 from ..model.version import VERSION
+from ..query.masking import NO_MASK
 from ..query.scope import Scope
 from ..tables.catalog import DERIVED, columns_of, zone_of
 from . import verdicts
@@ -135,7 +136,7 @@ class _Job:
 
 
 def _counts(snapshot: Snapshot) -> pl.DataFrame:
-    each = batches(snapshot, "refined", Scope(snapshot.ts))
+    each = batches(snapshot, "refined", Scope(snapshot.ts, NO_MASK))
     return snapshot.remember("verdicts", lambda: verdicts.total(verdicts.count(snapshot.settings, r) for r in each))
 
 

@@ -14,7 +14,6 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import SensorlakeError
-from ..query.masking import Mask
 from ..query.scope import Scope
 from .batches import stretches
 from .table import ExportTable, table
@@ -31,20 +30,20 @@ class Spooled:
 
 
 @contextmanager
-def spooled(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> Iterator[Spooled]:
+def spooled(snapshot: Snapshot, name: str, scope: Scope) -> Iterator[Spooled]:
     """The table as `table` gives it. One that fits in a batch never touches the disk."""
     if len(scopes := stretches(snapshot, name, scope)) == 1:
-        whole = table(snapshot, name, scope, mask)
+        whole = table(snapshot, name, scope)
         yield Spooled(iter([whole.with_units()]), whole.about())
         return
     with tempfile.TemporaryDirectory(prefix="sensorlake-") as folder:
         files, runs, samples = [Path(folder, f"{n}.parquet") for n in range(len(scopes))], [], []
         for number, part in enumerate(scopes):
-            stretch = table(snapshot, name, part, mask)
+            stretch = table(snapshot, name, part)
             runs.append(_put(stretch.with_units(), files[number]).with_columns(file=number))
             samples.append(stretch.sample())
         rows, units = (pl.concat(each) for each in zip(*((s.rows, s.units) for s in samples), strict=True))
-        yield Spooled(_in_order(files, pl.concat(runs)), ExportTable(snapshot, name, rows, units, mask).about())
+        yield Spooled(_in_order(files, pl.concat(runs)), ExportTable(snapshot, name, rows, units, scope.mask).about())
 
 
 def _put(rows: pl.DataFrame, file: Path) -> pl.DataFrame:

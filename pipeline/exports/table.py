@@ -13,7 +13,7 @@ from ..model.time import iso
 from ..model.units import unit_column
 from ..model.version import VERSION
 from ..query.catalog import query
-from ..query.masking import Mask
+from ..query.masking import NO_MASK, Mask
 from ..query.scope import Scope
 from ..rules.fold import stacked
 from ..tables import objects
@@ -21,6 +21,7 @@ from ..tables.catalog import DERIVED
 from ..tables.devices import clock_offsets
 from ..tables.manifests import descriptions
 from ..tables.raw import folded
+from ..tables.roles import WIDE
 from .verdicts import MEANINGS
 
 FLAG_LEGEND = ", ".join(f"{code} {meaning.replace('_', ' ')}" for code, meaning in MEANINGS.items())
@@ -85,10 +86,11 @@ class ExportTable:
         return about | ({"masked": self.mask.notice} if self.mask else {})
 
 
-def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> ExportTable:
+def table(snapshot: Snapshot, name: str, scope: Scope) -> ExportTable:
     if name == "raw":
-        rows, units = raw_with_units(snapshot, scope)
-        return ExportTable(snapshot, name, mask(_with_flags(snapshot, scope, rows)), units, mask)
+        # Only the values can tell which of them are missing, so they are masked last.
+        rows, units = raw_with_units(snapshot, replace(scope, mask=NO_MASK))
+        return ExportTable(snapshot, name, scope.mask(_with_flags(snapshot, scope, rows), WIDE), units, scope.mask)
     rows, channels = query(snapshot, name, scope), snapshot.settings.channels
     if name == "versions":
         units = _version_units(snapshot, scope, rows)
@@ -98,14 +100,14 @@ def table(snapshot: Snapshot, name: str, scope: Scope, mask: Mask) -> ExportTabl
         )
     else:
         units = pl.DataFrame()
-    return ExportTable(snapshot, name, mask(rows), units, mask)
+    return ExportTable(snapshot, name, rows, units, scope.mask)
 
 
 def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The `raw` table and, row for row, the unit of each of its values."""
     channels = [name for name in scope.channels_of(snapshot) if name in snapshot.settings.read_channels]
     rows = scope.narrow(folded(snapshot, scope.hours, scope.sids or None, channels), "ts")
-    return rows.select("sid", "ts", *channels), _stated(snapshot, rows, channels)
+    return scope.mask(rows.select("sid", "ts", *channels), WIDE), _stated(snapshot, rows, channels)
 
 
 def _version_units(snapshot: Snapshot, scope: Scope, rows: pl.DataFrame) -> pl.DataFrame:

@@ -23,7 +23,7 @@ def thumbnail(snapshot: Snapshot, hours: range, mask: Mask) -> bytes | None:
     """
     channels = [name for name, channel in snapshot.settings.channels.items() if channel.kind != "text"]
     channels = [name for name in channels if name not in mask.channels]
-    scope = _last_day(snapshot, overlap(hours, snapshot.closed), channels[:_MAX_CHANNELS])
+    scope = _last_day(snapshot, overlap(hours, snapshot.closed), mask, channels[:_MAX_CHANNELS])
     if not channels or scope is None or find_spec("matplotlib") is None:
         return None
     rows = query(snapshot, "refined", scope)
@@ -46,7 +46,7 @@ def thumbnail(snapshot: Snapshot, hours: range, mask: Mask) -> bytes | None:
         return saved(figure, "png", dpi=80)
 
 
-def _last_day(snapshot: Snapshot, hours: range, channels: list[str]) -> Scope | None:
+def _last_day(snapshot: Snapshot, hours: range, mask: Mask, channels: list[str]) -> Scope | None:
     readings = snapshot.table("readings", hours[-_MAX_HOURS:]).filter(pl.col("n_records") > 0)
     if readings.is_empty():
         return None
@@ -54,4 +54,4 @@ def _last_day(snapshot: Snapshot, hours: range, channels: list[str]) -> Scope | 
     sizes = readings.filter(pl.col("sid").is_in(sids)).group_by("hour").agg(pl.col("n_records").sum()).sort("hour")
     later = pl.col("n_records").cum_sum(reverse=True) - pl.col("n_records")
     first = sizes.filter(later < _MAX_ROWS)["hour"][0]
-    return Scope(snapshot.ts, sids, tuple(channels), time_of(first), time_of(hours.stop))
+    return Scope(snapshot.ts, mask, sids, tuple(channels), time_of(first), time_of(hours.stop))

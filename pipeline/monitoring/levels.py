@@ -11,6 +11,7 @@ from ..ledger import Snapshot, marks
 from ..model.flags import Audit
 from ..model.time import HOUR
 from ..query.lag import lag
+from ..query.masking import NO_MASK
 from ..query.scope import Scope
 from ..tables.overflow import outstanding
 from ..tables.small_objects import small_objects
@@ -72,7 +73,7 @@ def _measure(snapshot: Snapshot, now: datetime) -> Levels:
     recent = _deliveries(snapshot, now - window, now)
     live = recent.filter(~pl.col("is_history"))
     rows = live if live.height else recent
-    aside, lags, small = outstanding(snapshot), lag(snapshot, Scope(now)), small_objects(snapshot, now)
+    aside, lags, small = outstanding(snapshot), lag(snapshot, Scope(now, NO_MASK)), small_objects(snapshot, now)
     # Arrivals come in bursts, so a rate is taken over an hour at least.
     age = now - snapshot.commit(1).ts if snapshot.number else window
     seconds = min(window, max(age, HOUR)).total_seconds()

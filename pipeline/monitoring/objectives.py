@@ -9,6 +9,7 @@ from ..ledger import Snapshot
 from ..model.time import spell_duration
 from ..model.wording import counted, some
 from ..query.lag import lag
+from ..query.masking import NO_MASK
 from ..query.scope import Scope
 from ..tables.windows import absences
 from .finding import Finding
@@ -102,7 +103,7 @@ def _miss(snapshot: Snapshot, measured: Levels, objective: str) -> Finding:
 def _behind(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     """The devices that lag, but for those that are reported as gaps already."""
     absent = absences(snapshot, snapshot.closed[-1:])
-    behind = lag(snapshot, Scope(now)).filter("behind").join(absent, "sid", "anti")
+    behind = lag(snapshot, Scope(now, NO_MASK)).filter("behind").join(absent, "sid", "anti")
     if behind.height:
         behind = behind.sort("lag_seconds", "sid", descending=[True, False])
         text = (

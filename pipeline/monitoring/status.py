@@ -15,6 +15,7 @@ from ..model.ids import DELIVERY
 from ..model.time import iso, time_of
 from ..model.wording import counted, some
 from ..query import windows
+from ..query.catalog import TABLES
 from ..query.masking import NO_MASK, Mask
 from ..query.scope import Scope
 from ..tables import staleness
@@ -52,7 +53,7 @@ class Status:
 
 def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> list[Finding]:
     """Every one, alarms first. One that a person has acknowledged is no alarm."""
-    gaps = windows.gaps(snapshot, Scope(now)).filter(pl.col("status").is_in(["ongoing", "awaiting"]))
+    gaps = windows.gaps(snapshot, Scope(now, mask)).filter(pl.col("status").is_in(["ongoing", "awaiting"]))
     found = [*_pending(snapshot, now), *_quarantined(snapshot, now, mask), *_gaps(snapshot.dataset_name, gaps)]
     found += [*doubts.findings(snapshot), *orphans.findings(snapshot, set(gaps["sid"]))]
     sources = (_columns, _stale, instruments.findings, outdated_releases, objectives.findings)
@@ -128,7 +129,7 @@ def _quarantined(snapshot: Snapshot, now: datetime, mask: Mask) -> Iterator[Find
     wanted = [path for path in refused["path"] if sources_of(snapshot.settings, path) or "://" in path]
     refused = refused.filter(pl.col("path").is_in(wanted))
     listed = refused.sort("delivery").select(DELIVERY.column("delivery"), "path", "error", "sha256")
-    for delivery, path, error, digest in mask(listed).iter_rows():
+    for delivery, path, error, digest in mask(listed, TABLES["deliveries"].roles).iter_rows():
         text, command = f"In quarantine: {error} To give the file up:", f"sensorlake retract {name} {delivery} {SIGNED}"
         yield Finding("quarantined", text, command, True, finding_id("quarantined", path, digest))
 

@@ -65,7 +65,7 @@ def tables(snapshot: Snapshot, hours: range, scope: Scope, max_rows: int) -> Ite
     for table in wanted(snapshot.settings):
         periods = whole_days(snapshot, hours) if table.grain == "day" else hours
         for number, rows in enumerate(_batches(snapshot, table, periods, max_rows), 1):
-            yield table.name, f"{table.name}/part-{number:05d}.parquet", rows
+            yield table.name, f"{table.name}/part-{number:05d}.parquet", scope.mask(rows, table.roles)
     for name in _RECORD_TABLES:
         yield name, f"{name}.parquet", query(snapshot, name, scope)
 

@@ -163,10 +163,10 @@ def _refuse_pending(snapshot: Snapshot, request: Request, n_pending: int) -> Non
 
 def _write(dataset: Dataset, snapshot: Snapshot, request: Request, hours: range, facts: Json) -> Generation:
     now, n_rows = dataset.clock(), Counter[str]()
-    scope = Scope(snapshot.ts, start=request.start, end=time_of(hours.stop))
+    scope = Scope(snapshot.ts, request.mask, start=request.start, end=time_of(hours.stop))
     with GenerationWriter(dataset.store, f"{ZONE}/{snapshot.dataset_id}/{request.name}", now, MANIFEST) as writer:
         for table, name, rows in contents.tables(snapshot, hours, scope, dataset.rows_per_batch):
-            writer.add(name, contents.as_parquet(snapshot, request.mask(rows)), table=table, rows=rows.height)
+            writer.add(name, contents.as_parquet(snapshot, rows), table=table, rows=rows.height)
             n_rows[table] += rows.height
         for name, text in contents.texts(snapshot, facts, request.citation, now).items():
             writer.add(name, text.encode())

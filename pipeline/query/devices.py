@@ -96,6 +96,3 @@ def _pairs(texts: dict[str, str | None]) -> str | None:
 
 def _number(value: float) -> str:
     return repr(value).removesuffix(".0")
-
-
-TABLES = {"device_states": device_states, "device_events": device_events, "reviews": reviews}

@@ -16,6 +16,7 @@ from ..tables import objects, staleness
 from ..tables.catalog import DERIVED, hour_of_row
 from ..tables.derived import Derived
 from ..tables.raw import folded
+from ..tables.roles import Role, Roles
 from .scope import Scope
 
 _TEXT, _NUMBER = pl.String(), pl.Float64()
@@ -26,7 +27,7 @@ _DIFF = pl.Schema(
         strict=True,
     )
 )
-_NOT_NUMBERS = ("cutoff", "cutoff_ts", "date", "state_id", "_hour")
+_SIDES = Roles(values="before after", rest=Role.FACT)
 
 
 def diff(since: Snapshot, until: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
@@ -53,7 +54,16 @@ def diff(since: Snapshot, until: Snapshot, table: str, scope: Scope) -> pl.DataF
     net = net.filter(pl.col("before").ne_missing(pl.col("after")))
     more = [name for name in key if name not in _DIFF]
     rows = pl.concat([pl.DataFrame(schema=_DIFF), net], how="diagonal_relaxed")
+    rows = _masked(rows, table, scope) if scope.mask else rows
     return scope.narrow(rows, "ts" if "ts" in more else "window").sort("sid", "window", "channel", *more, "statistic")
+
+
+def _masked(rows: pl.DataFrame, table: str, scope: Scope) -> pl.DataFrame:
+    """Counts and verdicts stay. `raw` and `refined` have only one statistic that is neither."""
+    is_wide, names = table in ("raw", "refined"), rows["statistic"].unique()
+    values = ["value"] if is_wide else [name for name in names if DERIVED[table].roles.of(name) is Role.VALUE]
+    is_value = pl.col("statistic").is_in(values)
+    return pl.concat([scope.mask(rows.filter(is_value), _SIDES), rows.filter(~is_value)])
 
 
 def _raw_steps(since: Snapshot, until: Snapshot, scope: Scope) -> pl.DataFrame:
@@ -111,9 +121,7 @@ def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> 
     sids = scope.sids or None
     if table not in ("raw", "refined"):
         rows, key = objects.read(snapshot, table, hours, sids), [*DERIVED[table].key, "_hour"]
-        numbers = [
-            name for name, dtype in rows.schema.items() if dtype.is_numeric() and name not in (*key, *_NOT_NUMBERS)
-        ]
+        numbers = [name for name in rows.columns if name not in key and DERIVED[table].roles.of(name) is not Role.FACT]
         return rows.with_columns(pl.col(numbers).cast(pl.Float64)).unpivot(
             numbers, index=key, variable_name="statistic"
         )

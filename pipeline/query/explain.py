@@ -29,12 +29,15 @@ _MAX_READINGS = 5000
 Trace = dict[str, Any]
 
 
-def explain(snapshot: Snapshot, table: str, sid: str, channel: str, at: datetime, now: datetime) -> Trace:
-    """The number, and all that went into it as it stood when it was computed, in plain JSON values."""
+def explain(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
+    """The number of the scope's one device and channel, and all that went into it then, in plain JSON values."""
     if table not in TABLES:
         raise UsageError(f"`{table}` can't be explained. {nearest(table, TABLES)}")
-    settings, scope = snapshot.settings, Scope(now, (sid,), (channel,))
-    scope.channels_of(snapshot)
+    return scope.mask.trace(_trace(snapshot, table, scope, at), DERIVED[table].roles)
+
+
+def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
+    settings, (sid,), (channel,) = snapshot.settings, scope.sids, scope.channels_of(snapshot)
     position = micros(within_history(at)) - int(table == "refined" and settings.stamp == "end")
     around = periods(settings, DERIVED[table].grain, range(position // HOUR_US, position // HOUR_US + 1))
     period = around.filter(pl.col("start") <= position).row(-1, named=True)

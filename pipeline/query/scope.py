@@ -8,14 +8,19 @@ import polars as pl
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..model.time import ALWAYS, hour_after, hour_of, local_midnight, parse_time, time_of
+from .masking import Mask
 from .releases import as_of_release
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Devices, channels and a time range; what is empty is not narrowed. `now` is the time of the question."""
+    """Devices, channels and a time range; what is empty is not narrowed. `now` is the time of the question.
+
+    It can't be made without saying what the one who asks may not see.
+    """
 
     now: datetime
+    mask: Mask
     sids: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
     start: datetime | None = None

@@ -12,7 +12,8 @@ from ..rules.periods import Grain
 from ..rules.states import State
 from ..settings import DatasetSettings
 from . import drift, spectra
-from .derived import Columns, Derived, feature_columns, picked
+from .derived import Columns, Derived, feature_columns, feature_roles, picked
+from .roles import WIDE
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
 _REFINING = "unit source_unit kind checks correction derive corrects corrections was"
@@ -73,6 +74,7 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
             grain, sid=_TEXT, window=TIME, channel=_TEXT, **statistics, **counts, completeness=_FLOAT
         ),
         key=("sid", "window", "channel"),
+        roles=feature_roles(quality="n n_expected n_suspect n_failed completeness"),
         depends=depends,
         aspect=_slots_and_series,
         reach=_counter_reach,
@@ -87,6 +89,7 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
             grain, window=TIME, channel=_TEXT, mean=_FLOAT, n_devices=_INT, n_devices_expected=_INT, completeness=_FLOAT
         ),
         key=("window", "channel"),
+        roles=feature_roles(quality="n_devices n_devices_expected completeness"),
         depends=devices.depends,
         aspect=lambda state: state.status,
         uses_roster=True,
@@ -100,6 +103,7 @@ _REFINED = Derived(
     grain="hour",
     columns=_refined_columns,
     key=("sid", "ts", "ts_device"),
+    roles=WIDE,
     depends=lambda settings: picked(settings, "cadence max_gap snap", _REFINING),
     aspect=lambda state: state.state_id,
     reach=_refining_reach,

@@ -14,6 +14,7 @@ from ..model.time import TIME
 from ..rules.periods import Grain
 from ..rules.states import State
 from ..settings import DatasetSettings
+from .roles import Roles
 
 Columns = dict[str, pl.DataType]
 _INT = pl.Int64()
@@ -29,6 +30,7 @@ class Derived:
     columns: Callable[[DatasetSettings], Columns]
     # The columns that tell its rows apart, in the order of sorting.
     key: tuple[str, ...]
+    roles: Roles
     # The part of the settings that it depends on.
     depends: Callable[[DatasetSettings], Any]
     # What it takes from a device state.
@@ -61,6 +63,11 @@ class Derived:
 def feature_columns(grain: Grain, **own: pl.DataType) -> Callable[[DatasetSettings], Columns]:
     """A feature table's own columns, then the cut-off and, for days, the local date."""
     return lambda settings: own | {"cutoff": _INT, "cutoff_ts": TIME} | ({"date": pl.Date()} if grain == "day" else {})
+
+
+def feature_roles(facts: str = "", quality: str = "") -> Roles:
+    """Beside these and the columns that all feature tables have, every one tells of the channel's values."""
+    return Roles(f"sid window channel unit cutoff cutoff_ts date {facts}", quality)
 
 
 def picked(settings: DatasetSettings, keys: str, channel_keys: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from ..model.reach import Reach
 from ..model.time import HOUR, TIME
 from ..settings import DatasetSettings
 from ..settings.quality import Drift
-from .derived import Derived, feature_columns, picked
+from .derived import Derived, feature_columns, feature_roles, picked
 
 
 def watched(settings: DatasetSettings) -> dict[str, Drift]:
@@ -45,6 +45,7 @@ DRIFT = Derived(
         qc_neighbours=_FLAG,
     ),
     key=("sid", "window", "channel"),
+    roles=feature_roles(quality="qc n_baseline qc_baseline n_neighbours qc_neighbours"),
     depends=lambda settings: picked(settings, "day_timezone", "kind drift derive corrects"),
     aspect=lambda state: state.placement or None,
     reach=_reach,

@@ -10,7 +10,7 @@ from ..model.units import is_label
 from ..rules.states import State
 from ..settings import DatasetSettings
 from ..settings.signal import MONOTONIC_CLOCK
-from .derived import Derived, feature_columns, picked
+from .derived import Derived, feature_columns, feature_roles, picked
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
 
@@ -73,6 +73,7 @@ PSD = Derived(
         n_segments=_INT,
     ),
     key=("sid", "window", "channel", "frequency"),
+    roles=feature_roles("frequency sided deconvolved", "n_segments"),
     depends=lambda settings: _spectral_settings(settings, "bands"),
     aspect=_state_id,
     is_wanted=_has_spectra,
@@ -92,6 +93,7 @@ BANDS = Derived(
         **dict.fromkeys(("low", "high", "rms", "peak", "crest_factor", "peak_frequency"), _FLOAT),
     ),
     key=("sid", "window", "channel", "band"),
+    roles=feature_roles("band", "low high"),
     depends=lambda settings: _spectral_settings(settings, "sided"),
     aspect=_state_id,
     is_wanted=_has_spectra,
@@ -110,6 +112,7 @@ CLOCKS = Derived(
         **dict.fromkeys(("interval", "jitter", "ts_jitter", "skew_ppm"), _FLOAT),
     ),
     key=("sid", "window"),
+    roles=feature_roles(quality="n n_backward interval jitter ts_jitter skew_ppm"),
     depends=lambda settings: picked(settings, "cadence", "unit")["channels"][MONOTONIC_CLOCK],
     aspect=_state_id,
     is_wanted=lambda settings: MONOTONIC_CLOCK in settings.channels,

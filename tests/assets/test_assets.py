@@ -84,7 +84,7 @@ def test_what_run_commits_appears_in_dagster_once_and_a_pending_amendment_is_dec
     site = project.site
     site.run()
     site.deliver("a", minutes("09:10", 2)).run(at="9 00:00")
-    dataset = site.lake._dataset("weather")
+    dataset = site.lake._project.dataset("weather")
     group, place = Group("weather", dataset.settings), {}
 
     assert mirror.catch_up(project.instance, group, dataset.head(), place) == 4 + 3 + 3 + 1

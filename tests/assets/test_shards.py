@@ -47,14 +47,14 @@ def days(site, first, n, sids="ab"):
 
 
 def prepared_files(site, n_files):
-    dataset = site.lake._dataset("weather")
+    dataset = site.lake._project.dataset("weather")
     adopt(dataset)
     shards = file_shards.plan(dataset, n_files)
     return [(shard, changes.decode(changes.encode(file_shards.prepare(dataset, shard)))) for shard in shards]
 
 
 def prepared_hours(site, table, n_hours=24):
-    dataset = site.lake._dataset("weather")
+    dataset = site.lake._project.dataset("weather")
     return [
         d for hours in hour_shards.plan(dataset, table, n_hours) for d in hour_shards.prepare(dataset, table, hours)
     ]
@@ -62,7 +62,7 @@ def prepared_hours(site, table, n_hours=24):
 
 def backfill(site, now, n_files=2, n_hours=24):
     site.now = at(now)
-    dataset = site.lake._dataset("weather")
+    dataset = site.lake._project.dataset("weather")
     outcomes = {"files": file_shards.commit(dataset, prepared_files(site, n_files))}
     ingest(dataset)
     close(dataset)
@@ -117,7 +117,7 @@ def test_no_window_closes_amid_the_shards_and_a_rival_or_a_second_commit_doubles
     for each in twins:
         days(each, 0, 3)
         each.now = at("3 01:05")
-    prepared, dataset = prepared_files(site, 2), site.lake._dataset("weather")
+    prepared, dataset = prepared_files(site, 2), site.lake._project.dataset("weather")
     file_shards.commit(dataset, prepared[:1])
     assert due(dataset.head(), site.now) == []
     site.run(ingest_only=True)
@@ -135,11 +135,11 @@ def test_a_shard_whose_inputs_changed_meanwhile_is_computed_again(twins):
     for each in twins:
         days(each, 0, 2)
         each.run(at="2 01:05", ingest_only=True)
-        close(each.lake._dataset("weather"))
+        close(each.lake._project.dataset("weather"))
     computed = prepared_hours(site, "refined")
     for each in twins:
         each.lake.retract("weather", path="a1.csv", **SIGNED)
-    hour_shards.commit(site.lake._dataset("weather"), "refined", computed)
+    hour_shards.commit(site.lake._project.dataset("weather"), "refined", computed)
     assert site.query("refined").height == 3 * 144
     for each in twins:
         each.run()

@@ -123,7 +123,7 @@ def busy(tmp_path_factory):
 @pytest.mark.parametrize("table", ["refined", "hourly"])
 @pytest.mark.parametrize("max_rows", [10**6, 100])
 def test_every_bit_is_the_same_in_batches_of_one_hour_or_one_device(busy, table, max_rows):
-    snapshot, first = busy.lake._dataset("weather").head(), math.floor(at("00:00").timestamp() / 3600)
+    snapshot, first = busy.lake._project.dataset("weather").head(), math.floor(at("00:00").timestamp() / 3600)
     parts = [computed(snapshot, DERIVED[table], pl.DataFrame({"hour": [first + n]}), max_rows) for n in range(3)]
 
     whole = busy.query(table).drop("cutoff", "cutoff_ts", strict=False)
@@ -133,7 +133,7 @@ def test_every_bit_is_the_same_in_batches_of_one_hour_or_one_device(busy, table,
 
 def test_hours_without_readings_do_not_cut_a_batch_but_hours_that_need_no_work_do(site):
     site.deliver("a", [(f"{hour}:00", 1) for hour in (0, 3, 5, 7)]).run(at="12:00", ingest_only=True)
-    snapshot, first = site.lake._dataset("weather").head(), int(at("00:00").timestamp()) // 3600
+    snapshot, first = site.lake._project.dataset("weather").head(), int(at("00:00").timestamp()) // 3600
 
     found = stretches(snapshot, "hour", pl.Series([0, 3, 7]) + first)
     assert [(each["hour"] - first).to_list() for each in found] == [[0, 1, 2, 3], [7]]

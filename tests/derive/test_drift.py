@@ -45,7 +45,7 @@ def test_a_creeping_sensor_is_told_from_the_weather_and_from_a_recorded_replacem
 
 def test_a_day_computed_alone_has_the_same_bits(network):
     day = pl.DataFrame({"hour": [int(at("17 00:00").timestamp()) // 3600]})
-    alone = computed(network.lake._dataset("weather").head(), DRIFT, day, 10**6)
+    alone = computed(network.lake._project.dataset("weather").head(), DRIFT, day, 10**6)
 
     together = network.query("drift", start=at("17 00:00"), end=at("18 00:00")).drop("cutoff", "cutoff_ts")
     assert alone.select(together.columns).rows() == together.rows() != []

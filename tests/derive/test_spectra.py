@@ -164,7 +164,7 @@ def test_mixing_conventions_is_an_error(tmp_path):
     site = ran(fast_site(tmp_path, {"segment": 100}), NOISE[:2000], after=3599, at="02:05")
     one_sided, (before,) = site.query("psd"), manifests(site, "psd")
     site.configure(channels={"x": {"unit": "V", "psd": {"segment": 100, "sided": "two"}}}).run(ingest_only=True)
-    dataset = site.lake._dataset("weather")
+    dataset = site.lake._project.dataset("weather")
     derive(dataset, "psd", dataset.head().closed[:1])
 
     with pytest.raises(SensorlakeError, match=r"mix conventions: one-sided in V\^2/Hz, and two-sided"):

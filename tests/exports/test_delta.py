@@ -51,7 +51,7 @@ def test_views_follow_amendments_compaction_and_a_new_channel_without_a_copy(sit
 
 def test_a_view_never_goes_back_and_an_idle_refresh_commits_nothing(site):
     site.deliver("a", minutes("09:00", 5)).run(at="10:10")
-    older = site.lake._dataset("weather").head()
+    older = site.lake._project.dataset("weather").head()
     site.deliver("a", minutes("09:05", 5)).run(at="10:20")
     uri = site.lake.export("weather", "refined", "delta")
 

@@ -108,7 +108,7 @@ def test_a_table_that_goes_out_in_stretches_has_the_same_rows_in_the_same_order(
     monkeypatch.setattr(batches, "_CELLS_PER_BATCH", 1)
     rows, about, _ = in_stretches = export()
 
-    snapshot, scope = lake._view("weather")
+    snapshot, scope = lake._project.view("weather")
     assert len(batches.stretches(snapshot, "raw", scope)) == 3
     assert in_stretches == whole
     assert "".join(row["sid"] for row in rows) == "aaabbbbbbbbbcc"

@@ -37,7 +37,7 @@ def eventful(tmp_path_factory):
 
 
 def chart_of(site, n_slots=1000, **options):
-    return chart(*site.lake._view("weather", sid="a", channel="temp", **options), n_slots)
+    return chart(*site.lake._project.view("weather", sid="a", channel="temp", **options), n_slots)
 
 
 @given(
@@ -161,7 +161,7 @@ def test_a_plot_that_cannot_be_drawn_says_why(eventful, arguments, hint):
 
 
 def test_a_thumbnail_is_small_and_optional(eventful, monkeypatch):
-    snapshot, first = eventful.lake._dataset("weather").head(), hour_of(at("00:00"))
+    snapshot, first = eventful.lake._project.dataset("weather").head(), hour_of(at("00:00"))
     png = thumbnail(snapshot, range(first, first + 10_000), NO_MASK)
 
     assert Image.open(io.BytesIO(png)).width == 560

@@ -17,7 +17,7 @@ TABLES = ("versions", "refined", "amendments", "deliveries", "rejected")
 
 
 def refine(site):
-    derive(site.lake._dataset("weather"), "refined")
+    derive(site.lake._project.dataset("weather"), "refined")
 
 
 # In the order in which they happen to one lake: the time, and the work.
@@ -48,7 +48,7 @@ def lives(tmp_path_factory):
 
 
 def outcome(site):
-    head = site.lake._dataset("weather").head()
+    head = site.lake._project.dataset("weather").head()
     live = head.table("objects").filter("live").select("table", "hour", "hour_end", "n_records")
     removed = [path for key in head.table("removals")["key"] for path in [site.folder / "lake" / key] if path.exists()]
     return answers(site, TABLES), sorted(live.rows()), head.number, removed

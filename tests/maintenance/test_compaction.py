@@ -84,11 +84,11 @@ def test_a_day_waits_until_it_is_over_and_has_been_quiet_for_a_day(site):
 
 def test_a_crowded_partition_is_merged_without_waiting(site):
     hourly_files(site.configure(compaction={"max_files": 3}), 3)
-    assert why_due(site.lake._dataset("weather")) is None
+    assert why_due(site.lake._project.dataset("weather")) is None
 
     site.deliver("a", minutes("03:00", 10)).run("04:05", ingest_only=True)
 
-    assert why_due(site.lake._dataset("weather")) == "a partition has more than 3 files"
+    assert why_due(site.lake._project.dataset("weather")) == "a partition has more than 3 files"
     assert compact(site).n_merged == 4
 
 
@@ -99,7 +99,7 @@ def test_objects_are_merged_up_to_the_target_size_and_then_no_longer_count_as_sm
     result = compact(site, "3 00:00")
 
     assert (result.n_merged, result.n_written, result.n_waiting) == (4, 2, 0)
-    assert why_due(site.lake._dataset("weather")) is None
+    assert why_due(site.lake._project.dataset("weather")) is None
 
 
 @pytest.mark.parametrize(("layout", "n_left"), [("per_device", 2), ("packed", 1)])

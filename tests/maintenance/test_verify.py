@@ -169,7 +169,7 @@ def test_a_key_may_be_set_later_but_from_then_on_every_commit_needs_it(small, mo
 
 
 def test_a_checkpoint_that_is_whole_but_wrong_is_found(small):
-    dataset = small.lake._dataset("weather")
+    dataset = small.lake._project.dataset("weather")
     caches = Checkpoints(dataset.store, dataset.ledger.prefix)
     root = caches.read_root()
     caches.write_shard(root, "roster", 0, caches.read_shard(root, "roster", 0).with_columns(sid=pl.lit("z")))

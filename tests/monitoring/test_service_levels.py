@@ -27,7 +27,7 @@ class SlowStore:
     """Makes the site's clock go on by some seconds whenever original bytes are stored, once in each batch."""
 
     def __init__(self, site, seconds):
-        self.site, self.real, self.step = site, site.lake._store, timedelta(seconds=seconds)
+        self.site, self.real, self.step = site, site.lake._project.store, timedelta(seconds=seconds)
 
     def add(self, key, data):
         self.real.add(key, data)

@@ -62,7 +62,7 @@ def test_a_release_is_a_plain_folder_that_verifies_anywhere(site, tmp_path):
 
 def test_damage_to_any_file_of_a_release_is_named(site, place):
     uri = release(filled(site.configure(project={"lake": place})))["uri"]
-    store, lake = site.lake._store, site.lake
+    store, lake = site.lake._project.store, site.lake
 
     for entry in store.entries("releases"):
         whole = store.read(entry.key)
@@ -184,17 +184,21 @@ def test_of_two_releases_at_once_each_name_gets_one(site, place, rival):
                 other.create_release("weather", rival, by="rival", reason="first")
             super().create(key, data)
 
-    site.store = Overtaken(other._store)
+    site.store = Overtaken(other._project.store)
     with suppress(UsageError):
         release(site)
 
     assert {each["name"]: each["by"] for each in other.releases()} == {"v1": "tester"} | {rival: "rival"}
     assert all(other.verify_release("weather", name)["verified"] for name in ("v1", rival))
-    assert sum(entry.key.endswith("manifest.json") for entry in other._store.entries("releases")) == len({"v1", rival})
+    assert sum(entry.key.endswith("manifest.json") for entry in other._project.store.entries("releases")) == len(
+        {"v1", rival}
+    )
 
 
 def test_a_crash_at_any_step_leaves_no_release_and_a_rerun_makes_it(site, place):
-    crashing = site.store = FailingStore(filled(site.configure(project={"lake": place})).lake._store, fault="crash")
+    crashing = site.store = FailingStore(
+        filled(site.configure(project={"lake": place})).lake._project.store, fault="crash"
+    )
     lake = site.lake
     lake.create_release("weather", "v0", **SIGNED)
     n_writes = [verb for verb, _ in crashing.calls].count("create")

@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from sensorlake.query.catalog import TABLES
+from sensorlake.query.masking import Mask
 from sites import SIGNED, SIGNED_FLAGS, Site, minutes
 
 # Every value of the private channel, every statistic of it and the position has these digits, and nothing else does.
@@ -108,3 +110,11 @@ def test_the_error_of_a_quarantined_file_keeps_its_place_and_quotes_nothing(site
     for shown in (site.cli("status").out, *(file.read_text() for file in files)):
         assert "shifted.csv, line 2: the cause is masked" in shown
         assert "67.391 bpm" not in shown
+
+
+def test_a_column_that_no_table_has_declared_is_masked_with_its_channel():
+    rows = pl.DataFrame({"channel": ["pulse", "temp"], "n": [1, 2], "n_like_a_count": [70.0, 20.0]})
+
+    shown = Mask(frozenset({"pulse"}))(rows, TABLES["hourly"].roles)
+
+    assert shown.rows() == [("pulse", 1, None), ("temp", 2, 20.0)]

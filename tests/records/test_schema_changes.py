@@ -152,7 +152,7 @@ def test_days_are_cut_anew_when_their_zone_changes(site):
 
 
 def test_settings_that_a_newer_version_stored_ask_for_an_upgrade(running):
-    stored = running.lake._dataset("weather").head().settings.stored() | {"telepathy": True}
+    stored = running.lake._project.dataset("weather").head().settings.stored() | {"telepathy": True}
 
     with pytest.raises(SensorlakeError, match=r"`telepathy`.*upgrade sensorlake"):
         parse_settings(json.dumps(stored))

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from ...api import Lake
-from ...query.catalog import OF_ALL_DEVICES, TABLES
+from ...api.project import project_of
+from ...query.catalog import TABLES
 from ...query.devices import unknown_devices
 from .. import options
 from ..app import lake_of
@@ -68,8 +69,8 @@ def diff(
 
 def _say_of_devices(lake: Lake, dataset: str, table: str, sids: list[str] | None, n_rows: int) -> None:
     """A misspelt device must not pass for a silent one, nor the whole network for one device."""
-    if sids and table in OF_ALL_DEVICES:
+    if sids and not TABLES[table].by_device:
         warn(f"`{table}` has no rows by device, so --sid doesn't narrow it.")
     elif sids and not n_rows:
-        for notice in unknown_devices(lake._dataset(dataset).head(), sids):
+        for notice in unknown_devices(project_of(lake).dataset(dataset).head(), sids):
             warn(notice)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ...api.project import project_of
 from ...checks.catalog import has_own_checks
 from ...model.errors import SensorlakeError
 from .. import options
@@ -37,7 +38,7 @@ def run(
         lake = lake_of(context, report)
         # pandera and pyarrow load these wherever they are installed, which takes half a second. Only a user's own
         # check could need them.
-        if not any(map(has_own_checks, lake._settings.datasets.values())):
+        if not any(map(has_own_checks, project_of(lake).settings.datasets.values())):
             stack.enter_context(as_if_absent("pandas", "hypothesis"))
         once = partial(lake.run, ingest_only=ingest_only, dry_run=dry_run, unmask=unmask, accept_late=accept_late)
         for name in [dataset] if dataset else lake.datasets:

@@ -8,14 +8,13 @@ from ...ledger import Snapshot
 from ...model.errors import ExpiredError
 from ...model.time import HOUR, time_of
 from ...query.diff import diff
-from ...query.masking import Mask
 from ...query.scope import Scope
 
 N_COMMITS = 12
 _MAX_READ = 60_000
 
 
-def changes(snapshot: Snapshot, scope: Scope, n_series: int, mask: Mask) -> pl.DataFrame:
+def changes(snapshot: Snapshot, scope: Scope, n_series: int) -> pl.DataFrame:
     """A row per commit, device and cause, newest first, with the mean that moved most, or else a count.
 
     `is_part` says that the commit changed more hours than were compared.
@@ -27,7 +26,7 @@ def changes(snapshot: Snapshot, scope: Scope, n_series: int, mask: Mask) -> pl.D
         then, first = snapshot.as_of(commit), time_of(hours[-n_hours:][0])
         narrower = replace(scope, start=max(first, scope.start or first))
         try:
-            moved = mask(diff(snapshot.as_of(commit - 1), then, "hourly", narrower))
+            moved = diff(snapshot.as_of(commit - 1), then, "hourly", narrower)
         except ExpiredError:
             break
         found.append(_summary(moved).with_columns(ts=then.ts, is_part=len(hours) > n_hours))

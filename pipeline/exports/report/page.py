@@ -13,7 +13,6 @@ from ...model.version import VERSION
 from ...monitoring import objectives
 from ...monitoring.status import status
 from ...query.catalog import query
-from ...query.masking import Mask
 from ...query.scope import Scope
 from ...tables.devices import states_of
 from .. import verdicts
@@ -40,24 +39,24 @@ class _Readings:
     flagged_hours: pl.DataFrame
 
 
-def report(snapshot: Snapshot, asked: Scope, mask: Mask) -> str:
+def report(snapshot: Snapshot, asked: Scope) -> str:
     """The page. What needs a person, the histories and the gaps to fetch are of all time; the rest is of the range."""
     page.require_libraries()
-    state, hours = status(snapshot, asked.now, mask), _hours(snapshot, asked)
-    scope = Scope(asked.now, start=time_of(hours.start), end=time_of(hours.stop))
+    state, hours = status(snapshot, asked.now, asked.mask), _hours(snapshot, asked)
+    scope = Scope(asked.now, asked.mask, start=time_of(hours.start), end=time_of(hours.stop))
     sids = sorted({*snapshot.table("roster").drop_nulls("hour")["sid"], *(s.sid for s in states_of(snapshot))})
     happened = events(snapshot, scope).filter(pl.col("end") > scope.start, pl.col("start") < scope.end)
     sids = sorted({*sids, *happened["sid"]})
     covered = coverage(snapshot, hours, len(sids), happened)
     devices = covered.devices(sids)
-    readings = _read(snapshot, scope, devices, mask)
+    readings = _read(snapshot, scope, devices)
     items = [
         *(attention.Item(finding) for finding in state.findings if finding.alarm),
         *attention.lasting_flags(snapshot, readings.flagged_hours),
         *attention.past_events(snapshot, happened),
         *(attention.Item(finding) for finding in state.findings if not finding.alarm),
     ]
-    histories, gaps = mask(_histories(snapshot, asked)), _gaps(snapshot, asked)
+    histories, gaps = _histories(snapshot, asked), _gaps(snapshot, asked)
     positions = histories.drop_nulls(["lat", "lon"]).group_by("sid").agg(pl.col("lat", "lon").last())
     devices = devices.join(positions, "sid", "left", maintain_order="left").with_columns(
         is_silent=pl.col("sid").is_in(gaps.filter(pl.col("status") == "ongoing")["sid"].implode()),
@@ -69,14 +68,14 @@ def report(snapshot: Snapshot, asked: Scope, mask: Mask) -> str:
         snapshot=snapshot,
         scope=scope,
         has_hours=bool(hours),
-        mask=mask,
+        mask=scope.mask,
         max_rows=_MAX_ROWS,
         items=items,
         devices=devices,
         completeness=covered.completeness,
         counts=readings.counts.filter((pl.col("check") != "review") | (pl.col("pass") + pl.col("fail") > 0)),
         histories=histories,
-        changes=changes(snapshot, scope, len(sids) * len(snapshot.settings.channels), mask),
+        changes=changes(snapshot, scope, len(sids) * len(snapshot.settings.channels)),
         levels=objectives.rows(state.service_levels),
         gaps=gaps,
         spelled=attention.spelled,
@@ -106,9 +105,9 @@ def _hours(snapshot: Snapshot, asked: Scope) -> range:
     return overlap(range(max(start, valued[0]) if len(valued) else start, stop), closed)
 
 
-def _read(snapshot: Snapshot, scope: Scope, devices: pl.DataFrame, mask: Mask) -> _Readings:
+def _read(snapshot: Snapshot, scope: Scope, devices: pl.DataFrame) -> _Readings:
     channels = snapshot.settings.channels
-    drawn = [name for name, channel in channels.items() if channel.kind != "text" and name not in mask.channels]
+    drawn = [name for name, channel in channels.items() if channel.kind != "text" and name not in scope.mask.channels]
     assert scope.start and scope.end
     length = (scope.end - scope.start) // TICK
     n_slots = min(_MAX_SLOTS, max(_MIN_SLOTS, _MAX_POINTS // (2 * max(1, devices.height * len(drawn)))))
