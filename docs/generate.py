@@ -35,8 +35,7 @@ credentials never go in it. For completion and checking in an editor, run `senso
 ABOUT_CHECKS = """\
 ## Checks
 
-Checks go under a channel's `checks`. Each gives 1 pass, 2 not evaluated, 3 suspect, 4 fail or 9 missing, and a value on
-a limit passes. [Quality control](quality.md) has examples, overrides and checks of your own.
+These go under a channel's `checks`. [Checks](reference/checks.md) says what each one flags.
 """
 ABOUT_COMMANDS = """\
 ## Commands
@@ -124,8 +123,8 @@ def checks(schema):
         part = schema["$defs"][check.__name__]
         options = {key: _default(field) for key, field in part["properties"].items()}
         listed = [f"`{key}`" + (f" ({default})" if default else "") for key, default in options.items()][:-2]
-        rows.append((f"`{name}`", part["description"], ", ".join(listed)))
-    return _table(("Check", "What it does", "Options (default)"), rows)
+        rows.append((f"`{name}`", ", ".join(listed)))
+    return _table(("Check", "Options (default)"), rows)
 
 
 def commands():

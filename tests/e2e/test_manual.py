@@ -4,14 +4,18 @@ import runpy
 import shlex
 import subprocess
 import textwrap
+import tomllib
 
 import jsonschema
 import pytest
+import typer.main
 import yaml
 
+from sensorlake.cli import app
 from sites import ROOT, SHARED, cli
 
 DOCS = ROOT / "docs"
+PAGES = sorted(DOCS.rglob("*.md"))
 SETTINGS = """
 project: harbour
 datasets:
@@ -39,6 +43,65 @@ datasets:
 
 def blocks(page, language):
     return re.findall(rf"^```({language})\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+
+
+def links(page):
+    """Each relative link, as the file that it leads to and its anchor."""
+    targets = [target.partition("#") for target in re.findall(r"\]\(([^):]+)\)", prose(page))]
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in targets]
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_to_a_heading_in_it():
+    found = [(page.name, *link) for page in (ROOT / "README.md", *PAGES) for link in links(page)]
+
+    assert found
+    assert [(page, to) for page, to, _ in found if not to.exists()] == []
+    assert [(page, to.name, anchor) for page, to, anchor in found if anchor and anchor not in anchors(to)] == []
+
+
+def test_every_page_is_in_the_index():
+    index = DOCS / "README.md"
+
+    assert set(PAGES) - {to for to, _ in links(index)} == {index}
+
+
+def test_every_module_and_folder_that_the_architecture_names_exists():
+    named = re.findall(r"`([\w./]+(?:\.py|\.txt|/))`", prose(DOCS / "architecture.md"))
+
+    assert named
+    assert [path for path in named if not any((root / path).exists() for root in (ROOT, ROOT / "pipeline"))] == []
+
+
+def test_the_architecture_lists_the_layers_that_imports_are_held_to():
+    contract = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][0]
+    listed = re.findall(r"^\| (`\w+`(?:, `\w+`)*) \|", prose(DOCS / "architecture.md"), re.M)
+
+    assert [row.replace("`", "").replace(",", " |") for row in listed] == contract["layers"]
+
+
+def test_every_command_that_the_manual_shows_has_the_options_that_it_is_given():
+    program, unknown = typer.main.get_command(app), []
+    text = "".join(block for page in (ROOT / "README.md", *PAGES) for _, block in blocks(page, "sh|console"))
+    shown = re.findall(r"^(?:\$ )?sensorlake (?:-C \S+ )?([^;\n]*)", text.replace("\\\n", ""), re.M)
+    for line in shown:
+        command, words = program, shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        given = {word.partition("=")[0] for word in words if re.match("--?[a-z]", word)}
+        unknown += [(line, flag) for flag in given - {flag for param in command.params for flag in param.opts}]
+
+    assert shown
+    assert unknown == []
 
 
 def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
@@ -79,7 +142,7 @@ def test_the_schema_takes_what_the_loader_takes(complaints, tmp_path):
     (tmp_path / "sensorlake.yaml").write_text(SETTINGS)
     assert cli("-C", tmp_path, "status").status == 0
 
-    shown = [block for page in DOCS.glob("*.md") for _, block in blocks(page, "yaml") if block.startswith("project:")]
+    shown = [block for page in PAGES for _, block in blocks(page, "yaml") if block.startswith("project:")]
     cases = [path.read_text() for path in SHARED.glob("cases/*/sensorlake.yaml")]
     for text in (SETTINGS, *shown, *filter(lambda text: "rating:" not in text, cases)):
         assert complaints(textwrap.dedent(text)) == []

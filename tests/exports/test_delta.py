@@ -104,7 +104,7 @@ def test_duckdb_reads_the_objects_list_as_the_manual_shows(site, monkeypatch):
     site.deliver("a", minutes("09:05", 5, 4.0)).run(at="11:10")
     monkeypatch.chdir(site.folder)
     site.cli("export", "weather", "objects", "-o", "objects.csv")
-    (sql,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sharing.md").read_text(), re.S)
+    (sql,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/tasks/share/export-data.md").read_text(), re.S)
 
     assert duckdb.connect(config={"autoinstall_known_extensions": False}).sql(sql).fetchall() == [("a", 3.0)]
 

@@ -10,7 +10,7 @@ from sites import ROOT, minutes
 def test_the_documented_policy_lets_an_analyst_read_aggregates_and_no_reading(site, minio, monkeypatch):
     site.configure(project={"project": "harbour", "lake": f"{minio}/lake"})
     site.deliver("a", minutes("00:00", 60, 5.0)).run(at="01:05")
-    page = (ROOT / "docs" / "service.md").read_text()
+    page = (ROOT / "docs/tasks/operate/store-on-s3.md").read_text()
     policy = json.loads(re.search("```json(.*?)```", page, re.S)[1].replace("sensors", minio.removeprefix("s3://")))
     # MinIO has no roles, so the same statements narrow a session instead.
     for statement in policy["Statement"]:
