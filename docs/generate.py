@@ -88,7 +88,7 @@ datasets:
     sources: [{path: inbox/*}]
     channels: {temp: {unit: degC, checks: {range: {fail: [-40, 50]}}}}
 """
-SHARED_BY = 4
+SHARED_BY = 3
 
 
 def files():
