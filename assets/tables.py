@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from sensorlake.api.run import errors_of
 from sensorlake.derive.recompute import derive
 from sensorlake.exports.thumbnail import thumbnail
 from sensorlake.ingest.batches import Ingested, ingest
@@ -111,9 +112,8 @@ def _about(channel: str, check: str) -> str:
 
 def _ingest(context: dg.AssetExecutionContext, dataset: Dataset) -> Ingested:
     taken = ingest(dataset)
-    mask = mask_of(dataset.settings, dataset.head())
-    for delivery, error in taken.quarantined.items():
-        context.log.warning("Quarantined %s", f"{delivery}: `status` has the file and line." if mask else error)
+    for error in errors_of(dataset, taken).values():
+        context.log.warning("Quarantined %s", error)
     return taken
 
 

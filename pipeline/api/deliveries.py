@@ -22,7 +22,7 @@ from ..query.scope import Scope
 from ..records.settings import adopt
 from .project import Names, Time, Verbs, names, require_signature
 from .results import Recorded, RunResult
-from .run import Ran, recompute, run
+from .run import Ran, errors_of, recompute, run
 
 _AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
 
@@ -45,7 +45,8 @@ class DeliveryVerbs(Verbs):
         """
 
         def once(each: Dataset) -> RunResult:
-            return _result(each, run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason))
+            ran = run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason)
+            return _result(each, ran, unmask)
 
         def rehearsed(each: Dataset) -> RunResult:
             with self._project.rehearsal(each) as trial:
@@ -159,7 +160,7 @@ def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None
     )
 
 
-def _result(dataset: Dataset, ran: Ran) -> RunResult:
+def _result(dataset: Dataset, ran: Ran, unmask: bool) -> RunResult:
     taken, made = ran.ingested, dataset.head().log("amendments", after=ran.since).unique("amendment", keep="last")
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
     warnings += [f"{each.text} {each.command}" for each in new_doubts(dataset.head(), ran.since)]
@@ -180,6 +181,6 @@ def _result(dataset: Dataset, ran: Ran) -> RunResult:
         n_pending=int((made["status"] == "pending").sum()),
         n_closed=ran.n_closed,
         recomputed={name: len(each.hours) for name, each in ran.recomputed.items()},
-        quarantined=taken.quarantined,
+        quarantined=errors_of(dataset, taken, unmask),
         warnings=warnings,
     )

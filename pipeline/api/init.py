@@ -21,7 +21,7 @@ def init(
     *,
     timezone: str | None = None,
     name: str | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
 ) -> Lake:
     """Writes settings that read these files, folders or globs where they lie, and opens the project.
 

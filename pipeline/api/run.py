@@ -8,6 +8,9 @@ from ..ingest.batches import Ingested, ingest
 from ..ingest.closing import close
 from ..ledger.dataset import Dataset
 from ..ledger.tracing import span
+from ..query.catalog import query
+from ..query.masking import mask_of
+from ..query.scope import Scope
 from ..records.settings import adopt
 from ..tables.catalog import wanted
 
@@ -41,6 +44,15 @@ def run(
         outcome.until = dataset.head().number
         dataset.ledger.checkpoint()
     return outcome
+
+
+def errors_of(dataset: Dataset, taken: Ingested, unmask: bool = False) -> dict[str, str]:
+    """By delivery, why an ingest quarantined it. An error may quote a cell, so it is masked like the table's."""
+    if unmask or not taken.quarantined:
+        return taken.quarantined
+    head = dataset.head()
+    shown = query(head, "deliveries", Scope(head.ts, mask_of(dataset.settings, head)))
+    return dict(shown.filter(shown["delivery_id"].is_in(list(taken.quarantined)))["delivery_id", "error"].rows())
 
 
 def recompute(dataset: Dataset) -> dict[str, Recomputed]:

@@ -118,3 +118,11 @@ def test_a_column_that_no_table_has_declared_is_masked_with_its_channel():
     shown = Mask(frozenset({"pulse"}))(rows, TABLES["hourly"].roles)
 
     assert shown.rows() == [("pulse", 1, None), ("temp", 2, 20.0)]
+
+
+def test_the_run_that_quarantines_a_file_masks_its_cause(site):
+    site.configure(channels={"pulse": {"unit": "1/min", "pii": True}}).write("a.csv", f"{SECRET},1\n{SECRET},2\n")
+
+    said = site.cli("run").err
+
+    assert "a.csv" in said and "masked" in said and SECRET not in said

@@ -30,7 +30,7 @@ def init(
         str | None, typer.Option(metavar="Z", help="For times that state no zone: UTC, -05:00, Europe/Brussels.")
     ] = None,
     name: Annotated[str | None, typer.Option(metavar="DATASET", help="The dataset's name.")] = None,
-    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy", help="For dates that leave it open.")] = None,
+    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates that leave it open.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the settings, and write nothing.")] = False,
 ) -> None:
     """Write commented settings that read your files where they lie."""

@@ -21,7 +21,7 @@ def inspect(
     timezone: Annotated[str | None, typer.Option(metavar="Z", help="The zone of times that state none.")] = None,
     format: Annotated[Literal["table", "json"], typer.Option(help="For people, or for programs.")] = "table",
     rows: Annotated[bool, typer.Option("--rows", help="Print the readings as clean CSV.")] = False,
-    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy", help="For dates that leave it open.")] = None,
+    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates that leave it open.")] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A source's setting, such as decimal=, or table=Hourly."),
