@@ -90,7 +90,10 @@ def _arrivals(dataset: Dataset) -> str | None:
     snapshot, settings = dataset.head(), dataset.resolve(dataset.settings)
     if not is_in_force(snapshot, settings):
         return f"settings {sha256(settings.model_dump_json().encode())[:16]}"
-    files = [listed.entry for listed in waiting(snapshot, listing(dataset.inbox, snapshot.settings))]
+    found = listing(dataset.inbox, snapshot.settings)
+    if bool(found.unlisted) != snapshot.mark(marks.UNLISTED) and snapshot.mark(marks.STORED):
+        return f"{len(found.unlisted)} folders unlisted at commit {snapshot.number}"
+    files = [listed.entry for listed in waiting(snapshot, found.files)]
     is_unfinished = snapshot.mark(marks.INGESTING) is not None
     if files or is_unfinished or due_retries(snapshot, dataset.clock()).height:
         # An ingest that backpressure cut short leaves the same listing, at a later commit.

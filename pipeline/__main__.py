@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import io
 import os
 import sys
 
@@ -19,6 +20,10 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Huge pages, where the kernel offers them, save more than half of all page faults.
     os.environ.setdefault("POLARS_THP", "1")
+    # A console or a pipe may have a code page that lacks some of a sid's letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     # Modules live as long as the process, so looking for garbage among them is wasted time.
     gc.disable()
     from . import cli

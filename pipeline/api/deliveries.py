@@ -11,11 +11,12 @@ from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
 from ..ledger import Snapshot, marks
 from ..ledger.dataset import Dataset
-from ..model.errors import UsageError
+from ..model.errors import SensorlakeError, UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
 from ..model.wording import some
 from ..monitoring.doubts import new_doubts
+from ..monitoring.stoppages import of_clock
 from ..query.diff import diff
 from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
@@ -53,7 +54,16 @@ class DeliveryVerbs(Verbs):
                 before = trial.head()
                 return replace(once(trial), changes=self._moved(before, trial, unmask))
 
-        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._project.each(dataset)}
+        results, errors = {}, []
+        for each in self._project.each(dataset):
+            # One dataset's trouble must not keep the others waiting.
+            try:
+                results[each.name] = rehearsed(each) if dry_run else once(each)
+            except SensorlakeError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        return results
 
     def decide(
         self,
@@ -165,6 +175,10 @@ def _result(dataset: Dataset, ran: Ran, unmask: bool) -> RunResult:
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
     warnings += [f"{each.text} {each.command}" for each in new_doubts(dataset.head(), ran.since)]
     warnings += [taken.overflow] if taken.overflow else []
+    warnings += [
+        *map(str, taken.unlisted.values()),
+        *(f"{f.text} {f.command}" for f in of_clock(dataset.head(), dataset.clock())),
+    ]
     if not taken.n_listed and not dataset.head().mark(marks.DELIVERY):
         warnings.append(f"No file matches {some([source.path for source in dataset.settings.sources])}.")
     return RunResult(

@@ -1,13 +1,11 @@
 """The verbs for monitoring and for backpressure."""
 
-from datetime import datetime
-
 from ..ingest.backpressure import backlog, readmit
-from ..ledger import Snapshot
+from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.time import parse_time
 from ..monitoring.metrics import prometheus
-from ..monitoring.status import findings, status
+from ..monitoring.status import current
 from ..records.acknowledgements import acknowledge
 from .project import Names, Time, Verbs, names
 from .results import Recorded
@@ -16,7 +14,7 @@ from .results import Recorded
 class ServiceVerbs(Verbs):
     def metrics(self, dataset: str | None = None) -> str:
         """The service levels, alarms and backlog of one dataset or all, in Prometheus's text format."""
-        states = [(status(each.head(), self._project.clock()), backlog(each)) for each in self._project.each(dataset)]
+        states = [(current(each)[0], backlog(each)) for each in self._project.each(dataset)]
         return prometheus(self._project.settings.project, states)
 
     def backpressure(self, dataset: str) -> float:
@@ -31,7 +29,7 @@ class ServiceVerbs(Verbs):
         if not (chosen := names(findings)):
             raise UsageError("Say which findings: give their ids, as `status` shows them.")
         end, opened = parse_time(until, "--until") if until else None, self._project.signed(dataset, by, reason)
-        return Recorded(acknowledge(opened, chosen, end, by, reason, _open_findings), opened.head().number)
+        return Recorded(acknowledge(opened, chosen, end, by, reason, _open_findings(opened)), opened.head().number)
 
     def readmit(self, dataset: str, *, path: str | None = None, by: str, reason: str) -> Recorded:
         """Lets the dropped files in, or those that match a glob. The next run takes them; `ids` has their paths."""
@@ -39,7 +37,7 @@ class ServiceVerbs(Verbs):
         return Recorded(readmit(opened, path, by, reason), opened.head().number)
 
 
-def _open_findings(snapshot: Snapshot, now: datetime) -> dict[str, str]:
+def _open_findings(dataset: Dataset) -> dict[str, str]:
     """One that is about no particular thing, such as a missed objective, would stay hidden however it went on."""
-    found = findings(snapshot, now)
+    found = current(dataset)[1]
     return {each.id: each.kind for each in found if (each.alarm or each.acknowledged) and each.id != each.kind}

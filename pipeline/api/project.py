@@ -22,6 +22,7 @@ from ..registry.climatology import with_tables
 from ..registry.sources import InboxWithReferences
 from ..settings import ProjectSettings
 from ..store import LocalStore, OverlayStore, Store, open_store
+from .trial import survives
 
 Time = str | date
 Names = str | Iterable[str] | None
@@ -48,6 +49,7 @@ class Project:
                 project.project, name, project.datasets[name], self.store, inbox, self.clock, project.memory_budget
             )
             dataset.resolve = partial(with_tables, self.catalog)
+            dataset.survives = lambda files: survives(self.home, name, self.clock(), project.memory_budget, files)
             self._open[name] = replace(dataset, progress=self._progress) if self._progress else dataset
         return self._open[name]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from ..monitoring.status import Status, status
+from ..monitoring.status import Status, current
 from ..query.catalog import query
 from ..query.diff import diff
 from ..query.explain import explain
@@ -72,5 +72,4 @@ class QueryVerbs(Verbs):
 
     def status(self, dataset: str | None = None) -> dict[str, Status]:
         """By dataset: freshness, service levels, and what needs a person."""
-        project = self._project
-        return {each.name: status(each.head(), each.clock(), project.mask(each.name)) for each in project.each(dataset)}
+        return {each.name: current(each)[0] for each in self._project.each(dataset)}

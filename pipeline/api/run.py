@@ -7,7 +7,9 @@ from ..ingest.append import Waiver
 from ..ingest.batches import Ingested, ingest
 from ..ingest.closing import close
 from ..ledger.dataset import Dataset
+from ..ledger.notes import RUN, attended
 from ..ledger.tracing import span
+from ..model.errors import MissingError
 from ..query.catalog import query
 from ..query.masking import mask_of
 from ..query.scope import Scope
@@ -34,7 +36,7 @@ def run(
     by: str | None = None,
     reason: str | None = None,
 ) -> Ran:
-    with span("run", dataset=dataset.name):
+    with span("run", dataset=dataset.name), attended(dataset, "ingest" if ingest_only else RUN):
         outcome = Ran(dataset.head().number)
         adopt(dataset, by, reason)
         outcome.ingested = ingest(dataset, Waiver(by, reason) if accept_late else None)
@@ -43,6 +45,9 @@ def run(
             outcome.recomputed = recompute(dataset)
         outcome.until = dataset.head().number
         dataset.ledger.checkpoint()
+    failures = [error for error in outcome.ingested.unlisted.values() if not isinstance(error, MissingError)]
+    if failures and not outcome.ingested.n_listed:
+        raise failures[0]
     return outcome
 
 

@@ -27,7 +27,7 @@ _BURST = 2
 def backlog(dataset: Dataset) -> Backlog:
     """What waits in the inbox now, under the settings file. It opens no file and writes nothing."""
     snapshot = dataset.head()
-    files = waiting(snapshot, listing(dataset.inbox, dataset.settings))
+    files = waiting(snapshot, listing(dataset.inbox, dataset.settings).files)
     n_bytes, room = sum(new_bytes(snapshot, files)), dataset.settings.staging.room
     return Backlog(len(files), n_bytes, room.of(len(files), n_bytes) / room.n if room else 0.0)
 

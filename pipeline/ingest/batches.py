@@ -2,15 +2,16 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.ids import DELIVERY
+from ..store.inbox import Unlisted
 from .append import Waiver
 from .backpressure import Gate
 from .deliveries import Intake, Item, warnings_of
-from .listing import Listed, listing, waiting
+from .listing import Listed, listing, taken_files, waiting
 from .revisions.reread import retry_due
 
 _COUNTS = ("n_rows", "n_new", "n_revised", "n_duplicate", "n_rejected", "n_unreadable")
@@ -27,6 +28,7 @@ class Ingested:
     warnings: dict[str, list[str]] = field(default_factory=dict)
     n_dropped: int = 0
     n_spilled: int = 0
+    unlisted: Unlisted = field(default_factory=dict)
 
     @property
     def overflow(self) -> str | None:
@@ -97,7 +99,8 @@ class _Ingest:
 
     def _list(self, snapshot: Snapshot) -> None:
         self._listed_at, self._seen = snapshot.number, self._dataset.clock()
-        self._files = listing(self._dataset.inbox, snapshot.settings)
+        found = listing(self._dataset.inbox, snapshot.settings)
+        self._files, self._outcome.unlisted = found.files, found.unlisted
         self._settings, self._outcome.n_listed = snapshot.settings, len(self._files)
 
     def _todo(self, snapshot: Snapshot) -> list[Listed]:
@@ -118,6 +121,9 @@ class _Ingest:
         todo = [listed for listed in todo if listed.key not in dropped]
         admitted, seen = self._gate.admit(snapshot, self._ready(todo), self._seen)
         intake = Intake(self._dataset, snapshot, change, self._waiver)
+        taken = taken_files(snapshot)
+        if self._dataset.is_wary or any(taken[listed.key].deadly for listed in admitted if listed.key in taken):
+            admitted = self._vetted(admitted)
         vanished = intake.gather(admitted, self._unsettled if self._has_waited else {})
         intake.take(seen)
 
@@ -129,7 +135,20 @@ class _Ingest:
             change.mark(marks.INGESTING, self._mark())
         elif unfinished and not left:
             change.mark(marks.INGESTING, None)
+        is_unlisted = bool(self._outcome.unlisted)
+        if is_unlisted != snapshot.mark(marks.UNLISTED) and (change or snapshot.mark(marks.STORED)):
+            change.mark(marks.UNLISTED, is_unlisted)
         return _Batch(intake.items, vanished, len(dropped), len(spilled), len(left))
+
+    def _vetted(self, files: list[Listed]) -> list[Listed]:
+        """The first files that are safe to take together, or the first alone if it is deadly. Halving finds it."""
+        self._dataset.progress("Trying files apart, since a run has died", 0, 1)
+        if not files or self._dataset.survives(files):
+            return files
+        if len(files) > 1:
+            return self._vetted(files[: len(files) // 2])
+        # A process that dies even without the file says nothing of the file.
+        return [replace(files[0], is_deadly=self._dataset.survives([]))]
 
     def _mark(self) -> marks.Listing:
         return {"listed_at": self._listed_at, "n_files": len(self._files)}

@@ -21,18 +21,18 @@ from ..readers import Piece, Report
 from ..settings import Source
 from ..settings.signal import MONOTONIC_CLOCK
 from ..store import Entry
-from ..store.inbox import Inbox
+from ..store.inbox import Inbox, Unlisted
 
 _CARRIED = {"sids", "ts_edge", "eid", "ref_cond", "delta_form", "hash_sha256", "n_records", "producer"}
 _LARGEST_MANIFEST = 2**22
 _CELL = 8
 
 
-def listed(inbox: Inbox, source: Source) -> Iterator[tuple[Entry, Entry | None, str]]:
+def listed(inbox: Inbox, source: Source, unlisted: Unlisted) -> Iterator[tuple[Entry, Entry | None, str]]:
     """A source's files, each with its manifest and a text that changes with whatever could make it pass staging."""
-    files = inbox.entries(source.path, source.exclude)
+    files = inbox.entries(source.path, source.exclude, unlisted)
     # A manifest is written before its chunk, so a listing made after the chunks' has them all.
-    folder, name = posixpath.split(source.path)
+    folder, name = posixpath.split(source.path.replace("\\", "/"))
     found = inbox.entries(posixpath.join(folder, f"{'**/' if '**' in name else ''}*{SUFFIX}")) if files else []
     beside, key = {entry.key.removesuffix(SUFFIX): entry for entry in found}, _key(source)
     keyed = manifests.signature({}, key)[:8] if key else ""

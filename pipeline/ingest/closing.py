@@ -19,6 +19,10 @@ def due(snapshot: Snapshot, now: datetime) -> list[range]:
         return []
     hours, closed = snapshot.settings.hours, snapshot.closed
     stop = min(hours.stop, hour_of(now - snapshot.settings.close_after))
+    if snapshot.mark(marks.UNLISTED):
+        # What looks like silence may be files that we can't see.
+        later = snapshot.table("readings", range(closed.stop if closed else hours.start, stop))
+        stop = max(later.filter(pl.col("n_records") > 0)["hour"] + 1, default=hours.start)
     spans = [range(hours.start, closed.start), range(closed.stop, stop)] if closed else [range(hours.start, stop)]
     return [span for span in spans if span]
 

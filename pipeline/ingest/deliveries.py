@@ -57,7 +57,11 @@ class Intake:
             if self.items and listed.entry.size - (record.offset or 0) > room:
                 break
             try:
-                item = Item(listed, record, self._cut(listed, record, limit, waited_for))
+                item = (
+                    self._refused(listed, record)
+                    if listed.is_deadly
+                    else Item(listed, record, self._cut(listed, record, limit, waited_for))
+                )
             except FileNotFoundError:
                 vanished.append(listed)
                 continue
@@ -73,6 +77,15 @@ class Intake:
             if item.cut.is_slice or room <= 0:
                 break
         return vanished
+
+    def _refused(self, listed: Listed, taken: Taken) -> Item:
+        """A deadly file is not even opened. What was taken of it before stays, and it is tried again if it changes."""
+        key, start = listed.entry.key, taken.offset or 0
+        problem = (
+            f"{key}: reading it has killed the process, or took more than twice `memory_budget` or far too long. "
+            "Export it again as plain CSV, or in smaller files."
+        )
+        return Item(listed, taken, Cut(listed.entry, Piece(key, b""), start, start, ""), Report(error=problem))
 
     def take(self, seen: datetime) -> None:
         """Puts the gathered files in the change, unless none of them brings anything."""
@@ -215,6 +228,7 @@ def _file_record(item: Item, digest: str) -> Taken:
         provisional=before.provisional if is_unopened else None,
         tried=None,
         quarantined=None,
+        deadly=item.listed.is_deadly or None,
     )
     if report.error or report.foreign:
         record.tried, record.quarantined = digest + item.listed.seal, number

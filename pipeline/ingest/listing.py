@@ -10,7 +10,7 @@ from ..model.ids import sha256
 from ..model.version import VERSION
 from ..settings import DatasetSettings
 from ..store import Entry
-from ..store.inbox import Inbox
+from ..store.inbox import Inbox, Unlisted
 from . import chunks
 from .receipts import Taken
 
@@ -25,16 +25,27 @@ class Listed:
     # The manifest that lies beside a chunk, and a text that changes with anything that could make a refused chunk pass.
     manifest: Entry | None = None
     seal: str = ""
+    # Taking it has killed a process.
+    is_deadly: bool = False
 
 
-def listing(inbox: Inbox, settings: DatasetSettings) -> list[Listed]:
-    """The files of all sources, by modification time and path. The first source that matches a file reads it."""
+@dataclass(frozen=True)
+class Inventory:
+    """The files of all sources, by modification time and path, and by folder why it could not be listed."""
+
+    files: list[Listed]
+    unlisted: Unlisted
+
+
+def listing(inbox: Inbox, settings: DatasetSettings) -> Inventory:
+    """The first source that matches a file reads it."""
     found: dict[tuple[str, str], Listed] = {}
+    unlisted: Unlisted = {}
     for number, source in enumerate(settings.sources):
-        for entry, manifest, seal in chunks.listed(inbox, source):
+        for entry, manifest, seal in chunks.listed(inbox, source, unlisted):
             key = (entry.key, source.table or "")
             found.setdefault(key, Listed(entry, number, key, manifest, seal))
-    return sorted(found.values(), key=lambda listed: (listed.entry.mtime_ns, listed.key))
+    return Inventory(sorted(found.values(), key=lambda listed: (listed.entry.mtime_ns, listed.key)), unlisted)
 
 
 def taken_files(snapshot: Snapshot) -> dict[tuple[str, str], Taken]:

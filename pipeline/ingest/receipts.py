@@ -35,6 +35,8 @@ class Taken:
     # If it was refused: under which settings, and as which delivery.
     tried: str | None = None
     quarantined: int | None = None
+    # Taking it has killed a process, so it is tried apart whenever it waits again.
+    deadly: bool | None = None
     commit: int = 0
 
 

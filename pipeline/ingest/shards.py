@@ -40,7 +40,7 @@ def plan(dataset: Dataset, max_files: int) -> list[FileShard]:
     retry_due(dataset)
 
     def decide(snapshot: Snapshot, change: Change) -> list[FileShard]:
-        files = waiting(snapshot, listing(dataset.inbox, snapshot.settings))
+        files = waiting(snapshot, listing(dataset.inbox, snapshot.settings).files)
         shards, after = [], snapshot.mark(marks.DELIVERY)
         for group in _groups(files, new_bytes(snapshot, files), max_files, dataset.bytes_per_batch):
             shards.append(FileShard(group, after, snapshot.settings_record["commit"], change.now))

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..model.errors import ConflictError
 from ..model.time import Clock, system_clock
@@ -46,6 +46,9 @@ class Dataset:
     progress: Progress = lambda task, done, total: None
     # Fills in what the settings take from reference datasets.
     resolve: Callable[[DatasetSettings], DatasetSettings] = lambda settings: settings
+    # Whether taking these listed files leaves a process alive. It is asked only once runs have died, and made it wary.
+    survives: Callable[[list[Any]], bool] = lambda files: True
+    is_wary: bool = False
     ledger: Ledger = field(init=False)
 
     def __post_init__(self) -> None:

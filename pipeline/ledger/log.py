@@ -34,6 +34,10 @@ class Ledger:
         self._known = self._advanced(self._known) if self._known else self._open()
         return self._known
 
+    def before_first(self) -> Snapshot:
+        """The empty state, which takes no reading."""
+        return Snapshot(History(self.store, self.prefix, Checkpoint()), (), None, self._unstored)
+
     def require_whole(self) -> None:
         """Raises `DamagedError` if any stored commit lies beyond a missing one."""
         self._reach(self.head(), last_listed(self.store, self.prefix))
@@ -107,7 +111,7 @@ class Ledger:
             if head and head.hash == checkpoint.hash:
                 snapshot = self._advanced(Snapshot(history, (), head, self._unstored))
                 return self._reach(snapshot, snapshot.number + 2) if history.find(snapshot.number + 2) else snapshot
-        snapshot = self._advanced(Snapshot(History(self.store, self.prefix, Checkpoint()), (), None, self._unstored))
+        snapshot = self._advanced(self.before_first())
         return self._reach(snapshot, max(last_listed(self.store, self.prefix), checkpoint.number if checkpoint else 0))
 
     def _reach(self, snapshot: Snapshot, number: int) -> Snapshot:

@@ -41,6 +41,8 @@ STORED, STRAYS = Mark("stored", bool), Mark("strays", bool)
 CLOSED = Mark[tuple[int, int]]("closed", lambda: (0, 0), tuple)
 # An ingest that has more commits to make. No window closes meanwhile.
 INGESTING = Mark[Listing | None]("ingesting", lambda: None)
+# Whether the last listing of the inbox failed somewhere. No window after the newest reading closes meanwhile.
+UNLISTED = Mark("unlisted", bool)
 # By sid, the logger's table that is read.
 TABLES = Mark[dict[str, str]]("tables", dict)
 # By zone, the first hour that retention has kept.

@@ -61,7 +61,9 @@ RECORDS = {
     # How far each inbox file has been taken, and what is needed to read on from there.
     "files": RecordTable(
         _columns(
-            texts="path table prefix_sha256 memo tried", ints="size mtime_ns offset head lines provisional quarantined"
+            texts="path table prefix_sha256 memo tried",
+            ints="size mtime_ns offset head lines provisional quarantined",
+            bools="deadly",
         ),
         key=("path", "table"),
         head_only=True,

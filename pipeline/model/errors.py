@@ -26,6 +26,10 @@ class MissingError(StoreError):
     """The store has no such key."""
 
 
+class FullError(StoreError):
+    """The disk has no room."""
+
+
 class TakenError(StoreError):
     """A key that may be created only once exists already."""
 

@@ -5,6 +5,41 @@ import json
 from dataclasses import dataclass, field
 
 SIGNED = "--by WHO --reason WHY"
+# Each kind of finding, and what holds while there is none of it.
+KINDS = {
+    "failed": "The last run ended well.",
+    "settings": "The settings can follow those that the lake was built with.",
+    "source": "Every source's folder can be listed.",
+    "damaged": "The lake can be read.",
+    "lost": "Nothing that was stored has been lost.",
+    "clock": "The ledger is not ahead of the clock.",
+    "quarantined": "No file is in quarantine.",
+    "pending": "No late data waits for a decision.",
+    "gap": "No device is silent.",
+    "awaiting": "No delivery is awaited.",
+    "conflict": "No file gives a device different values for one time.",
+    "future": "No reading was stamped long after it arrived.",
+    "unit": "`source_unit` hides no change of unit.",
+    "doubt": "No file was read on a guess.",
+    "orphan": "Every record names a channel and a device that exist.",
+    "columns": "Every channel has a column, and every column a channel.",
+    "rejected": "No line was rejected.",
+    "unreadable": "No cell was unreadable.",
+    "serial": "The serial numbers in the files are on record.",
+    "calibration": "No calibration has expired.",
+    "drift": "No device has departed from its usual level.",
+    "release": "No release is outdated.",
+    "spilled": "No file waits because staging was full.",
+    "dropped": "No file was dropped because staging was full.",
+    "p99_latency": "Files are committed soon after they are first seen.",
+    "error_rate": "Few lines are malformed.",
+    "utilisation": "Files are taken faster than they arrive.",
+    "small_file_rate": "Compaction keeps up.",
+    "lag": "Every expected device has a fresh reading.",
+    "empty": "The dataset has been run.",
+    "ingesting": "No ingest is unfinished.",
+    "stale": "Nothing waits to be recomputed.",
+}
 
 
 @dataclass(frozen=True)

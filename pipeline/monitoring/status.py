@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
@@ -11,16 +11,18 @@ from typing import Any
 import polars as pl
 
 from ..ledger import Snapshot, marks
+from ..ledger.dataset import Dataset
+from ..model.errors import DamagedError, StoreError
 from ..model.ids import DELIVERY
 from ..model.time import iso, time_of
 from ..model.wording import counted, some
 from ..query import windows
 from ..query.catalog import TABLES
-from ..query.masking import NO_MASK, Mask
+from ..query.masking import NO_MASK, Mask, mask_of
 from ..query.scope import Scope
 from ..tables import staleness
 from ..tables.sources import sources_of
-from . import doubts, instruments, objectives, orphans
+from . import doubts, instruments, objectives, orphans, stoppages
 from .finding import SIGNED, Finding, finding_id
 from .releases import outdated_releases
 
@@ -51,10 +53,11 @@ class Status:
         return not any(finding.alarm for finding in self.findings)
 
 
-def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> list[Finding]:
-    """Every one, alarms first. One that a person has acknowledged is no alarm."""
+def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK, live: Iterable[Finding] = ()) -> list[Finding]:
+    """The `live` ones and all of the ledger's, alarms first. One that a person has acknowledged is no alarm."""
     gaps = windows.gaps(snapshot, Scope(now, mask)).filter(pl.col("status").is_in(["ongoing", "awaiting"]))
-    found = [*_pending(snapshot, now), *_quarantined(snapshot, now, mask), *_gaps(snapshot.dataset_name, gaps)]
+    found = [*live, *stoppages.of_clock(snapshot, now)]
+    found += [*_pending(snapshot, now), *_quarantined(snapshot, now, mask), *_gaps(snapshot.dataset_name, gaps)]
     found += [*doubts.findings(snapshot), *orphans.findings(snapshot, set(gaps["sid"]))]
     sources = (_columns, _stale, instruments.findings, outdated_releases, objectives.findings)
     found += [finding for source in sources for finding in source(snapshot, now)]
@@ -67,7 +70,27 @@ def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> list[Fi
     return sorted(found, key=lambda finding: not finding.alarm)
 
 
+def current(dataset: Dataset) -> tuple[Status, list[Finding]]:
+    """How a dataset stands now, and all its findings, of which the status has the first few of each kind.
+
+    A lake that can't be read is a finding too, so that it keeps no other dataset from being seen.
+    """
+    try:
+        head, now = dataset.head(), dataset.clock()
+        mask = mask_of(dataset.settings, head)
+        found = findings(head, now, mask, stoppages.findings(dataset, mask))
+        return _status(head, now, found), found
+    except (DamagedError, StoreError) as error:
+        found = [stoppages.damaged(dataset.name, error)]
+        return _status(dataset.ledger.before_first(), dataset.clock(), found), found
+
+
 def status(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> Status:
+    """As far as the ledger tells."""
+    return _status(snapshot, now, findings(snapshot, now, mask))
+
+
+def _status(snapshot: Snapshot, now: datetime, found: list[Finding]) -> Status:
     return Status(
         dataset=snapshot.dataset_name,
         commit=snapshot.number,
@@ -76,7 +99,7 @@ def status(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK) -> Status:
         closed_until=time_of(snapshot.closed.stop) if snapshot.closed else None,
         n_devices=snapshot.table("roster")["hour"].count(),
         service_levels=objectives.levels(snapshot, now),
-        findings=list(_shortened(snapshot.dataset_name, findings(snapshot, now, mask))),
+        findings=list(_shortened(snapshot.dataset_name, found)),
     )
 
 

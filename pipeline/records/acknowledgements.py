@@ -1,23 +1,22 @@
 """A person's word that a finding needs nothing more."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from ..ledger import Change, Snapshot
 from ..ledger.dataset import Dataset
 from ..model.errors import UsageError, nearest
 
-# The kind of each finding that needs a person or has been acknowledged, by its id.
-Open = Callable[[Snapshot, datetime], dict[str, str]]
-
 
 def acknowledge(
-    dataset: Dataset, names: Sequence[str], until: datetime | None, by: str, reason: str, open_now: Open
+    dataset: Dataset, names: Sequence[str], until: datetime | None, by: str, reason: str, kinds: dict[str, str]
 ) -> list[str]:
-    """Acknowledges the findings with these ids, and all of these kinds. Gives their ids."""
+    """Acknowledges the findings with these ids, and all of these kinds. Gives their ids.
+
+    `kinds` has the kind of each finding that needs a person or has been acknowledged, by its id.
+    """
 
     def decide(snapshot: Snapshot, change: Change) -> list[str]:
-        kinds = open_now(snapshot, change.now)
         known = {*kinds, *kinds.values()}
         for name in names:
             if name not in known:

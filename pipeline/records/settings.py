@@ -26,8 +26,8 @@ def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) ->
         if is_in_force(snapshot, new):
             return False
         if record:
-            if problems := list(incompatibilities(snapshot, new)):
-                raise SettingsError("\n".join(f"sensorlake.yaml, datasets.{dataset.name}: {p}" for p in problems))
+            if problems := refusals(snapshot, new):
+                raise SettingsError("\n".join(problems))
             _queue_rereading(snapshot, change, new)
             withdraw_old_days(snapshot, change, new)
         schema_id = record.get("schema_id") or str(uuid.uuid4())
@@ -41,6 +41,12 @@ def adopt(dataset: Dataset, by: str | None = None, reason: str | None = None) ->
     adopted = dataset.transact("settings", decide, by, reason)
     describe(dataset)
     return adopted
+
+
+def refusals(snapshot: Snapshot, new: DatasetSettings) -> list[str]:
+    """Why these settings can't be put in force."""
+    problems = () if is_in_force(snapshot, new) else incompatibilities(snapshot, new)
+    return [f"sensorlake.yaml, datasets.{snapshot.dataset_name}: {problem}" for problem in problems]
 
 
 def is_in_force(snapshot: Snapshot, settings: DatasetSettings) -> bool:

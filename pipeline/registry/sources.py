@@ -13,7 +13,7 @@ from ..generations.generation import Generation, refuse_damage
 from ..model.errors import SettingsError
 from ..model.time import micros, parse_time
 from ..store import Entry
-from ..store.inbox import Inbox, glob_pattern
+from ..store.inbox import Inbox, Unlisted, glob_pattern
 from .catalog import Catalog
 from .publisher import Publisher
 
@@ -73,9 +73,9 @@ class InboxWithReferences(Inbox):
         self._catalog = catalog
         self._listed: dict[str, Published] = {}
 
-    def entries(self, glob: str, exclude: Sequence[str] = ()) -> list[Entry]:
+    def entries(self, glob: str, exclude: Sequence[str] = (), unlisted: Unlisted | None = None) -> list[Entry]:
         if not glob.startswith(SCHEME):
-            return super().entries(glob, exclude)
+            return super().entries(glob, exclude, unlisted)
         unwanted = [glob_pattern(Address.parse(each).glob if each.startswith(SCHEME) else each) for each in exclude]
         objects = Address.parse(glob).objects(self._catalog)
         objects = [each for each in objects if not any(pattern.fullmatch(each.facts["name"]) for pattern in unwanted)]

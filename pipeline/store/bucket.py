@@ -2,18 +2,19 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..model.errors import MissingError, SettingsError, StoreError, TakenError
 from ..model.time import micros
 from .base import Entry
 
 SCHEME = "s3://"
+_T = TypeVar("_T")
 _LOG = logging.getLogger(__name__)
 _PAUSES = (0.05, 0.2, 1, 3)
 # A 409 says only that another write to this key is under way. Asking again tells who won.
@@ -22,6 +23,7 @@ _KEYS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and ru
 _REMEDIES = {
     "NoSuchBucket": "Create the bucket, or mend its name in sensorlake.yaml.",
     "AccessDenied": "Allow these credentials to list, get, put and delete there, and run again.",
+    "InvalidObjectState": "Restore it from its archive class, and run again.",
     "InvalidAccessKeyId": _KEYS,
     "SignatureDoesNotMatch": _KEYS,
     "NoCredentialsError": _KEYS,
@@ -34,7 +36,7 @@ _REMEDIES = {
 
 
 class DeniedError(StoreError):
-    """The credentials are good, but not for this key."""
+    """The credentials are good, but not for this key, or it is archived."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +68,15 @@ class Bucket:
         if end is not None and end <= start:
             return b""
         options = {"Range": f"bytes={start}-{'' if end is None else end - 1}"} if start or end else {}
+
+        def whole() -> bytes:
+            reply = self._call("get_object", Key=key, **options, **({"IfMatch": etag} if etag else {}))
+            return bytes(sync(self._files.loop, reply["Body"].read))
+
         try:
             with self._failures(key, "read"):
-                reply = self._call("get_object", Key=key, **options, **({"IfMatch": etag} if etag else {}))
-                return bytes(sync(self._files.loop, reply["Body"].read))
+                # s3fs tries a request again by itself, but not a body that breaks off.
+                return self._patiently(key, _breaks_off, whole)
         except StoreError as error:
             if _code(error.__cause__) == "InvalidRange":
                 return b""
@@ -77,18 +84,10 @@ class Bucket:
 
     def put(self, key: str, data: bytes, *, only_if_free: bool, acl: str | None = None) -> None:
         """One request whatever the size, since a write in parts may lose its condition."""
-        import tenacity
-
         options = ({"IfNoneMatch": "*"} if only_if_free else {}) | ({"ACL": acl} if acl else {})
-        patiently = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(lambda error: _code(error) in _CONFLICTS),
-            wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _PAUSES)),
-            stop=tenacity.stop_after_attempt(len(_PAUSES) + 1),
-            before_sleep=lambda _: _LOG.info("Retrying %s: another write to it is under way", self.url(key)),
-            reraise=True,
-        )
+        request = partial(self._call, "put_object", Key=key, Body=data, **options)
         with self._failures(key, "written"):
-            patiently(self._call, "put_object", Key=key, Body=data, **options)
+            self._patiently(key, lambda error: _code(error) in _CONFLICTS, request)
 
     def upload(self, key: str, path: Path, acl: str | None = None) -> None:
         """In parts if the file is large. It shows only once it is whole."""
@@ -115,6 +114,17 @@ class Bucket:
     def url(self, key: str) -> str:
         return f"{SCHEME}{self.name}/{key}"
 
+    def _patiently(self, key: str, is_passing: Callable[[BaseException], bool], request: Callable[[], _T]) -> _T:
+        import tenacity
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception(is_passing),
+            wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _PAUSES)),
+            stop=tenacity.stop_after_attempt(len(_PAUSES) + 1),
+            before_sleep=lambda _: _LOG.info("Retrying %s", self.url(key)),
+            reraise=True,
+        )(request)
+
     def _call(self, method: str, **arguments: Any) -> Any:
         return self._files.call_s3(method, Bucket=self.name, **arguments)
 
@@ -137,7 +147,7 @@ class Bucket:
                 raise TakenError(f"{place} exists already.") from None
             cause = str(getattr(error, "strerror", None) or error).rstrip(".")
             remedy = _REMEDIES.get(code, "Mend that and run again; nothing is lost.")
-            kind = DeniedError if code == "AccessDenied" else StoreError
+            kind = DeniedError if code in ("AccessDenied", "InvalidObjectState") else StoreError
             raise kind(f"{place} can't be {verb}: {cause}. {remedy}") from error
 
 
@@ -147,6 +157,19 @@ def _client(process: int, settings: frozenset[tuple[str, str]]) -> Any:
     import s3fs
 
     return s3fs.S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
+
+
+def is_archived(error: StoreError) -> bool:
+    return _code(error.__cause__) == "InvalidObjectState"
+
+
+def _breaks_off(error: BaseException) -> bool:
+    from aiohttp import ClientError
+    from botocore.exceptions import IncompleteReadError, ReadTimeoutError, ResponseStreamingError
+
+    return isinstance(
+        error, ClientError | IncompleteReadError | ReadTimeoutError | ResponseStreamingError | TimeoutError
+    )
 
 
 def _code(error: BaseException | None) -> str:

@@ -8,21 +8,22 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..model.errors import MissingError, StoreError, TakenError
+from ..model.errors import FullError, MissingError, StoreError, TakenError
 from .base import Entry, Store
 from .drafts import whole_file
+from .paths import native
 
 
 class LocalStore(Store):
     """Creates by hard link, which the file system grants to exactly one writer."""
 
     def __init__(self, root: Path) -> None:
-        self.root = Path(os.path.abspath(root))
+        self.root, self._root = Path(os.path.abspath(root)), Path(native(root))
 
     def read(self, key: str, start: int = 0, end: int | None = None) -> bytes:
         with self._failures(key, "read"):
             try:
-                with open(self.root / key, "rb") as file:
+                with open(self._root / key, "rb") as file:
                     file.seek(start)
                     return file.read(-1 if end is None else end - start)
             except FileNotFoundError:
@@ -37,24 +38,24 @@ class LocalStore(Store):
             shutil.copyfileobj(source, file)
 
     def replace(self, key: str, data: bytes) -> None:
-        with self._failures(key, "written"), whole_file(self.root / key) as draft, _open_new(draft) as file:
+        with self._failures(key, "written"), whole_file(self._root / key) as draft, _open_new(draft) as file:
             file.write(data)
 
     def delete(self, key: str) -> None:
         with self._failures(key, "deleted"):
-            (self.root / key).unlink(missing_ok=True)
+            (self._root / key).unlink(missing_ok=True)
         with suppress(OSError):
             for folder in Path(key).parents[:-1]:
-                (self.root / folder).rmdir()
+                (self._root / folder).rmdir()
 
     def entries(self, prefix: str) -> list[Entry]:
         found = []
-        for folder, _, names in os.walk(self.root / prefix):
+        for folder, _, names in os.walk(self._root / prefix):
             for name in names:
                 path = Path(folder, name)
                 with suppress(FileNotFoundError):
                     status = path.stat()
-                    found.append(Entry(path.relative_to(self.root).as_posix(), status.st_size, status.st_mtime_ns))
+                    found.append(Entry(path.relative_to(self._root).as_posix(), status.st_size, status.st_mtime_ns))
         return sorted(found, key=lambda entry: entry.key)
 
     def uri(self, key: str) -> str:
@@ -62,7 +63,7 @@ class LocalStore(Store):
 
     @contextmanager
     def _created(self, key: str) -> Iterator[BinaryIO]:
-        with self._failures(key, "written"), whole_file(self.root / key, _link) as draft, _open_new(draft) as file:
+        with self._failures(key, "written"), whole_file(self._root / key, _link) as draft, _open_new(draft) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -72,14 +73,16 @@ class LocalStore(Store):
         try:
             yield
         except OSError as error:
-            raise StoreError(
+            kind = FullError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else StoreError
+            raise kind(
                 f"{self.uri(key)} can't be {verb}: {error.strerror or error}. Mend that and run again; nothing is lost."
             ) from error
 
 
 def _link(draft: Path, path: Path) -> None:
     try:
-        os.link(draft, path)
+        # Windows renames only onto a free name, and does so on drives and shares that have no hard links.
+        (os.rename if os.name == "nt" else os.link)(draft, path)
     except FileExistsError:
         raise TakenError(f"{path} exists already.") from None
     except OSError as error:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from ..model.errors import MissingError, TakenError
 from .base import Entry
-from .bucket import Bucket, DeniedError, Version, locate
+from .bucket import Bucket, DeniedError, Version, is_archived, locate
 
 # Most logger files fit, and so cost one request.
 _BUFFER = 2**20
@@ -77,8 +77,9 @@ class _Object(io.RawIOBase):
             data = self._bucket.get(self._entry.key, self._position, end, self._etag)
         except (MissingError, TakenError):
             raise FileNotFoundError(errno.ENOENT, "No such file", self._entry.key) from None
-        except DeniedError:
-            raise PermissionError(errno.EACCES, "Permission denied", self._entry.key) from None
+        except DeniedError as error:
+            cause = "it is archived" if is_archived(error) else "Permission denied"
+            raise PermissionError(errno.EACCES, cause, self._entry.key) from None
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
