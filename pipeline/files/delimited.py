@@ -1,6 +1,5 @@
 """Delimited text as a table. Unlike a logger's file it needs no time or device, and a ragged line is an error."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, TextIO
 
 import polars as pl
 
+from ..formats.encodings import Utf8Stream
 from ..model.errors import UnreadableError
 from .dialect import SPACES, Dialect
 from .header import MISSING
@@ -124,7 +124,7 @@ def _separated(text: TextIO, dialect: Dialect, block_size: int) -> Iterator[pl.D
 
     try:
         for batch in arrow.open_csv(
-            _AsUtf8(text),
+            Utf8Stream(text),
             # Only without threads does an error name its row.
             arrow.ReadOptions(use_threads=False, block_size=block_size, column_names=dialect.keys),
             arrow.ParseOptions(
@@ -164,16 +164,3 @@ def _ragged(place: str, dialect: Dialect) -> UnreadableError:
         f"{place} doesn't have as many cells as the first, which has {len(dialect.keys)}. Mend the file; "
         "or, if a logger wrote it, `sensorlake inspect FILE --rows` prints it as plain CSV."
     )
-
-
-class _AsUtf8(io.RawIOBase):
-    def __init__(self, text: TextIO) -> None:
-        self._text, self._left = text, b""
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._left + self._text.read(max(0, size - len(self._left))).encode()
-        data, self._left = data[:size], data[size:]
-        return data

@@ -1,8 +1,8 @@
 """A table in a file, read a batch at a time."""
 
 import gzip
-import io
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -10,7 +10,7 @@ from typing import TextIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from ..formats.encodings import wide_encoding
+from ..formats.encodings import streamed
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,10 @@ class FileTable:
         return register_io_source(source, schema=self.schema)
 
 
-def open_text(path: Path) -> TextIO:
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
     """A file's text, unpacked if it is gzipped, with its own line ends. It is decoded as a logger's file would be."""
     with open(path, "rb") as file:
         opener = gzip.open if file.read(3) == b"\x1f\x8b\x08" else open
     with opener(path, "rb") as content:
-        encoding = wide_encoding(start := content.read(16))
-    errors = "strict" if encoding else "sensorlake-windows"
-    text = io.TextIOWrapper(opener(path, "rb"), encoding or "utf-8", errors, newline="")
-    if start.startswith("\ufeff".encode(text.encoding)):
-        text.read(1)
-    return text
+        yield streamed(content)

@@ -1,10 +1,9 @@
 """Telling a format by its content, and decoding it. Nothing here needs a time, a sid or a channel."""
 
-import re
 from typing import Literal
 
 from . import archives, line_protocol, parquet, solinst
-from .encodings import decoded, encoding_of, is_wide
+from .encodings import encoding_of, is_wide, text_of
 from .json import messagepack
 from .json import text as jsontext
 from .table import Table
@@ -61,10 +60,3 @@ def table_of(
 
             return netcdf.decode(data)
     raise ValueError(f"{format} is not one table.")
-
-
-def text_of(data: bytes, encoding: str | None) -> str:
-    text = decoded(data, encoding_of(data, encoding)).removeprefix("\ufeff")
-    # A power cut leaves zeros on a memory card, and the next line starts right after them.
-    text = re.sub(r"(?m)^\0+", "", text) if "\0" in text else text
-    return text if "\n" in text else text.replace("\r", "\n")

@@ -1,7 +1,9 @@
 """From bytes in any encoding and with any line end to UTF-8 with line feeds."""
 
 import codecs
+import io
 import re
+from typing import IO, Any, TextIO
 
 from ..model.errors import UnreadableError
 from . import limits
@@ -15,16 +17,8 @@ _MARKS = {
 }
 _CONTROLS = bytes({*range(1, 32)} - {*b"\t\n\r\f\x1a\x1b"})
 _LINE_END = r"\r{0,2}\n|\r"
-_WINDOWS = [bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256)]
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return _WINDOWS[error.object[error.start]], error.start + 1
-
-
-# Deciding byte by byte gives the same text wherever a file is cut, and copes with files that two programs wrote.
-codecs.register_error("sensorlake-windows", _as_windows)
+# By the surrogate that Python gives a byte that is no UTF-8.
+_WINDOWS = {chr(0xDC00 + byte): bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
 
 
 def wide_encoding(start: bytes) -> str | None:
@@ -71,7 +65,54 @@ def is_wide(encoding: str | None) -> bool:
 
 
 def decoded(data: bytes, encoding: str | None) -> str:
-    return data.decode(encoding, "replace") if encoding else data.decode("utf-8", "sensorlake-windows")
+    try:
+        return data.decode(encoding, "replace") if encoding else data.decode()
+    except UnicodeDecodeError:
+        return _utf8(data.decode("utf-8", "surrogateescape")).decode()
+
+
+def streamed(file: IO[bytes]) -> TextIO:
+    """The text that `decoded` gives, with its own line ends and no byte-order mark. Damaged wide text is an error."""
+    encoding = encoding_of(start := file.read(16), None)
+    file.seek(len(mark) if start.startswith(mark := "\ufeff".encode(encoding or "utf-8")) else 0)
+    text = io.TextIOWrapper(file, encoding or "utf-8", "strict" if encoding else "surrogateescape", newline="")
+    return io.TextIOWrapper(io.BufferedReader(Utf8Stream(text)), "utf-8", newline="")
+
+
+class Utf8Stream(io.RawIOBase):
+    """What is left of a text, as bytes."""
+
+    def __init__(self, text: TextIO) -> None:
+        self._text, self._left = text, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._left + _utf8(self._text.read(max(0, len(buffer) - len(self._left))))
+        size = min(len(buffer), len(data))
+        buffer[:size], self._left = data[:size], data[size:]
+        return size
+
+
+def _utf8(text: str) -> bytes:
+    """Reads each byte that was no UTF-8 as Windows-1252.
+
+    Deciding byte by byte gives the same text wherever a file is cut, and copes with files that two programs wrote.
+    No codec does that, and a library that detects encodings picks one for all the bytes that it is shown.
+    """
+    while True:
+        try:
+            return text.encode()
+        except UnicodeEncodeError as error:
+            text = text.replace(text[error.start], _WINDOWS[text[error.start]])
+
+
+def text_of(data: bytes, encoding: str | None) -> str:
+    text = decoded(data, encoding_of(data, encoding)).removeprefix("\ufeff")
+    # A power cut leaves zeros on a memory card, and the next line starts right after them.
+    text = re.sub(r"(?m)^\0+", "", text) if "\0" in text else text
+    return text if "\n" in text else text.replace("\r", "\n")
 
 
 def plain(data: bytes, encoding: str | None) -> bytes:
