@@ -1,8 +1,11 @@
-"""Rules such as `rh <= 100`, and the code that says which of them a row breaks."""
+"""Rules such as `rh <= 100`, and the code that says which of them a row breaks.
+
+A rule is no `Expression`: its names may hold spaces, a bare word or date is a value, and whole numbers stay exact.
+"""
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -11,18 +14,11 @@ import polars as pl
 
 from ..model.errors import UsageError, nearest
 from ..model.time import TIME
+from ..settings.expressions import COMPARISONS
 
 CODE = "audit_error_code"
 _WORD_BITS = 64
-_OPERATORS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "=": operator.eq,
-}
+_OPERATORS = dict(COMPARISONS.values()) | {"=": operator.eq}
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
 _RULE = re.compile(
     rf"""\s*(?P<column>{_QUOTED}|[^<>=!'"`]*[^<>=!'"`\s])"""

@@ -26,13 +26,14 @@ _ARITHMETIC: dict[type, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     ast.Mod: lambda a, b: a - b * divided(a, b).floor(),
     ast.Pow: operator.pow,
 }
-_COMPARISONS: dict[type, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
+# Each with its sign, by which the rules of `files filter` know it.
+COMPARISONS: dict[type, tuple[str, Callable[[pl.Expr, pl.Expr], pl.Expr]]] = {
+    ast.Lt: ("<", operator.lt),
+    ast.LtE: ("<=", operator.le),
+    ast.Gt: (">", operator.gt),
+    ast.GtE: (">=", operator.ge),
+    ast.Eq: ("==", operator.eq),
+    ast.NotEq: ("!=", operator.ne),
 }
 _METHODS = "abs sqrt exp log log10 floor ceil sin cos tan degrees radians"
 _FUNCTIONS: dict[str, tuple[int, Callable[..., pl.Expr]]] = {
@@ -119,7 +120,7 @@ def _term(node: ast.expr, known: Mapping[str, Term]) -> Term:
         case ast.BoolOp(op=op, values=values):
             join: Any = operator.and_ if isinstance(op, ast.And) else operator.or_
             return Term(reduce(join, (_as("a condition", value, known).column for value in values)), "a condition")
-        case ast.Compare(ops=ops) if all(type(op) in _COMPARISONS for op in ops):
+        case ast.Compare(ops=ops) if all(type(op) in COMPARISONS for op in ops):
             return _comparison(node, known)
         case ast.IfExp(test=test, body=body, orelse=orelse):
             holds, a = _as("a condition", test, known).column, _term(body, known)
@@ -137,7 +138,7 @@ def _comparison(node: ast.Compare, known: Mapping[str, Term]) -> Term:
     first = _term(node.left, known)
     terms = [first, *(_as(first.sort, other, known) for other in node.comparators)]
     _shared_unit(node, *terms)
-    each = (_COMPARISONS[type(op)](a.column, b.column) for op, (a, b) in zip(node.ops, pairwise(terms), strict=True))
+    each = (COMPARISONS[type(op)][1](a.column, b.column) for op, (a, b) in zip(node.ops, pairwise(terms), strict=True))
     return Term(reduce(operator.and_, each), "a condition")
 
 
