@@ -15,7 +15,8 @@ from rich.console import Console
 from rich.text import Text
 
 from ..exports.destination import drafted
-from ..formats.cell_text import for_spreadsheets, with_iso_times
+from ..formats.cell_text import with_iso_times
+from ..formats.writers import write_result
 from ..ledger.dataset import Progress
 from ..model.errors import UsageError
 from ..model.time import iso
@@ -53,14 +54,10 @@ def show(rows: pl.DataFrame, format: Format | None = None, output: Path | None =
         raise UsageError("Parquet is not for a terminal. Name a file with -o FILE.")
     sys.stdout.flush()
     with _whole(output) if output else _unclosed() as file:
-        if format == "parquet":
-            rows.write_parquet(file)
-        elif format == "csv":
-            (for_spreadsheets if output else with_iso_times)(rows).write_csv(file)
-        elif format == "json":
-            file.write(with_iso_times(rows).write_json().encode() + b"\n")
-        else:
+        if format == "table":
             file.write(_aligned(rows, shorten=output is None and sys.stdout.isatty()).encode())
+        else:
+            write_result(file, format, iter([rows]), {}, is_saved=output is not None)
     if output:
         warn(f"Wrote {counted(rows.height, 'row')} to {output}.", "")
 

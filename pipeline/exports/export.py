@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import Literal, get_args
 
+from ..formats.writers import write_result
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest, require
 from ..query.masking import Mask
 from ..query.scope import Scope
-from . import delta, flat, netcdf, workbook
+from . import delta, netcdf, workbook
 from .destination import drafted, local
 from .spool import spooled
 from .table import table
 
 Format = Literal["csv", "jsonl", "parquet", "xlsx", "netcdf", "delta", "openlineage"]
-_IN_BATCHES = {"csv": flat.write_csv, "jsonl": flat.write_jsonl, "parquet": flat.write_parquet}
+_IN_BATCHES = ("csv", "jsonl", "parquet")
 _AT_ONCE = {"xlsx": workbook.write_xlsx, "netcdf": netcdf.write_netcdf}
 _SUFFIXES = {name: f".{name}" for name in (*_IN_BATCHES, *_AT_ONCE)}
 _SUFFIXES |= {"netcdf": ".nc", "openlineage": ".openlineage.jsonl"}
@@ -39,8 +40,8 @@ def export_file(
     default = folder / f"{snapshot.dataset_name}-{name}{_SUFFIXES[format]}"
     if format in _IN_BATCHES:
         path = local(output, default)
-        with spooled(snapshot, name, scope, mask) as batches, drafted(path) as draft:
-            _IN_BATCHES[format](batches, draft)
+        with spooled(snapshot, name, scope, mask) as spool, drafted(path) as draft, open(draft, "wb") as file:
+            write_result(file, format, spool.batches, spool.about)
         return str(path)
     if format in _AT_ONCE:
         rows = table(snapshot, name, scope, mask)

@@ -8,17 +8,16 @@ from typing import Any
 import polars as pl
 
 from ..formats.cell_text import iso_text
-from ..model.errors import require
+from ..formats.workbook import ROWS_PER_SHEET, new_book
 from .table import ExportTable
 
-ROWS_PER_SHEET = 2**20 - 1
 _MS_PER_DAY, _EXCEL_DAYS_TO_1970 = 86_400_000, 25_569
 
 
 def write_xlsx(table: ExportTable, path: Path) -> None:
     """The rows, on as many sheets as they need, then a sheet about them. No cell is a formula or a link."""
-    xlsxwriter, rows = require("xlsxwriter", "xlsx"), table.with_units()
-    with open(path, "wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+    rows = table.with_units()
+    with open(path, "wb") as file, new_book(file, use_zip64=True) as book:
         for number, first in enumerate(range(0, max(1, rows.height), ROWS_PER_SHEET), 1):
             name = table.name if number == 1 else f"{table.name} {number}"
             _write_sheet(book, name, rows.slice(first, ROWS_PER_SHEET))

@@ -124,7 +124,8 @@ def _separated(text: TextIO, dialect: Dialect, block_size: int) -> Iterator[pl.D
 
     try:
         for batch in arrow.open_csv(
-            Utf8Stream(text),
+            # Reading titles has taken more than them from the buffer.
+            Utf8Stream(text) if dialect.heading.n_titles else text.buffer,
             # Only without threads does an error name its row.
             arrow.ReadOptions(use_threads=False, block_size=block_size, column_names=dialect.keys),
             arrow.ParseOptions(

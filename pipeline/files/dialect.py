@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..formats.writers import SEPARATORS
 from ..model.errors import UnreadableError
 from .header import SAMPLE_ROWS, Heading, heading_of
 from .table import open_text
 
-SEPARATORS = {"csv": ",", "tsv": "\t", "psv": "|", "txt": "\t"}
 SPACES = " "
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?\d+,\d+\s*")
 
@@ -28,6 +28,12 @@ class Dialect:
     def keys(self) -> list[str]:
         """What the columns are called while they are parsed, since polars takes some names for patterns."""
         return [str(position) for position in range(len(self.heading.names))]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What makes polars write it."""
+        options = {"separator": self.separator or "\t", "include_header": self.heading.has_header}
+        return options if self.is_quoted else options | {"quote_style": "never", "null_value": ""}
 
 
 def sniff(path: Path, format: str) -> Dialect:

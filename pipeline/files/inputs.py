@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from ..formats.writers import SEPARATORS
 from .delimited import delimited_table
-from .dialect import SEPARATORS, sniff
+from .dialect import sniff
 from .records import RECORD_FORMATS, records_table
-from .sheets import sheets_in
+from .sheets import typed_sheets
 from .table import FileTable
 
 ROW_FORMATS = (*SEPARATORS, *RECORD_FORMATS, "xlsx")
@@ -25,7 +26,7 @@ def format_of(name: str | Path) -> str:
 def tables_in(path: Path, format: str, memory: int) -> dict[str, FileTable]:
     """A workbook's sheets by name, or another file's one table under the empty name."""
     if format == "xlsx":
-        return {name: FileTable.of(rows) for name, rows in sheets_in(path).items()}
+        return {name: FileTable.of(rows) for name, rows in typed_sheets(path).items()}
     if format == "parquet":
         return {"": parquet_table(path, memory)}
     if format in SEPARATORS:

@@ -1,7 +1,6 @@
 """JSON, JSON Lines and MessagePack as a table: a row per record, a column per key, nested values kept nested."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,10 +8,11 @@ from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from types import NoneType
-from typing import Any, TextIO
+from typing import Any
 
 import polars as pl
 
+from ..formats.json.stream import JsonStream
 from ..model.errors import UnreadableError
 from ..model.time import TIME
 from .table import FileTable, open_text
@@ -22,7 +22,6 @@ Record = dict[str, Any]
 _Values = Iterator[tuple[Any, int]]
 _SCALARS: dict[type, pl.DataType] = {bool: pl.Boolean(), float: pl.Float64(), str: pl.String(), bytes: pl.Binary()}
 _SCALARS |= {datetime: TIME}
-_SPACE = re.compile(r"\s*")
 
 
 @dataclass
@@ -129,67 +128,23 @@ def _json_lines(path: Path) -> _Values:
 def _json(path: Path) -> _Values:
     """The items of an array, or values that follow one another. Only one at a time is held in memory."""
     with open_text(path) as text:
-        stream = _JsonStream(text)
-        while stream.peek():
-            if not stream.take("["):
-                yield from _unwrapped(*stream.value())
-            elif not stream.take("]"):
-                yield stream.value()
-                while stream.take(","):
-                    yield stream.value()
-                if not stream.take("]"):
-                    raise stream.fault("expected `,` or `]`")
+        stream = JsonStream(json.JSONDecoder(), "", text.read)
+        try:
+            while stream.peek():
+                if stream.take("["):
+                    yield from ((value, len(spelled)) for value, spelled in stream.items())
+                else:
+                    yield from _unwrapped(*stream.value())
+        except json.JSONDecodeError as error:
+            remedy = "Mend the file; it may have been cut short."
+            raise UnreadableError(f"line {stream.line()} is not JSON: {error.msg}. {remedy}") from None
 
 
-def _unwrapped(value: Any, size: int) -> _Values:
+def _unwrapped(value: Any, text: str) -> _Values:
     """`{"data": [records]}` stands for its records."""
     inner = next(iter(value.values())) if type(value) is dict and len(value) == 1 else None
     records = inner if type(inner) is list and set(map(type, inner)) == {dict} else [value]
-    return ((record, size // len(records)) for record in records)
-
-
-class _JsonStream:
-    def __init__(self, text: TextIO) -> None:
-        self._text, self._buffer, self._at, self._n_lines = text, "", 0, 0
-        self._decode = json.JSONDecoder().raw_decode
-
-    def peek(self) -> str:
-        """The next character that is no space, or nothing at the end."""
-        while True:
-            self._at = _SPACE.match(self._buffer, self._at).end()  # type: ignore[union-attr]
-            if self._at < len(self._buffer) or not self._fill():
-                return self._buffer[self._at : self._at + 1]
-
-    def take(self, character: str) -> bool:
-        is_next = self.peek() == character
-        self._at += is_next
-        return is_next
-
-    def value(self) -> tuple[Any, int]:
-        self.peek()
-        while True:
-            try:
-                value, end = self._decode(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                may_be_cut = error.msg.startswith("Unterminated") or error.pos + 16 > len(self._buffer)
-                if may_be_cut and self._fill():
-                    continue
-                self._at = error.pos
-                raise self.fault(error.msg) from None
-            # A number near the buffer's end may go on.
-            if end + 2 < len(self._buffer) or not self._fill():
-                size, self._at = end - self._at, end
-                return value, size
-
-    def fault(self, cause: str) -> UnreadableError:
-        line = self._n_lines + self._buffer.count("\n", 0, self._at) + 1
-        return UnreadableError(f"line {line} is not JSON: {cause}. Mend the file; it may have been cut short.")
-
-    def _fill(self) -> bool:
-        if more := self._text.read(max(2**20, len(self._buffer) - self._at)):
-            self._n_lines += self._buffer.count("\n", 0, self._at)
-            self._buffer, self._at = self._buffer[self._at :] + more, 0
-        return bool(more)
+    return ((record, len(text) // len(records)) for record in records)
 
 
 def _msgpack(path: Path) -> _Values:

@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from typing import IO, Any, TextIO
+from typing import Any, TextIO
 
 from ..model.errors import UnreadableError
 from . import limits
@@ -71,12 +71,12 @@ def decoded(data: bytes, encoding: str | None) -> str:
         return _utf8(data.decode("utf-8", "surrogateescape")).decode()
 
 
-def streamed(file: IO[bytes]) -> TextIO:
+def streamed(file: Any) -> TextIO:
     """The text that `decoded` gives, with its own line ends and no byte-order mark. Damaged wide text is an error."""
     encoding = encoding_of(start := file.read(16), None)
     file.seek(len(mark) if start.startswith(mark := "\ufeff".encode(encoding or "utf-8")) else 0)
     text = io.TextIOWrapper(file, encoding or "utf-8", "strict" if encoding else "surrogateescape", newline="")
-    return io.TextIOWrapper(io.BufferedReader(Utf8Stream(text)), "utf-8", newline="")
+    return io.TextIOWrapper(io.BufferedReader(Utf8Stream(text), 2**16), "utf-8", newline="")
 
 
 class Utf8Stream(io.RawIOBase):

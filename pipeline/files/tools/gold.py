@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TypedDict
 
+from ...formats.writers import write
 from ...generations.checksums import Checksum, Json, fingerprint, seal, unseal
 from ...generations.generation import Generation, GenerationWriter, advising, remove_others
 from ...generations.names import require_plain
@@ -14,7 +15,6 @@ from ...model.errors import ConflictError, DamagedError, UsageError
 from ...model.time import Clock, parse_time
 from ...store import Store
 from ..inputs import parquet_table
-from ..outputs import write
 from ..trees import in_parallel, naming, parquet_files_in
 
 METADATA = "_gold_metadata.json"
@@ -66,9 +66,9 @@ def _publish(pointer: Pointer, paths: dict[str, Path], about: Json, clock: Clock
 
 def _add(writer: GenerationWriter, name: str, path: Path, memory: int) -> int:
     with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
-        with naming(path):
+        with naming(path), open(copy := Path(scratch, "part"), "wb") as file:
             table = parquet_table(path, memory)
-            write(copy := Path(scratch, "part"), "parquet", table.schema, table.batches())
+            write(file, "parquet", table.schema, table.batches())
         writer.add(name, copy, rows=table.n_rows)
     return table.n_rows
 

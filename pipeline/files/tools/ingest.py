@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import TypedDict
 
+from ...formats.writers import write
 from ...model.errors import UsageError
 from ..inputs import ROW_FORMATS, format_of, tables_in
-from ..outputs import write
 from ..trees import files_in, in_parallel, naming, output_to, require_apart
 
 NORMALIZE_VARIABLE = "SENSORLAKE_INGEST_NORMALIZE"
@@ -41,7 +41,8 @@ def ingest(source: Path, destination: Path, normalize: bool | None, memory_budge
                 tables = tables_in(paths[name], format_of(name), memory)
                 for sheet, table in tables.items():
                     written.append((name, target := _parquet_name(name, sheet if len(tables) > 1 else "")))
-                    write(output.file(target), "parquet", table.schema, table.batches())
+                    with open(output.file(target), "wb") as file:
+                        write(file, "parquet", table.schema, table.batches())
             return sum(table.n_rows for table in tables.values())
 
         n_rows = sum(in_parallel(take, list(paths), memory_budget))

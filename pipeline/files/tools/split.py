@@ -4,19 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import IO, Any, TypedDict
 
+from ...formats.writers import SEPARATORS, write, write_records
 from ...ledger.dataset import working_memory
 from ...model.errors import UsageError, nearest
 from ..delimited import delimited_table
-from ..dialect import SEPARATORS, sniff
+from ..dialect import sniff
 from ..inputs import FORMATS, format_of, tables_in
-from ..outputs import write, write_delimited, write_records
 from ..records import RECORD_FORMATS, values_in
 from ..trees import naming, output_to
 
 # How many rows there are, batches of them, and what writes some of those to a file.
-_Rows = tuple[int, Iterable[Any], Callable[[Path, Iterable[Any]], None]]
+_Rows = tuple[int, Iterable[Any], Callable[[IO[bytes], Iterable[Any]], None]]
 
 
 class Split(TypedDict):
@@ -34,7 +34,8 @@ def split(path: Path, folder: Path, max_rows: int, format: str | None, memory_bu
         n_rows, batches, write_part = _rows(path, given, format, working_memory(memory_budget))
         width = max(3, len(str(-(-n_rows // max_rows))))
         for part, pieces in groupby(_pieces(batches, max_rows), key=lambda piece: piece[0]):
-            write_part(output.file(f"{path.stem}_part_{part + 1:0{width}d}.{format}"), (rows for _, rows in pieces))
+            with open(output.file(f"{path.stem}_part_{part + 1:0{width}d}.{format}"), "wb") as file:
+                write_part(file, (rows for _, rows in pieces))
     # Parts left by an earlier, finer split of the same file would repeat its rows.
     for old in folder.iterdir():
         if re.fullmatch(rf"{re.escape(path.stem)}_part_\d{{3,}}\.{format}", old.name) and old.name not in output.paths:
@@ -49,13 +50,13 @@ def _rows(path: Path, given: str, format: str, memory: int) -> _Rows:
         return n_rows, values_in(path, given, memory), lambda part, batches: write_records(part, format, batches)
     if {given, format} <= SEPARATORS.keys():
         table = delimited_table(path, dialect := sniff(path, given), memory, typed=False)
-        if given == format:
-            return table.n_rows, table.batches(), lambda part, batches: write_delimited(part, dialect, batches)
+        options = dialect.options if given == format else {}
     else:
+        options = {}
         table, *others = tables_in(path, given, memory).values()
         if others:
             raise UsageError(f"{path} has several sheets. `files ingest --normalize` gives each a file to split.")
-    return table.n_rows, table.batches(), lambda part, batches: write(part, format, table.schema, batches)
+    return table.n_rows, table.batches(), lambda part, batches: write(part, format, table.schema, batches, **options)
 
 
 def _vet(path: Path, given: str, format: str, max_rows: int) -> None:

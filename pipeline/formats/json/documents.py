@@ -31,7 +31,19 @@ def _lists_in(document: Record) -> list[tuple[Any, ...]]:
         return [()]
 
 
-def table_of(document: Any, format: str, path: str | None = None) -> Table:
+def table_of_documents(
+    documents: list[tuple[int, Any]], format: str, path: str | None, *, has_lines: bool = True
+) -> Table:
+    """Each comes with its number. Where that is no line, the records are counted instead."""
+    if len(documents) == 1:
+        return _table_of(documents[0][1], format, path)
+    if all(senml.is_pack(document) for _, document in documents):
+        return senml.decode(documents)
+    records = [(line, record) for line, document in documents for record in records_in_message(document, path)]
+    return _table_of_records(records if has_lines else [(n, each) for n, (_, each) in enumerate(records, 1)], format)
+
+
+def _table_of(document: Any, format: str, path: str | None) -> Table:
     """`path` names the list of records. Without it, the document's shape decides."""
     if path is None:
         if agencies.is_usgs(document):
@@ -43,7 +55,7 @@ def table_of(document: Any, format: str, path: str | None = None) -> Table:
     records = records_of(document, path)
     if records and all(isinstance(record, list) for record in records) and _is_header(records[0]):
         return agencies.rows_under(records[0], records[1:], format)
-    table = table_of_records(list(enumerate(records, 1)), format)
+    table = _table_of_records(list(enumerate(records, 1)), format)
     table.units = _units_beside(table)
     return table
 
@@ -67,7 +79,7 @@ def records_in_message(message: Any, path: str | None) -> list[Any]:
     return records_of(message, path)
 
 
-def table_of_records(records: list[tuple[int, Any]], format: str) -> Table:
+def _table_of_records(records: list[tuple[int, Any]], format: str) -> Table:
     good = [(line, record) for line, record in records if isinstance(record, dict)]
     faults = [(line, as_text(value) or "", NO_RECORD) for line, value in records if not isinstance(value, dict)]
     batches = (good[at : at + _BATCH] for at in range(0, len(good), _BATCH))

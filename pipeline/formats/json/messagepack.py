@@ -5,8 +5,7 @@ from typing import Any
 from ...model.errors import UnreadableError
 from ..limits import DOCUMENT_BYTES, UNFINISHED, check_bytes, too_deep
 from ..table import Table
-from . import senml
-from .documents import records_in_message, table_of, table_of_records
+from .documents import table_of_documents
 
 _MAPS = {0xDE: 3, 0xDF: 5} | dict.fromkeys(range(0x81, 0x90), 1)
 _LISTS = {0xDC: 3, 0xDD: 5} | dict.fromkeys(range(0x91, 0xA0), 1)
@@ -30,13 +29,7 @@ def is_msgpack(start: bytes) -> bool:
 
 def decode(data: bytes, path: str | None) -> Table:
     check_bytes(len(data), DOCUMENT_BYTES // 4, "it is msgpack of")
-    documents = _documents(data)
-    if len(documents) == 1:
-        return table_of(documents[0], "msgpack", path)
-    if all(senml.is_pack(document) for document in documents):
-        return senml.decode(list(enumerate(documents, 1)))
-    records = [record for document in documents for record in records_in_message(document, path)]
-    return table_of_records(list(enumerate(records, 1)), "msgpack")
+    return table_of_documents(list(enumerate(_documents(data), 1)), "msgpack", path, has_lines=False)
 
 
 def _documents(data: bytes) -> list[Any]:

@@ -12,14 +12,14 @@ from ..cells import Fault, numbered, stacked
 from ..limits import DOCUMENT_BYTES, LINE_BYTES, NESTING, TOO_DEEP, UNFINISHED, check_bytes, too_deep
 from ..table import Table
 from . import senml
-from .documents import NO_RECORD, is_whole, records_in_message, table_of, table_of_records
+from .documents import NO_RECORD, is_whole, records_in_message, table_of_documents
 from .nesting import flattened, nests_too_deep
+from .stream import JsonStream
 
 # Numbers stay as they are written, so a nanosecond stamp or a long serial number loses no digit.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 _START = re.compile(r'[\s\x1e]*(\{\s*["}]|\[\s*(\{\s*["}]|\[|\]\s*$))')
 _REMARKS = re.compile(r"(?:(?:#|//|```|/\*.*\*/).*\n)+")
-_SPACE = re.compile(r"[\s\x1e]*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _BATCH = 20_000
 
@@ -52,13 +52,7 @@ def is_json_lines(start: str) -> bool:
 
 def decode_document(text: str, path: str | None) -> Table:
     check_bytes(len(text), DOCUMENT_BYTES, "it is one JSON document of")
-    documents = list(_documents(text))
-    if len(documents) == 1:
-        return table_of(documents[0][1], "JSON", path)
-    if all(senml.is_pack(document) for _, document in documents):
-        return senml.decode(documents)
-    records = [(line, record) for line, document in documents for record in records_in_message(document, path)]
-    return table_of_records(records, "JSON")
+    return table_of_documents(list(_documents(text)), "JSON", path)
 
 
 def decode_lines(text: str, first_line: int, path: str | None) -> Table:
@@ -125,12 +119,10 @@ def _reason(error: Exception) -> str:
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
     """Each document, with the line on which it starts."""
-    counted, line, end = 0, 1, 0
-    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, start), start
+    stream = JsonStream(_DECODER, text)
+    while stream.peek():
         try:
-            document, end = _DECODER.raw_decode(text, start)
-            yield line, _mended(document, text[start:end])
+            yield stream.line(), _mended(*stream.value())
         except RecursionError:
             raise too_deep() from None
         except json.JSONDecodeError as error:
