@@ -78,6 +78,7 @@ ROWS = {
     "objects": "live file of the lake",
     "commits": "commit of the ledger",
     "lag": "device, with the age of its newest reading",
+    "repairs": "thing that a repair has mended, or found lost",
     "overflow": "file that came while staging was full",
 }
 EXAMPLE = """

@@ -1,18 +1,25 @@
 """The verbs that keep a lake small and sound."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from ..ledger import Snapshot
 from ..ledger.audit import Problem
 from ..ledger.dataset import Dataset
+from ..ledger.notes import forget, notes
 from ..maintenance.compact import Compacted, compact
-from ..maintenance.expire import Expired, expire
+from ..maintenance.expire import Expired, expire, make_room
+from ..maintenance.repair import repair
 from ..maintenance.verify import Verified, verify
-from ..model.errors import DamagedError
+from ..model.errors import DamagedError, FullError, UsageError
+from ..model.time import parse_duration
 from ..publishing import releases
 from ..query.releases import records
 from ..records.settings import adopt
-from .project import Verbs
+from .project import Verbs, require_signature
+from .results import Repaired
+from .run import run
+
+_TRIES_ON_A_FULL_DISK = 3
 
 
 class UpkeepVerbs(Verbs):
@@ -23,11 +30,25 @@ class UpkeepVerbs(Verbs):
             for each in self._project.each(dataset)
         }
 
-    def expire(self, dataset: str | None = None, *, dry_run: bool = False) -> dict[str, Expired]:
-        """Records what `retention` no longer keeps, deletes what has had its `grace`, and sweeps orphans."""
+    def expire(
+        self, dataset: str | None = None, *, dry_run: bool = False, grace: str | None = None, trust_clock: bool = False
+    ) -> dict[str, Expired]:
+        """Records what `retention` no longer keeps, deletes what has had its `grace`, and sweeps orphans.
+
+        `grace` overrides the setting, as for a full disk. `trust_clock` vouches for time that no reading bears out.
+        """
+        try:
+            span = None if grace is None else abs(parse_duration(grace))
+        except ValueError as error:
+            raise UsageError(f"--grace: {error}") from None
 
         def once(each: Dataset) -> Expired:
-            return expire(each) if _ready(each) else Expired()
+            for _ in range(_TRIES_ON_A_FULL_DISK):
+                try:
+                    return expire(each, span, trust_clock) if _ready(each) else Expired()
+                except FullError:
+                    make_room(each, span)
+            return expire(each, span, trust_clock)
 
         def rehearsed(each: Dataset) -> Expired:
             with self._project.rehearsal(each) as trial:
@@ -37,12 +58,26 @@ class UpkeepVerbs(Verbs):
 
     def verify(self, dataset: str | None = None, *, reproduce: bool = False) -> dict[str, Verified]:
         """Checks every stored file, and lists the damage in `problems`. `reproduce` recomputes all results as well."""
-        results = {each.name: verify(each, reproduce=reproduce) for each in self._project.each(dataset)}
-        for name, result in results.items():
-            # A damaged ledger has been reported already, and can't say which releases there are.
-            with suppress(DamagedError):
-                result.problems += _release_problems(self._project.dataset(name).head())
-        return results
+        return {each.name: _verified(each, reproduce) for each in self._project.each(dataset)}
+
+    def repair(self, dataset: str, *, by: str, reason: str, dry_run: bool = False) -> Repaired:
+        """Rebuilds what is damaged or missing, records what can't be, undoes what a wrong clock did, and runs."""
+        require_signature(by, reason)
+        opened = self._project.dataset(dataset)
+        with self._project.rehearsal(opened) if dry_run else nullcontext(opened) as each:
+            if mended := repair(each, by, reason):
+                run(each)
+            forget(each, [note for note in notes(each) if note.is_damage])
+            problems = _verified(each).problems
+            return Repaired(mended, problems, each.head().number)
+
+
+def _verified(dataset: Dataset, reproduce: bool = False) -> Verified:
+    result = verify(dataset, reproduce=reproduce)
+    # A damaged ledger has been reported already, and can't say which releases there are.
+    with suppress(DamagedError):
+        result.problems += _release_problems(dataset.head())
+    return result
 
 
 def _release_problems(head: Snapshot) -> list[Problem]:

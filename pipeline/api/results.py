@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from ..ledger.audit import Problem
+from ..maintenance.repair.log import Mended
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -40,3 +43,12 @@ class Recorded:
     commit: int
     # After a dry run: the published numbers that would move, as `diff` gives them, with a `table` column.
     changes: pl.DataFrame | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """What a repair did, or in a dry run would do, and the `problems` that only a backup can mend."""
+
+    mended: list[Mended]
+    problems: list[Problem]
+    commit: int

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import zstandard
 
 from ..ledger import Change, Snapshot
+from ..ledger.commit import RESTORE
 from ..model.errors import DamagedError
 from ..model.ids import sha256
 from ..model.time import hour_of
@@ -48,5 +49,5 @@ def kept_piece(snapshot: Snapshot, delivery: Delivery) -> Piece:
     except zstandard.ZstdError:
         data = b""
     if sha256(data) != delivery.sha256:
-        raise DamagedError(f"{snapshot.store.uri(delivery.pack)} is damaged. Restore it from a backup.")
+        raise DamagedError(f"{snapshot.store.uri(delivery.pack)} is damaged. {RESTORE}")
     return Piece(delivery.path, data, delivery.head, delivery.first_line, delivery.memo)

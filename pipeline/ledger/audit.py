@@ -15,13 +15,12 @@ from ..model.manifests import KEY_VARIABLE
 from ..store import Store
 from ..store.drafts import is_draft
 from .checkpoint import Checkpoint, Checkpoints, is_intact, unpack
-from .commit import Commit, commit_key, last_listed, signature
+from .commit import RESTORE, Commit, commit_key, last_listed, signature
 from .history import History, split
 from .records import RECORDS
 
-RESTORE = "Restore it from a backup."
 ONLY_A_CACHE = "It is only a cache: delete it, and it is rebuilt."
-_KEPT = ("objects", "removals", "settings")
+_KEPT = ("objects", "removals", "repairs", "settings")
 _BATCH = 256
 
 

@@ -22,7 +22,7 @@ class Change:
         self, kind: str, now: datetime, not_before: datetime, by: str | None = None, reason: str | None = None
     ) -> None:
         self.kind, self.now, self.by, self.reason = kind, now, by, reason
-        self.attempt = f"{micros(max(now, not_before)):014x}{secrets.token_hex(5)}"
+        self.attempt, self.is_set_back = _attempt(max(now, not_before)), False
         self._records: dict[str, list[pl.DataFrame]] = {}
         self._serials = count()
 
@@ -32,6 +32,10 @@ class Change:
     def add(self, table: str, rows: Rows) -> None:
         if len(rows):
             self._records.setdefault(table, []).append(RECORDS[table].conform(rows))
+
+    def set_back_to(self, time: datetime) -> None:
+        """Lets this commit, unlike any other, bear an earlier time than the one before it."""
+        self.now, self.attempt, self.is_set_back = time, _attempt(time), True
 
     def next_serial(self) -> int:
         """A number that no other object of this attempt has."""
@@ -43,6 +47,10 @@ class Change:
     def records(self) -> Iterator[tuple[str, pl.DataFrame]]:
         for table, frames in self._records.items():
             yield table, RECORDS[table].standing(pl.concat(frames)) if table == "marks" else pl.concat(frames)
+
+
+def _attempt(began: datetime) -> str:
+    return f"{micros(began):014x}{secrets.token_hex(5)}"
 
 
 def begun(attempt: str) -> datetime:

@@ -20,6 +20,7 @@ from ..store import Store
 from .records import INT, RECORDS
 
 _INLINE_ROWS = 200
+RESTORE = "Restore it from a backup, or run `sensorlake repair`."
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Commit:
 
     def seal(self, store: Store, prefix: str) -> bytes:
         """Stores the bulky records, and gives the commit's own bytes."""
-        for table, rows in self.frames.items():
+        for table, rows in sorted(self.frames.items()):
             if rows.height <= _INLINE_ROWS:
                 plain = rows.with_columns(pl.col(pl.Datetime).cast(INT))
                 columns = {column.name: column.to_list() for column in plain if column.null_count() < rows.height}
@@ -90,7 +91,7 @@ class Commit:
                 + ("." if intact else "; if no newer one has written here, the file is damaged.")
             )
         if not intact:
-            raise DamagedError(f"{place} is damaged: it doesn't match its own hash. Restore it from a backup.")
+            raise DamagedError(f"{place} is damaged: it doesn't match its own hash. {RESTORE}")
         return cls(content.pop("commit"), content, content.pop("records"), digest)
 
 
@@ -125,5 +126,5 @@ def parquet_bytes(rows: pl.DataFrame) -> bytes:
 def read_verified(store: Store, key: str, digest: str) -> bytes:
     data = store.read(key)
     if sha256(data) != digest:
-        raise DamagedError(f"{store.uri(key)} is damaged: it doesn't match its hash. Restore it from a backup.")
+        raise DamagedError(f"{store.uri(key)} is damaged: it doesn't match its hash. {RESTORE}")
     return data

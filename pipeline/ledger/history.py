@@ -7,7 +7,7 @@ import polars as pl
 from ..model.errors import DamagedError, MissingError
 from ..store import Store
 from .checkpoint import Checkpoint, Checkpoints
-from .commit import Commit, commit_key
+from .commit import RESTORE, Commit, commit_key
 from .records import INT, RECORDS
 
 
@@ -28,7 +28,7 @@ class History:
     def commit(self, number: int) -> Commit:
         if (commit := self.find(number)) is None:
             place = self.store.uri(commit_key(self.prefix, number))
-            raise DamagedError(f"{place} is missing from the ledger. Restore it from a backup.")
+            raise DamagedError(f"{place} is missing from the ledger. {RESTORE}")
         return commit
 
     def shard(self, table: str, shard: int) -> pl.DataFrame:
@@ -48,7 +48,7 @@ class History:
         try:
             frames = [commit.rows(table, self.store) for commit in having]
         except MissingError as error:
-            raise DamagedError(f"{error} It is part of the ledger. Restore it from a backup.") from error
+            raise DamagedError(f"{error} It is part of the ledger. {RESTORE}") from error
         numbers = pl.Series("commit", [commit.number for commit in having], INT)
         heights = pl.Series([frame.height for frame in frames])
         return pl.concat(frames).with_columns(numbers.repeat_by(heights).explode())

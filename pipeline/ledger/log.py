@@ -45,17 +45,20 @@ class Ledger:
     def commit(self, parent: Snapshot, change: Change, clock: Clock) -> Snapshot:
         """Appends the change directly after `parent`, or raises `ConflictError`."""
         horizon = parent.mark(SWEPT)
-        if horizon and begun(change.attempt) < horizon:
+        if horizon and begun(change.attempt) < horizon and not change.is_set_back:
             raise ConflictError("This attempt began before the last sweep of orphans, so its objects may be gone.")
+        now = max(clock(), change.now)
+        ts = now if change.is_set_back else max(now, parent.ts)
         header = {
             "event_id": change.attempt,
             "parent": parent.head.hash if parent.head else None,
-            "ts": iso(max(clock(), change.now, parent.ts)),
+            "ts": iso(ts),
             "kind": change.kind,
             "by": change.by,
             "reason": change.reason,
             "producer": f"sensorlake {VERSION}",
             "clock_set": not is_real(clock),
+            **({"clock": iso(now)} if now < ts else {}),
             **trace_ids(),
         }
         commit = Commit(parent.number + 1, header, frames=dict(change.records()))
@@ -90,6 +93,14 @@ class Ledger:
             new.files.write_root(new.checkpoint)
             self._known = Snapshot(new, (), snapshot.head, self._unstored)
 
+    def drop_checkpoints(self) -> None:
+        """Deletes the caches, the root first, and forgets what was read from them."""
+        for entry in sorted(
+            self.store.entries(f"{self.prefix}/checkpoints"), key=lambda e: not e.key.endswith("/root")
+        ):
+            self.store.delete(entry.key)
+        self._known = None
+
     def _claim(self, key: str, data: bytes) -> None:
         try:
             self.store.create(key, data)
@@ -119,8 +130,8 @@ class Ledger:
         if snapshot.number < number and (snapshot := self._advanced(snapshot)).number < number:
             place, caches = commit_key(self.prefix, snapshot.number + 1), f"{self.prefix}/checkpoints"
             raise DamagedError(
-                f"{self.store.uri(place)} is missing from the ledger. Restore it from a backup. "
-                f"If you went back to a backup on purpose, delete {self.store.uri(caches)}."
+                f"{self.store.uri(place)} is missing from the ledger. Restore it from a backup, or run "
+                f"`sensorlake repair`. If you went back to a backup on purpose, delete {self.store.uri(caches)}."
             )
         return snapshot
 

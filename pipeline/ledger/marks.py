@@ -49,6 +49,16 @@ TABLES = Mark[dict[str, str]]("tables", dict)
 EXPIRED = Mark[dict[str, int]]("expired", dict)
 # Removals recorded by this time are final, and an attempt begun before it can't commit.
 SWEPT = Mark[datetime | None]("swept", lambda: None, datetime.fromisoformat)
+# By number, when the commits were really made that a wrong clock has dated.
+RETIMED = Mark[dict[str, str]]("retimed", dict)
+# The first of them, while the windows that they closed have yet to be opened again.
+LEAP = Mark("leap", int)
+# Each commit that opened windows again, and the first of those.
+REOPENED = Mark[list[tuple[int, int]]]("reopened", list)
+# The windows whose rows a repair has replaced, and has yet to fold again.
+UNFOLDED = Mark[list[int]]("unfolded", list)
+# The last commit up to which a person has vouched for the clock.
+TRUSTED = Mark("trusted", int)
 # By name, oldest first. Each has the `commit` that it froze, and the `hours` that it covers.
 RELEASES = Mark[dict[str, dict[str, Any]]]("releases", dict)
 

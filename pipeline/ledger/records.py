@@ -52,7 +52,7 @@ def _columns(**groups: str) -> dict[str, pl.DataType]:
 
 RECORDS = {
     "commits": RecordTable(
-        _columns(times="ts", texts="kind by reason producer event_id trace_id span_id", bools="clock_set"),
+        _columns(times="ts", texts="kind by reason producer event_id clock trace_id span_id", bools="clock_set"),
         shard=("commit", 2000),
     ),
     # The settings whole, with a digest of what each derived table takes from them.
@@ -95,9 +95,10 @@ RECORDS = {
         key=("path", "table"),
     ),
     "banned": RecordTable(_columns(texts="content", ints="delivery"), key=("content",)),
+    # An object has the channels' names of its own commit, or if it was made live again, of the commit `named`.
     "objects": RecordTable(
         _columns(
-            ints="hour hour_end n_records size_bytes raw_bytes",
+            ints="hour hour_end n_records size_bytes raw_bytes named",
             texts="key zone table sid hash_sha256 manifest_sha256",
             times="t0 t1 changed_ts",
             bools="live",
@@ -106,6 +107,7 @@ RECORDS = {
         shard=_MONTH,
     ),
     # Objects that were retired in the commit `retired`, and are deleted once the mark `swept` reaches `recorded_ts`.
+    # Without that time, the removal has been taken back.
     "removals": RecordTable(
         _columns(ints="hour retired", texts="key table", times="recorded_ts"), key=("key",), shard=_MONTH
     ),
@@ -130,6 +132,12 @@ RECORDS = {
     ),
     "reviews": RecordTable(_columns(texts="sid channel by reason", times="start end recorded_ts", ints="verdict")),
     "acknowledgements": RecordTable(_columns(texts="finding by reason", times="until recorded_ts"), key=("finding",)),
+    "repairs": RecordTable(
+        _columns(
+            texts="key table outcome text hash_sha256 by reason", ints="n_lost hour hour_end", times="recorded_ts"
+        ),
+        key=("key",),
+    ),
     # A period of a derived table, computed from the snapshot `inputs`, of which it read hours `hour_from` to `hour_to`.
     "derivations": RecordTable(
         _columns(texts="table cause digest", ints="hour inputs cutoff hour_from hour_to n_records", bools="changed"),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from typing import Any, TypeVar
@@ -10,13 +11,13 @@ import polars as pl
 from pydantic import ValidationError
 
 from ..model.errors import SensorlakeError
-from ..model.time import EPOCH, iso, within
+from ..model.time import EPOCH, TIME, iso, within
 from ..model.version import VERSION
 from ..settings import DatasetSettings
 from .change import Change
 from .commit import Commit
 from .history import History
-from .marks import CLOSED, Mark
+from .marks import CLOSED, REOPENED, RETIMED, Mark
 from .records import RECORDS
 
 _T = TypeVar("_T")
@@ -84,7 +85,21 @@ class Snapshot:
             shards &= {value // by[1] for value in values}
             keep &= pl.col(by[0]).is_in(list(values))
         recent = self.remember(("tail", name), lambda: self.history.rows(name, self.tail))
-        return pl.concat([*(self.history.shard(name, shard) for shard in sorted(shards)), recent]).filter(keep)
+        rows = pl.concat([*(self.history.shard(name, shard) for shard in sorted(shards)), recent]).filter(keep)
+        return self._as_repaired(name, rows)
+
+    def _as_repaired(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
+        """Without what a wrong clock put on record, once that has been undone."""
+        if name == "commits" and self._retimed:
+            times = {int(number): datetime.fromisoformat(ts) for number, ts in self._retimed.items()}
+            return rows.with_columns(ts=pl.col("commit").replace_strict(times, default=pl.col("ts"), return_dtype=TIME))
+        for commit, hour in self.mark(REOPENED) if name in ("windows", "absences") else ():
+            rows = rows.filter((pl.col("commit") > commit) | (pl.col("hour") < hour))
+        return rows
+
+    @cached_property
+    def _retimed(self) -> dict[str, str]:
+        return self.mark(RETIMED)
 
     def was_written(self, name: str, after: int = 0) -> bool:
         """False only if no commit after this one added to the table. It reads nothing."""
@@ -98,14 +113,19 @@ class Snapshot:
         return self._remembered[key]  # type: ignore[no-any-return]
 
     def commit(self, number: int) -> Commit:
-        return next((c for c in self.tail if c.number == number), None) or self.history.commit(number)
+        commit = next((c for c in self.tail if c.number == number), None) or self.history.commit(number)
+        ts = self._retimed.get(str(number))
+        return replace(commit, header=commit.header | {"ts": ts}, frames=dict(commit.frames)) if ts else commit
 
     def as_of(self, number: int) -> "Snapshot":
         """The state at an earlier commit; 0 is the empty lake."""
         if number >= self.number:
             return self
         tail = tuple(commit for commit in self.tail if commit.number <= number)
-        return Snapshot(self.history, tail, self.commit(number) if number else None, self.settings)
+        earlier = Snapshot(self.history, tail, self.commit(number) if number else None, self.settings)
+        # When a commit was really made is as true of the past.
+        earlier._retimed = self._retimed
+        return earlier
 
     def commit_at(self, time: datetime) -> int:
         """The last commit made at or before a time, or 0."""

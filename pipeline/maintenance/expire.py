@@ -1,19 +1,21 @@
 """Retention: one commit records what goes, and the files are deleted once the grace period is over."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
 from ..ledger import Change, Snapshot, marks
 from ..ledger.change import begun
 from ..ledger.dataset import Dataset
-from ..model.time import ALWAYS, hour_of, time_of
+from ..model.time import ALWAYS, hour_of, is_real, time_of
+from ..settings.retention import Retention
 from ..store.base import ZONES
 from ..tables import expiry
 from ..tables.catalog import DERIVED, RAW_KINDS
+from ..tables.clock import LONGEST_PAUSE, ahead_by, unproven
 from ..tables.expiry import EXPIRED_REASON
-from ..tables.objects import deleted_objects
+from ..tables.objects import deleted_objects, recorded_removals
 from ..tables.writer import Packer
 from . import sweep
 
@@ -36,27 +38,54 @@ class Expired:
     bytes_deleted: int = 0
     n_orphans: int = 0
     commit: int = 0
+    # How far it kept behind the clock, since no reading and no person bears out that so much time has passed.
+    unproven: timedelta = timedelta(0)
 
 
-def expire(dataset: Dataset) -> Expired:
-    """Applies the retention settings, deletes what has had its grace, and sweeps orphans."""
+def expire(dataset: Dataset, grace: timedelta | None = None, trust_clock: bool = False) -> Expired:
+    """Applies the retention settings, deletes what has had its grace, and sweeps orphans.
+
+    It goes by the time that is borne out, so that a leap of the clock alone removes nothing.
+    """
     stored = sweep.stored_files(dataset)
 
     def decide(snapshot: Snapshot, change: Change) -> tuple[Expired, sweep.Rubbish]:
-        outcome = _record(snapshot, change)
-        return outcome, sweep.record(snapshot, change, stored)
+        doubt = timedelta(0) if trust_clock else unproven(snapshot, change.now, not is_real(dataset.clock))
+        outcome = _record(snapshot, change, change.now - doubt)
+        outcome.unproven = doubt
+        # A lake that nothing else writes to would seem to have leapt, so an idle expiry shows that time goes on.
+        is_quiet = change.now - snapshot.ts > LONGEST_PAUSE / 2 and snapshot.settings.retention != Retention()
+        if trust_clock or (is_quiet and is_real(dataset.clock)):
+            change.mark(marks.TRUSTED, snapshot.number + 1 if trust_clock else snapshot.mark(marks.TRUSTED))
+        return outcome, sweep.record(snapshot, change, stored, _horizon(snapshot, change, grace) - doubt)
 
     outcome, rubbish = dataset.transact("expire", decide)
     sweep.delete(dataset, rubbish)
     outcome.n_deleted, outcome.n_orphans, outcome.bytes_deleted = rubbish.n_objects, rubbish.n_orphans, rubbish.size
     head = dataset.head()
-    outcome.n_waiting, outcome.commit = head.table("removals").height - deleted_objects(head).height, head.number
+    outcome.n_waiting, outcome.commit = recorded_removals(head).height - deleted_objects(head).height, head.number
     dataset.ledger.checkpoint()
     return outcome
 
 
-def _record(snapshot: Snapshot, change: Change) -> Expired:
-    horizons = expiry.due_horizons(snapshot, change.now)
+def make_room(dataset: Dataset, grace: timedelta | None) -> None:
+    """On a disk too full for a commit: deletes what needs none. That is what has had its grace, else the caches."""
+    head, now = dataset.head(), dataset.clock()
+    horizon = _horizon(head, Change("expire", now, head.ts), grace) - unproven(head, now, not is_real(dataset.clock))
+    if (rubbish := sweep.overdue(head, sweep.stored_files(dataset), horizon)).keys:
+        sweep.delete(dataset, rubbish)
+    else:
+        dataset.ledger.drop_checkpoints()
+
+
+def _horizon(snapshot: Snapshot, change: Change, grace: timedelta | None) -> datetime:
+    """A ledger that is ahead of the clock gives an attempt its own time, and that must cut no grace short."""
+    began = change.now if ahead_by(snapshot, change.now) else begun(change.attempt)
+    return began - (snapshot.settings.grace if grace is None else grace)
+
+
+def _record(snapshot: Snapshot, change: Change, now: datetime) -> Expired:
+    horizons = expiry.due_horizons(snapshot, now)
     if horizons != snapshot.mark(marks.EXPIRED):
         change.mark(marks.EXPIRED, horizons)
     pending = snapshot.table("amendments").filter(pl.col("status") == "pending")
@@ -66,14 +95,14 @@ def _record(snapshot: Snapshot, change: Change) -> Expired:
         frozen.filter(pl.col("reason").ne_missing(EXPIRED_REASON)).with_columns(reason=pl.lit(EXPIRED_REASON)),
     )
 
-    due = _lifetimes(snapshot).filter(_is_past(horizons, pending) | _is_old_history(snapshot, change.now))
+    due = _lifetimes(snapshot).filter(_is_past(horizons, pending) | _is_old_history(snapshot, now))
     Packer(snapshot, change).retire(due.filter("live"))
-    due = due.join(snapshot.table("removals"), "key", "anti")
+    due = due.join(recorded_removals(snapshot), "key", "anti")
     going = due.filter(~_is_pinned(snapshot))
     change.add("removals", going.with_columns(recorded_ts=pl.lit(begun(change.attempt))))
     return Expired(
         kept_from={zone: time_of(horizons[zone]) for zone in ZONES if zone in horizons},
-        held_back=[zone for zone in ZONES if _is_held_back(snapshot, zone, horizons, change.now)],
+        held_back=[zone for zone in ZONES if _is_held_back(snapshot, zone, horizons, now)],
         n_recorded=going.height,
         bytes_recorded=int(going["size_bytes"].sum()),
         n_pinned=due.height - going.height,

@@ -12,9 +12,8 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from ..ledger import Change, Snapshot, marks
-from ..ledger.change import begun
 from ..ledger.dataset import Dataset
-from ..model.time import HOUR, micros
+from ..model.time import EPOCH, HOUR, micros
 from ..store.base import ZONES
 from ..store.drafts import is_draft
 
@@ -42,16 +41,20 @@ def stored_files(dataset: Dataset) -> pl.DataFrame:
     return pl.DataFrame(entries, _FILES, orient="row").with_columns(name=_part(1), attempt=_part(2))
 
 
-def record(snapshot: Snapshot, change: Change, stored: pl.DataFrame) -> Rubbish:
-    """Moves the mark if that frees anything, and gives what may be deleted once the change is committed."""
-    after, grace = snapshot.preview(change), snapshot.settings.grace
-    before = [mark] if (mark := snapshot.mark(marks.SWEPT)) else []
-    horizon = max([begun(change.attempt) - grace, *before])
-    removed, orphans = _removed(after, stored, horizon), _orphans(after, stored, horizon)
-    n_freed = removed.height + orphans.height
-    if n_freed > sum(_removed(after, stored, old).height + _orphans(after, stored, old).height for old in before):
+def record(snapshot: Snapshot, change: Change, stored: pl.DataFrame, horizon: datetime) -> Rubbish:
+    """Moves the mark up to the horizon if that frees anything, and gives what may be deleted once it is committed."""
+    after, before = snapshot.preview(change), snapshot.mark(marks.SWEPT) or EPOCH
+    horizon = max(horizon, before)
+    orphans, is_final = _orphans(after, stored, horizon), pl.col("recorded_ts").is_between(before, horizon, "right")
+    if orphans.height > _orphans(after, stored, before).height or after.table("removals").filter(is_final).height:
         change.mark(marks.SWEPT, horizon)
-    files = pl.concat([removed, orphans, _drafts(stored, grace)])
+    return overdue(after, stored, horizon, orphans)
+
+
+def overdue(snapshot: Snapshot, stored: pl.DataFrame, horizon: datetime, *orphans: pl.DataFrame) -> Rubbish:
+    """The objects whose removal was recorded by then, old drafts, and any orphans that the mark allows."""
+    removed = _removed(snapshot, stored, horizon)
+    files = pl.concat([removed, *orphans, _drafts(stored, snapshot.settings.grace)])
     return Rubbish(
         files["key"].to_list(), int(files["size"].sum()), removed["name"].n_unique(), files.height - removed.height
     )

@@ -7,14 +7,18 @@ from typing import Any
 
 import polars as pl
 
-from ..ledger.audit import ONLY_A_CACHE, RESTORE, Problem, audit
+from ..ledger.audit import ONLY_A_CACHE, Problem, audit
+from ..ledger.commit import RESTORE
 from ..ledger.dataset import Dataset
+from ..ledger.records import RECORDS
 from ..ledger.snapshot import parse_settings
 from ..model.ids import sha256
+from ..model.manifests import SUFFIX
 from ..settings import DatasetSettings
 from ..store import Store
 from ..tables import dataset_file
 from ..tables.catalog import DERIVED, RAW_KINDS, columns_of
+from ..tables.objects import recorded_removals, stand_in_key
 from ..tables.parquet import decode
 from ..tables.writer import manifest_key
 from .reproduce import reproduce as reproduce_all
@@ -56,11 +60,17 @@ def verify(dataset: Dataset, *, reproduce: bool = False) -> Verified:
 
 
 def _objects(records: dict[str, pl.DataFrame]) -> pl.DataFrame:
-    """Each object as it was added, with the commit of the `settings` then in force, and whether it is `removed`."""
+    """Each object as it was added, with the commit of the `settings` then in force, and what has become of it."""
     added = records["objects"].unique("key", keep="first", maintain_order=True)
     settings = records["settings"].select("commit", settings="commit")
-    return added.join_asof(settings, on="commit").with_columns(
-        removed=pl.col("key").is_in(records["removals"]["key"].implode())
+    removals, repairs = (RECORDS[name].standing(records[name]) for name in ("removals", "repairs"))
+    return (
+        added.join_asof(settings, on="commit")
+        .join(repairs.select("key", "outcome", stand_in="hash_sha256"), "key", "left", maintain_order="left")
+        .with_columns(
+            removed=pl.col("key").is_in(removals.drop_nulls("recorded_ts")["key"].implode()),
+            has_manifest=~pl.col("key").str.replace(r"\.[^.]*$", SUFFIX).is_in(repairs["key"].implode()),
+        )
     )
 
 
@@ -82,6 +92,11 @@ def _object_problems(dataset: Dataset, objects: pl.DataFrame, settings: pl.DataF
 
 def _data_problem(store: Store, record: dict[str, Any], settings: DatasetSettings | None) -> Problem | None:
     key, table = record["key"], record["table"]
+    if record["outcome"] == "lost":
+        return None
+    if record["outcome"] == "rebuilt":
+        is_sound = record["removed"] or sha256(store.find(stand_in_key(key)) or b"") == record["stand_in"]
+        return None if is_sound else _problem(store, key, "was rebuilt, and its stand-in is missing or damaged too")
     if (data := store.find(key)) is None:
         return _missing(store, key, record)
     if len(data) != record["size_bytes"]:
@@ -109,6 +124,8 @@ def _schema_fault(data: bytes, record: dict[str, Any], settings: DatasetSettings
 
 def _manifest_problem(store: Store, record: dict[str, Any]) -> Problem | None:
     key = manifest_key(record["key"])
+    if not record["has_manifest"]:
+        return None
     if (data := store.find(key)) is None:
         return _missing(store, key, record)
     if sha256(data) != record["manifest_sha256"]:
@@ -120,9 +137,11 @@ def _manifest_problem(store: Store, record: dict[str, Any]) -> Problem | None:
 
 def _still_needed(dataset: Dataset, problems: list[Problem]) -> list[Problem]:
     """Without the objects that an `expire` has deleted while we were reading."""
-    removed = dataset.head().table("removals")["key"]
-    gone = {dataset.store.uri(each) for key in removed for each in (key, manifest_key(key))}
-    return [problem for problem in problems if problem.uri not in gone or " is missing" not in problem.text]
+    removed = recorded_removals(dataset.head())["key"]
+    gone = {dataset.store.uri(each): each for key in removed for each in (key, manifest_key(key))}
+    return [
+        problem for problem in problems if problem.uri not in gone or dataset.store.find(gone[problem.uri]) is not None
+    ]
 
 
 def _missing(store: Store, key: str, record: dict[str, Any]) -> Problem | None:

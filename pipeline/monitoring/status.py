@@ -56,7 +56,7 @@ class Status:
 def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK, live: Iterable[Finding] = ()) -> list[Finding]:
     """The `live` ones and all of the ledger's, alarms first. One that a person has acknowledged is no alarm."""
     gaps = windows.gaps(snapshot, Scope(now, mask)).filter(pl.col("status").is_in(["ongoing", "awaiting"]))
-    found = [*live, *stoppages.of_clock(snapshot, now)]
+    found = [*live, *stoppages.of_clock(snapshot, now), *stoppages.of_losses(snapshot)]
     found += [*_pending(snapshot, now), *_quarantined(snapshot, now, mask), *_gaps(snapshot.dataset_name, gaps)]
     found += [*doubts.findings(snapshot), *orphans.findings(snapshot, set(gaps["sid"]))]
     sources = (_columns, _stale, instruments.findings, outdated_releases, objectives.findings)

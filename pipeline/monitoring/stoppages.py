@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+import polars as pl
+
 from ..ingest.listing import listing
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..ledger.notes import RUN, notes
 from ..model.errors import SensorlakeError
@@ -48,6 +50,8 @@ def damaged(name: str, error: SensorlakeError) -> Finding:
 
 def of_clock(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     name = snapshot.dataset_name
+    if snapshot.mark(marks.LEAP) or snapshot.mark(marks.UNFOLDED):
+        yield Finding("damaged", "A repair was cut short.", f"sensorlake repair {name} {SIGNED}", True)
     if ahead_by(snapshot, now):
         text = (
             f"The ledger is ahead of the clock: commit {snapshot.number} is of {iso(snapshot.ts)}, and it is "
@@ -55,4 +59,13 @@ def of_clock(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
         )
         yield Finding(
             "clock", text, f"sensorlake repair {name} {SIGNED}", True, finding_id("clock", snapshot.ts.date())
+        )
+
+
+def of_losses(snapshot: Snapshot) -> Iterator[Finding]:
+    """No alarm: the person who signed the repair has been told."""
+    if lost := snapshot.table("repairs").filter(pl.col("n_lost") > 0)["text"].to_list():
+        text = f"Lost for good: {lost[-1]}" + (f", and {len(lost) - 1:,} more." if len(lost) > 1 else ".")
+        yield Finding(
+            "lost", text, f"sensorlake query {snapshot.dataset_name} repairs", id=finding_id("lost", len(lost))
         )

@@ -45,6 +45,7 @@ TABLES = {
     "stale": View(windows.stale, by_device=False),
     "objects": View(receipts.objects),
     "commits": View(receipts.commits, by_device=False),
+    "repairs": View(receipts.repairs, by_device=False),
     "lag": View(lag),
     "overflow": View(receipts.overflow, by_device=False),
 }

@@ -4,6 +4,7 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.ids import DELIVERY
+from ..model.time import hour_start
 from ..tables.overflow import overflowed
 from ..tables.windows import standing_lines
 from .scope import Scope
@@ -53,6 +54,13 @@ def objects(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 def commits(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     columns = ("commit", "ts", "kind", "by", "reason", "clock_set", "producer", "event_id", "trace_id", "span_id")
     return scope.narrow(snapshot.log("commits").select(columns), "ts").sort("commit")
+
+
+def repairs(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    edges = {"start": hour_start(pl.col("hour")), "end": hour_start(pl.col("hour_end"))}
+    rows = snapshot.log("repairs").with_columns(**edges)
+    rows = rows.select("recorded_ts", "outcome", "table", *edges, "n_lost", "text", "key", "by", "reason", "commit")
+    return scope.narrow(rows, "recorded_ts").sort("recorded_ts", maintain_order=True)
 
 
 def _with_path(snapshot: Snapshot, lines: pl.DataFrame) -> pl.DataFrame:

@@ -16,7 +16,18 @@ from .periods import each_hour
 TOUCHES = pl.Schema({"sid": pl.String, "hour": pl.Int64, "hour_end": pl.Int64, "commit": pl.Int64, "cause": pl.String})
 # What changed, from the position `first` to the position `last`, both included.
 CHANGES = pl.Schema({"sid": pl.String, "first": pl.Int64, "last": pl.Int64, "commit": pl.Int64, "cause": pl.String})
-CAUSES = ("new", "backlog", "revision", "retraction", "neighbour", "device_state", "review", "settings", "pipeline")
+CAUSES = (
+    "new",
+    "backlog",
+    "revision",
+    "retraction",
+    "neighbour",
+    "device_state",
+    "review",
+    "settings",
+    "pipeline",
+    "repair",
+)
 
 
 def touches(changes: pl.DataFrame, reach: Reach, offsets: Sequence[tuple[str, timedelta]] = ()) -> pl.DataFrame:

@@ -15,7 +15,7 @@ class OverlayStore(Store):
         return (self._scratch if key in self._written else self._below).read(key, start, end)
 
     def create(self, key: str, data: bytes) -> None:
-        if key in self._written:
+        if self._scratch.find(key) is not None:
             raise TakenError(f"{key} exists already.")
         self.replace(key, data)
 

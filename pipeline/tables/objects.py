@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
 
 import polars as pl
 
 from ..ledger import Ledger, Snapshot, marks
-from ..ledger.commit import read_verified
+from ..ledger.commit import RESTORE, read_verified
 from ..model.errors import DamagedError, ExpiredError, MissingError, SensorlakeError
 from ..model.flags import Flag, channel_of
 from ..model.time import within
@@ -102,7 +103,9 @@ def load(
         return with_names(decode(fetch(snapshot, key, digest), wanted, where), names)
 
     with ThreadPoolExecutor(4) as pool:
-        frames = list(pool.map(one, objects["key"], objects["hash_sha256"], objects["commit"]))
+        frames = list(
+            pool.map(one, objects["key"], objects["hash_sha256"], objects["named"].fill_null(objects["commit"]))
+        )
     rows = stacked(pl.DataFrame(schema=schema), *frames)
     return (rows if whole or table in RAW_KINDS else rows.select(schema.keys())).with_columns(
         _hour=hour_of_row(table, snapshot.settings)
@@ -125,20 +128,34 @@ def in_slices(objects: pl.DataFrame, hours: range, max_rows: int) -> Iterator[tu
 
 
 def fetch(snapshot: Snapshot, key: str, digest: str) -> bytes:
-    """An object's bytes, checked against its hash."""
+    """An object's bytes, checked against its hash, or those of its stand-in."""
     try:
         return read_verified(snapshot.store, key, digest)
-    except MissingError as error:
-        raise _why_missing(snapshot, key, error) from None
-
-
-def _why_missing(snapshot: Snapshot, key: str, error: MissingError) -> SensorlakeError:
-    """Only a later commit can say that an object was removed on purpose, so this asks the head."""
+    except (MissingError, DamagedError) as error:
+        fault = error
+    # Only a later commit can say that an object was rebuilt, or removed on purpose.
     head = Ledger(snapshot.store, snapshot.dataset_id, snapshot.settings).head()
+    for repair in head.table("repairs").filter(key=key).iter_rows(named=True):
+        if repair["outcome"] == "lost":
+            raise ExpiredError(
+                f"{snapshot.dataset_name}: `{repair['table']}` as of commit {snapshot.number} was lost in part; the "
+                f"`repairs` table says what. The earliest commit that can be read is {repair['commit']}."
+            )
+        if repair["outcome"] == "rebuilt":
+            with suppress(MissingError):
+                return read_verified(snapshot.store, stand_in_key(key), repair["hash_sha256"])
+    raise _why_missing(snapshot, head, key, fault) if isinstance(fault, MissingError) else fault
+
+
+def stand_in_key(key: str) -> str:
+    return f"{key}.rebuilt"
+
+
+def _why_missing(snapshot: Snapshot, head: Snapshot, key: str, error: MissingError) -> SensorlakeError:
     deleted = deleted_objects(head)
     tables = deleted.filter(pl.col("key") == key)["table"]
     if tables.is_empty():
-        return DamagedError(f"{error} Restore it from a backup; `sensorlake verify` lists all damage.")
+        return DamagedError(f"{error} {RESTORE} `sensorlake verify` lists all damage.")
     earliest = deleted.filter(pl.col("table") == tables[0]).select(pl.col("retired").max()).item()
     return ExpiredError(
         f"{snapshot.dataset_name}: `{tables[0]}` as of commit {snapshot.number} has expired, by the `retention` "
@@ -146,9 +163,13 @@ def _why_missing(snapshot: Snapshot, key: str, error: MissingError) -> Sensorlak
     )
 
 
+def recorded_removals(snapshot: Snapshot) -> pl.DataFrame:
+    return snapshot.table("removals").drop_nulls("recorded_ts")
+
+
 def deleted_objects(snapshot: Snapshot) -> pl.DataFrame:
     """The removals whose grace is over."""
-    removals, horizon = snapshot.table("removals"), snapshot.mark(marks.SWEPT)
+    removals, horizon = recorded_removals(snapshot), snapshot.mark(marks.SWEPT)
     return removals.filter(pl.col("recorded_ts") <= horizon) if horizon else removals.clear()
 
 

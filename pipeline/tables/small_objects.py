@@ -5,7 +5,8 @@ from datetime import datetime
 import polars as pl
 
 from ..ledger import Snapshot
-from ..model.time import ALWAYS, hour_of
+from ..model.time import ALWAYS, EPOCH, hour_of
+from .clock import SKEW
 
 # Objects merge only within a table, a UTC day and, where they are stored per device, a device.
 _PARTITION = ("_day", "table", "_device")
@@ -27,7 +28,9 @@ def small_objects(
     # Deliveries point into packs of kept bytes by offset, so those stay as they are.
     live = snapshot.table("objects", days).filter("live", pl.col("table") != "bytes")
     live = live.with_columns(_day=pl.col("hour") // 24, _device=pl.when(settings.layout == "per_device").then("sid"))
-    is_quiet = (pl.col("changed_ts").max() <= now - options.quiet).over(_PARTITION)
+    # A time in the future is that of a wrong clock.
+    changed = pl.col("changed_ts").filter(pl.col("changed_ts") <= now + SKEW)
+    is_quiet = (changed.max().fill_null(EPOCH) <= now - options.quiet).over(_PARTITION)
     is_due = pl.col("_crowded") | (is_quiet & (pl.col("_day") < hour_of(now) // 24)) | (not waiting)
     candidates = (
         live.with_columns(_crowded=pl.len().over(_PARTITION) > options.max_files)

@@ -84,6 +84,13 @@ def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFram
     seen, offsets = reach(snapshot, table), clock_offsets(snapshot)
     everywhere = [(None, ALWAYS.start, ALWAYS.stop, *change) for change in _settings_changes(snapshot, table, since)]
     found = [pl.DataFrame(everywhere, rule.TOUCHES, orient="row")]
+    if snapshot.was_written("repairs", since):
+        lost = snapshot.log("repairs", after=since).filter(table=table.name, outcome="lost")
+        found.append(
+            lost.select(
+                sid=pl.lit(None, pl.String), hour="hour", hour_end="hour_end", commit="commit", cause=pl.lit("repair")
+            )
+        )
     if snapshot.was_written("events", since):
         found.append(rule.touches(_state_changes(snapshot, table, since), seen, offsets))
     if table.uses_roster and snapshot.was_written("roster", since):

@@ -76,9 +76,7 @@ class Packer:
         self._change.add("objects", objects.with_columns(live=False, changed_ts=pl.lit(self._change.now)))
 
     def _put(self, table: str, rows: pl.DataFrame, parents: Parents | None) -> list[dict[str, Any]]:
-        settings, facts = self._settings, manifests.of_rows(self._snapshot, table, rows)
-        about = {"table": table, "units": facts["units"], "descriptions": manifests.descriptions(settings)}
-        data = encode(rows.drop("_hour"), settings, about, as_sent=table in RAW_KINDS)
+        settings, (data, facts) = self._settings, encoded(self._snapshot, table, rows)
         if len(data) > _TOO_LARGE * settings.object_size and rows.height > _FEWEST_ROWS:
             length = max(_FEWEST_ROWS, -(-rows.height // -(-len(data) // settings.object_size)))
             return [record for part in rows.iter_slices(length) for record in self._put(table, part, parents)]
@@ -131,6 +129,13 @@ class Packer:
             "t1": t1,
             "live": True,
         }
+
+
+def encoded(snapshot: Snapshot, table: str, rows: pl.DataFrame) -> tuple[bytes, dict[str, Any]]:
+    """The bytes of an object with these rows, and what its manifest says of them."""
+    facts = manifests.of_rows(snapshot, table, rows)
+    about = {"table": table, "units": facts["units"], "descriptions": manifests.descriptions(snapshot.settings)}
+    return encode(rows.drop("_hour"), snapshot.settings, about, as_sent=table in RAW_KINDS), facts
 
 
 def _partitioned(rows: pl.DataFrame, keys: list[pl.Expr]) -> list[pl.DataFrame]:

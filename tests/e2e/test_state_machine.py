@@ -14,6 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from plain_model import SPIKE, Model
 from sensorlake import SensorlakeError
 from sensorlake.store import LocalStore
+from sensorlake.store.base import ZONES
 from servers import FailingStore
 from sites import DAY, SIGNED, Site, lines
 
@@ -149,6 +150,30 @@ class Lake(RuleBasedStateMachine):
         self.model.reread(delivery, [((sid, t - 60 * hours_east), cells) for (sid, t), cells in self.sent[delivery]])
         self.is_computed = False
 
+    @precondition(lambda self: self.model.expired is None and not self.waiting)
+    @rule(which=choices, is_cut=st.booleans())
+    def lose_an_object_and_repair(self, which, is_cut):
+        """Live or replaced, it comes back, and so every answer about the past does."""
+        stored = [path for zone in ZONES for path in sorted((self.site.folder / "lake" / zone).rglob("*.*.*"))]
+        # The end of a name is random, and must not decide the choice.
+        path = self.pick(sorted(stored, key=lambda path: (path.suffixes, path.parent, path.name[:64])), which)
+        path.write_bytes(b"PAR1") if is_cut else path.unlink()
+        assert self.lake.repair("weather", **SIGNED).problems == []
+        assert self.lake.query("weather", "repairs")["n_lost"].sum() == 0
+        self.run()
+
+    @precondition(lambda self: self.model.expired is None and not self.waiting)
+    @rule(days=st.sampled_from([1, 30]), expires=st.booleans())
+    def leap_and_repair(self, days, expires):
+        self.run()
+        self.now += days * 24 * 60
+        self.site.configure(retention={"lake_raw": "20d"} if expires else {})
+        self.lake.run()
+        self.lake.expire("weather")
+        self.now -= days * 24 * 60
+        self.site.configure(retention={})
+        assert self.lake.repair("weather", **SIGNED).problems == []
+
     @rule()
     def compact(self):
         self.lake.compact("weather")
@@ -214,13 +239,15 @@ if os.environ.get("HYPOTHESIS_PROFILE", "quick") == "quick":
     TestLake.settings = settings(max_examples=6)
 
 
-def test_the_model_holds_through_a_crash_a_compaction_and_the_expiry_of_raw_data():
+def test_the_model_holds_through_a_crash_a_loss_a_leap_a_compaction_and_the_expiry_of_raw_data():
     """The quick profile may never draw these steps in a row."""
     lake, backlog = Lake(), [(("x", FIRST + 15), (2.0, None))]
     lake.start("all", [(("x", FIRST), (1.0, 8.0))], 25)
     steps = [
         lambda: lake.deliver(backlog),
         lambda: lake.crash_and_run_again(25),
+        lambda: lake.lose_an_object_and_repair(3, True),
+        lambda: lake.leap_and_repair(30, True),
         lake.compact,
         lake.expire_the_raw_data,
         lambda: lake.resend(1),

@@ -1,12 +1,14 @@
 """The commands that keep a lake small and sound."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 from rich.filesize import decimal as size
 
+from ...api.results import Repaired
 from ...maintenance.compact import Compacted
 from ...maintenance.expire import Expired
+from ...maintenance.repair.log import Outcome
 from ...maintenance.verify import Verified
 from ...model.wording import counted
 from .. import options
@@ -15,6 +17,7 @@ from ..terminal import progress, say
 
 commands = typer.Typer()
 _PANEL = "Keep up"
+_SHOWN = 10
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -31,10 +34,20 @@ def compact(
 
 
 @commands.command(rich_help_panel=_PANEL)
-def expire(context: typer.Context, dataset: options.AnyDataset = None, dry_run: options.DryRun = False) -> None:
+def expire(
+    context: typer.Context,
+    dataset: options.AnyDataset = None,
+    dry_run: options.DryRun = False,
+    grace: Annotated[
+        str | None, typer.Option(metavar="D", help="In place of the setting; 0s frees a full disk now.")
+    ] = None,
+    trust_clock: Annotated[
+        bool, typer.Option("--trust-clock", help="Go by the clock, though no reading bears it out.")
+    ] = False,
+) -> None:
     """Remove what `retention` no longer keeps, and sweep orphans."""
     with progress() as report:
-        results = lake_of(context, report).expire(dataset, dry_run=dry_run)
+        results = lake_of(context, report).expire(dataset, dry_run=dry_run, grace=grace, trust_clock=trust_clock)
     for name, result in results.items():
         _say_expired(name, result, dry_run)
 
@@ -54,6 +67,37 @@ def verify(
         _say_verified(name, result)
     if any(result.problems for result in results.values()):
         raise typer.Exit(1)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def repair(
+    context: typer.Context,
+    dataset: options.Dataset,
+    by: options.By,
+    reason: options.Reason,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Rebuild what is damaged or missing, and undo what a wrong clock did."""
+    with progress() as report:
+        result = lake_of(context, report).repair(dataset, by=by, reason=reason, dry_run=dry_run)
+    _say_repaired(dataset, result, dry_run)
+    if result.problems:
+        raise typer.Exit(1)
+
+
+def _say_repaired(name: str, result: Repaired, is_dry: bool) -> None:
+    if not result.mended:
+        say(f"{name}: nothing that can be repaired." if result.problems else f"{name}: nothing to repair.")
+    else:
+        say(f"{name}: a dry run; nothing was written." if is_dry else f"{name}: now at commit {result.commit}.", "bold")
+    for outcome in get_args(Outcome):
+        alike = sorted((each for each in result.mended if each.outcome == outcome), key=lambda each: not each.n_lost)
+        for each in alike[:_SHOWN]:
+            say(f"  {'would be ' * is_dry}{outcome}: {each.text}", "yellow" if each.n_lost else "")
+        if len(alike) > _SHOWN:
+            say(f"  ... and {len(alike) - _SHOWN:,} more" + ("" if is_dry else f": sensorlake query {name} repairs"))
+    for problem in result.problems:
+        say(f"  still wrong: {problem}", "red")
 
 
 def _say_compacted(name: str, result: Compacted) -> None:
@@ -81,10 +125,16 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
     lines = [
         *((True, f"{zone} {would or 'is '}kept from {day:%Y-%m-%d}") for zone, day in result.kept_from.items()),
         (result.held_back, f"{', '.join(result.held_back)}: more is kept until `sensorlake run` has computed from it"),
+        (
+            result.unproven,
+            f"{counted(result.unproven.days, 'day')} on the clock left out, as no reading bears them out; "
+            "if the clock is right, add --trust-clock",
+        ),
         (result.n_recorded, f"{recorded} {would}recorded for deletion"),
         (
             result.n_waiting,
-            f"{counted(result.n_waiting, 'object')} to be deleted by an `expire` after the grace period",
+            f"{counted(result.n_waiting, 'object')} to be deleted by an `expire` after the grace period, "
+            "or with --grace 0s",
         ),
         (result.n_pinned, f"{counted(result.n_pinned, 'object')} kept for releases"),
         (result.n_deleted or result.n_orphans, f"{deleted} {would}deleted, freeing {size(result.bytes_deleted)}"),

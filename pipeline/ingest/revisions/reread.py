@@ -32,11 +32,12 @@ def reread(dataset: Dataset, selection: Selection, timezone: str | None, by: str
         chosen = selection.of(snapshot)
         if gone := _without_bytes(snapshot, chosen):
             raise ExpiredError(
-                f"The kept bytes of {DELIVERY.spell(min(gone))} have expired. Put the file in the inbox again."
+                f"The kept bytes of {DELIVERY.spell(min(gone))} have expired or were lost. "
+                "Put the file in the inbox again."
             )
         today = partial(replace, settings=snapshot.settings_record["commit"], timezone=timezone, by=by, reason=reason)
         deliveries = [today(each, source=_source_of(snapshot, each)) for each in Delivery.each(chosen)]
-        for batch in _batches(deliveries, dataset):
+        for batch in batches(deliveries, dataset):
             _replace(dataset, snapshot, change, batch)
         # What was in quarantine has been taken now, and needs no further try.
         refused = snapshot.table("files").filter(pl.col("quarantined").is_in(chosen["delivery"].implode()))
@@ -62,7 +63,7 @@ def retry_due(dataset: Dataset) -> None:
             return False
         deliveries = snapshot.table("deliveries", due["delivery"]).sort("delivery")
         gone = _without_bytes(snapshot, deliveries)
-        batch = next(_batches(Delivery.each(deliveries), dataset))
+        batch = next(batches(Delivery.each(deliveries), dataset))
         change.add("retries", [{"delivery": delivery.delivery} for delivery in batch])
         usable = [d for d in batch if d.status == "ingested" and d.delivery not in gone]
         _supplement(dataset, snapshot, change, usable)
@@ -77,7 +78,7 @@ def _replace(dataset: Dataset, base: Snapshot, change: Change, deliveries: list[
     numbers = [delivery.delivery for delivery in deliveries]
     hours = hours_of(base.table("deliveries", numbers))
     change.add("retries", base.table("retries").filter(pl.col("delivery").is_in(numbers)).select("delivery"))
-    fresh, rows = _read_again(dataset, base, change, deliveries, _refuse)
+    fresh, rows = read_again(dataset, base, change, deliveries, _refuse)
     change.add("deliveries", fresh)
     record_conflicts(base.preview(change), change, rows, numbers)
     count_roles(fresh, refold(base, change, hours, Edit(numbers, rows, cause="revision"), dataset.rows_per_fold))
@@ -86,7 +87,7 @@ def _replace(dataset: Dataset, base: Snapshot, change: Change, deliveries: list[
 
 def _supplement(dataset: Dataset, base: Snapshot, change: Change, deliveries: list[Delivery]) -> None:
     """The deliveries gain the cells and lines that they lacked. One that can't be read any more stays as it is."""
-    fresh, rows = _read_again(dataset, base, change, deliveries, lambda delivery, problem: None)
+    fresh, rows = read_again(dataset, base, change, deliveries, lambda delivery, problem: None)
     if not fresh:
         return
     before = {delivery.delivery: delivery for delivery in deliveries}
@@ -102,7 +103,7 @@ def _supplement(dataset: Dataset, base: Snapshot, change: Change, deliveries: li
     change.add("deliveries", fresh)
 
 
-def _read_again(
+def read_again(
     dataset: Dataset,
     base: Snapshot,
     change: Change,
@@ -147,7 +148,7 @@ def _widened(old: Delivery, new: Delivery) -> Delivery:
     return new
 
 
-def _batches(deliveries: list[Delivery], dataset: Dataset) -> Iterator[list[Delivery]]:
+def batches(deliveries: list[Delivery], dataset: Dataset) -> Iterator[list[Delivery]]:
     batch, size = list[Delivery](), 0
     for delivery in deliveries:
         if batch and size + delivery.size > dataset.working_memory // 48:
@@ -159,7 +160,7 @@ def _batches(deliveries: list[Delivery], dataset: Dataset) -> Iterator[list[Deli
 
 
 def _without_bytes(snapshot: Snapshot, deliveries: pl.DataFrame) -> set[int]:
-    if "staging" not in snapshot.mark(marks.EXPIRED):
+    if "staging" not in snapshot.mark(marks.EXPIRED) and not snapshot.was_written("repairs"):
         return set()
     kept = snapshot.table("objects").filter("live", pl.col("table") == "bytes")["key"]
     return set(deliveries.filter(~pl.col("pack").is_in(kept.implode()))["delivery"])

@@ -1,0 +1,116 @@
+"""Mending the ledger itself. Its checkpoints hold every commit's rows, so a commit can be written again from them."""
+
+import secrets
+
+import polars as pl
+
+from ...ledger import Commit
+from ...ledger.audit import audit
+from ...ledger.checkpoint import Checkpoint, Checkpoints
+from ...ledger.commit import commit_key, last_listed
+from ...ledger.history import History
+from ...model.errors import DamagedError
+from ...model.ids import sha256
+from ...model.time import iso
+from ...store import Store
+from ...tables import dataset_file
+from .log import Log, Mended
+
+_OPTIONAL = ("clock", "trace_id", "span_id")
+
+
+def mend(log: Log) -> None:
+    """Raises `DamagedError` for a commit that only a backup can bring back."""
+    dataset = log.dataset
+    store, prefix = dataset.store, dataset.ledger.prefix
+    problems = audit(store, prefix, lambda *counts: dataset.progress("Checking commits", *counts)).problems
+    caches = store.uri(f"{prefix}/checkpoints")
+    mended = _commits(store, prefix) if any(not each.uri.startswith(caches) for each in problems) else []
+    described = store.find(key := f"{prefix}/{dataset_file.FILE_NAME}")
+    if described is not None and not dataset_file.is_intact(described):
+        store.delete(key)
+        mended.append(Mended(key, "caches", "rebuilt", "a damaged cache, which is made anew"))
+    if any(each.uri.startswith(caches) for each in problems):
+        mended.append(Mended(f"{prefix}/checkpoints", "caches", "rebuilt", "damaged caches, which are made anew"))
+    if mended:
+        dataset.ledger.drop_checkpoints()
+        log.commit(lambda snapshot, change: mended)
+
+
+def _commits(store: Store, prefix: str) -> list[Mended]:
+    root, history = Checkpoints(store, prefix).read_root(), History(store, prefix, Checkpoint())
+    last = max(last_listed(store, prefix), root.number if root else 0)
+    errors = {number: error for number in range(1, last + 1) if (error := _fault(history, number))}
+    # No commit vouches for those after the last sound one, so they may be written with other bytes.
+    sound = max((number for number in range(1, last + 1) if number not in errors), default=0)
+    mended = list[Mended]()
+    for number, error in errors.items():
+        key = commit_key(prefix, number)
+        commit = _from_checkpoint(history, root, number) if root and root.number >= number else None
+        data = _sealed(store, prefix, commit) if commit else b""
+        is_same = commit is not None and commit.hash == _vouched_hash(history, root, number)
+        if number < sound and not is_same:
+            raise DamagedError(f"{error} Later commits rest on it, so only its very bytes will do.")
+        if not commit:
+            return mended + [_given_up(store, prefix, each) for each in range(last, number - 1, -1)]
+        _set_aside(store, prefix, number)
+        store.create(key, data)
+        text = f"commit {number}, from the checkpoint"
+        mended.append(Mended(key, "commits", "restored" if is_same else "rebuilt", text))
+    return mended
+
+
+def _fault(history: History, number: int) -> Exception | None:
+    try:
+        commit = history.commit(number)
+        for table in commit.parts:
+            history.rows(table, [commit])
+    except DamagedError as error:
+        return error
+    return None
+
+
+def _from_checkpoint(history: History, root: Checkpoint, number: int) -> Commit | None:
+    frames = {}
+    for table, shards in root.shards.items():
+        found = [history.files.read_shard(root, table, each) for each in sorted(shards) if shards[each] >= number]
+        if any(rows is None for rows in found):
+            return None
+        if found and (rows := pl.concat(each for each in found if each is not None).filter(commit=number)).height:
+            frames[table] = rows.drop("commit").rechunk()
+    facts = frames.pop("commits").row(0, named=True)
+    header = {"event_id": facts["event_id"], "parent": history.commit(number - 1).hash if number > 1 else None}
+    header |= {"ts": iso(facts["ts"])} | {
+        name: facts[name] for name in ("kind", "by", "reason", "producer", "clock_set")
+    }
+    return Commit(number, header | {name: facts[name] for name in _OPTIONAL if facts[name]}, frames=frames)
+
+
+def _sealed(store: Store, prefix: str, commit: Commit) -> bytes:
+    """Its record files are named by their content, so any that is damaged is written again under its old name."""
+    commit.seal(store, prefix)
+    for part in commit.parts.values():
+        if "key" in part and sha256(store.read(part["key"])) != part["sha256"]:
+            store.delete(part["key"])
+    return commit.seal(store, prefix)
+
+
+def _vouched_hash(history: History, root: Checkpoint | None, number: int) -> str | None:
+    if root and root.number == number:
+        return root.hash
+    try:
+        return str(history.commit(number + 1).header["parent"])
+    except DamagedError:
+        return None
+
+
+def _given_up(store: Store, prefix: str, number: int) -> Mended:
+    _set_aside(store, prefix, number)
+    text = f"the last commit, {number}. A run does its work again; a person's entry in it must be made again"
+    return Mended(commit_key(prefix, number), "commits", "lost", text, n_lost=1)
+
+
+def _set_aside(store: Store, prefix: str, number: int) -> None:
+    if (data := store.find(key := commit_key(prefix, number))) is not None:
+        store.create(f"{prefix}/damaged/{number:010d}.{secrets.token_hex(4)}", data)
+        store.delete(key)
