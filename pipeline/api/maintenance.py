@@ -7,10 +7,10 @@ from ..ledger.audit import Problem
 from ..ledger.dataset import Dataset
 from ..ledger.notes import forget, notes
 from ..maintenance.compact import Compacted, compact
-from ..maintenance.expire import Expired, expire, make_room
+from ..maintenance.expire import Expired, expire
 from ..maintenance.repair import repair
 from ..maintenance.verify import Verified, verify
-from ..model.errors import DamagedError, FullError, UsageError
+from ..model.errors import DamagedError, UsageError
 from ..model.time import parse_duration
 from ..publishing import releases
 from ..query.releases import records
@@ -18,8 +18,6 @@ from ..records.settings import adopt
 from .project import Verbs, require_signature
 from .results import Repaired
 from .run import run
-
-_TRIES_ON_A_FULL_DISK = 3
 
 
 class UpkeepVerbs(Verbs):
@@ -43,12 +41,7 @@ class UpkeepVerbs(Verbs):
             raise UsageError(f"--grace: {error}") from None
 
         def once(each: Dataset) -> Expired:
-            for _ in range(_TRIES_ON_A_FULL_DISK):
-                try:
-                    return expire(each, span, trust_clock) if _ready(each) else Expired()
-                except FullError:
-                    make_room(each, span)
-            return expire(each, span, trust_clock)
+            return expire(each, lambda: adopt(each), span, trust_clock) if each.head().number else Expired()
 
         def rehearsed(each: Dataset) -> Expired:
             with self._project.rehearsal(each) as trial:

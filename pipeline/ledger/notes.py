@@ -60,7 +60,13 @@ def notes(dataset: Dataset) -> list[Note]:
             try:
                 found.append(Note(**json.loads(data)))
             except (ValueError, TypeError):
-                found.append(Note(step, entry.mtime_ns / 1e9, error="There was no room to write down why."))
+                found.append(
+                    Note(
+                        step,
+                        entry.mtime_ns / 1e9,
+                        error="The disk is too full to say why; `sensorlake expire` can make room.",
+                    )
+                )
     return found
 
 

@@ -1,5 +1,6 @@
 """Retention: one commit records what goes, and the files are deleted once the grace period is over."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -8,6 +9,7 @@ import polars as pl
 from ..ledger import Change, Snapshot, marks
 from ..ledger.change import begun
 from ..ledger.dataset import Dataset
+from ..model.errors import FullError
 from ..model.time import ALWAYS, hour_of, is_real, time_of
 from ..settings.retention import Retention
 from ..store.base import ZONES
@@ -18,6 +20,8 @@ from ..tables.expiry import EXPIRED_REASON
 from ..tables.objects import deleted_objects, recorded_removals
 from ..tables.writer import Packer
 from . import sweep
+
+_TRIES_ON_A_FULL_DISK = 3
 
 
 @dataclass
@@ -42,7 +46,28 @@ class Expired:
     unproven: timedelta = timedelta(0)
 
 
-def expire(dataset: Dataset, grace: timedelta | None = None, trust_clock: bool = False) -> Expired:
+def expire(dataset: Dataset, prepare: Callable[[], object], grace: timedelta | None, trust_clock: bool) -> Expired:
+    """Works on a full disk too. So does `prepare`, which may commit new settings first."""
+    freed = list[sweep.Rubbish]()
+    while True:
+        try:
+            prepare()
+            return _count(_expire(dataset, grace, trust_clock), *freed)
+        except FullError:
+            if len(freed) == _TRIES_ON_A_FULL_DISK:
+                raise
+            freed.append(_make_room(dataset, grace))
+
+
+def _count(outcome: Expired, *deleted: sweep.Rubbish) -> Expired:
+    for rubbish in deleted:
+        outcome.n_deleted += rubbish.n_objects
+        outcome.n_orphans += rubbish.n_orphans
+        outcome.bytes_deleted += rubbish.size
+    return outcome
+
+
+def _expire(dataset: Dataset, grace: timedelta | None, trust_clock: bool) -> Expired:
     """Applies the retention settings, deletes what has had its grace, and sweeps orphans.
 
     It goes by the time that is borne out, so that a leap of the clock alone removes nothing.
@@ -61,14 +86,14 @@ def expire(dataset: Dataset, grace: timedelta | None = None, trust_clock: bool =
 
     outcome, rubbish = dataset.transact("expire", decide)
     sweep.delete(dataset, rubbish)
-    outcome.n_deleted, outcome.n_orphans, outcome.bytes_deleted = rubbish.n_objects, rubbish.n_orphans, rubbish.size
+    _count(outcome, rubbish)
     head = dataset.head()
     outcome.n_waiting, outcome.commit = recorded_removals(head).height - deleted_objects(head).height, head.number
     dataset.ledger.checkpoint()
     return outcome
 
 
-def make_room(dataset: Dataset, grace: timedelta | None) -> None:
+def _make_room(dataset: Dataset, grace: timedelta | None) -> sweep.Rubbish:
     """On a disk too full for a commit: deletes what needs none. That is what has had its grace, else the caches."""
     head, now = dataset.head(), dataset.clock()
     horizon = _horizon(head, Change("expire", now, head.ts), grace) - unproven(head, now, not is_real(dataset.clock))
@@ -76,6 +101,7 @@ def make_room(dataset: Dataset, grace: timedelta | None) -> None:
         sweep.delete(dataset, rubbish)
     else:
         dataset.ledger.drop_checkpoints()
+    return rubbish
 
 
 def _horizon(snapshot: Snapshot, change: Change, grace: timedelta | None) -> datetime:

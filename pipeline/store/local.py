@@ -73,10 +73,12 @@ class LocalStore(Store):
         try:
             yield
         except OSError as error:
-            kind = FullError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else StoreError
-            raise kind(
-                f"{self.uri(key)} can't be {verb}: {error.strerror or error}. Mend that and run again; nothing is lost."
-            ) from error
+            cause = f"{self.uri(key)} can't be {verb}: {error.strerror or error}."
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise FullError(
+                    f"{cause} Make room, as `sensorlake expire` can, and run again; nothing is lost."
+                ) from error
+            raise StoreError(f"{cause} Mend that and run again; nothing is lost.") from error
 
 
 def _link(draft: Path, path: Path) -> None:

@@ -90,12 +90,15 @@ def _say_repaired(name: str, result: Repaired, is_dry: bool) -> None:
         say(f"{name}: nothing that can be repaired." if result.problems else f"{name}: nothing to repair.")
     else:
         say(f"{name}: a dry run; nothing was written." if is_dry else f"{name}: now at commit {result.commit}.", "bold")
+    mended = [each for each in result.mended if each.table != "manifests"]
     for outcome in get_args(Outcome):
-        alike = sorted((each for each in result.mended if each.outcome == outcome), key=lambda each: not each.n_lost)
+        alike = sorted((each for each in mended if each.outcome == outcome), key=lambda each: not each.n_lost)
         for each in alike[:_SHOWN]:
             say(f"  {'would be ' * is_dry}{outcome}: {each.text}", "yellow" if each.n_lost else "")
         if len(alike) > _SHOWN:
             say(f"  ... and {len(alike) - _SHOWN:,} more" + ("" if is_dry else f": sensorlake query {name} repairs"))
+    if n_manifests := len(result.mended) - len(mended):
+        say(f"  {'would be ' * is_dry}rebuilt: {counted(n_manifests, 'manifest')}")
     for problem in result.problems:
         say(f"  still wrong: {problem}", "red")
 

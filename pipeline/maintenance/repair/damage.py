@@ -21,7 +21,7 @@ from ...model.wording import counted
 from ...rules.fold import classify
 from ...store import Store
 from ...tables import objects, staleness
-from ...tables.catalog import DERIVED, RAW_KINDS
+from ...tables.catalog import DERIVED, RAW_KINDS, is_daily
 from ...tables.names import renamed_since, with_names
 from ...tables.raw import stored_channels
 from ...tables.writer import Packer, encoded, manifest_key
@@ -154,7 +154,8 @@ def _manifest(record: Record) -> list[Mended]:
 
 
 def _mended(record: Record, outcome: Outcome, text: str) -> Mended:
-    hours = f"{iso(time_of(record['hour']))} to {iso(time_of(record['hour_end']))}"
+    first, stop = (iso(time_of(record[edge])) for edge in ("hour", "hour_end"))
+    hours = f"the day from {first}" if is_daily(record["table"]) else f"{first} to {stop}"
     text = text.format(table=record["table"], hours=hours)
     return Mended(record["key"], record["table"], outcome, text, 0, record["hour"], record["hour_end"])
 
