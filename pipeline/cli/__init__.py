@@ -1,15 +1,20 @@
 """The command line: a module per command, in a folder per panel of `--help`. All the work is done by `api`."""
 
-from .app import app, main
+from .app import add, app, main
 from .look import explain, metrics, query, status
 from .mend import acknowledge, decide, device, readmit, retract, review
 from .operate import maintenance, run, up
-from .share import export, plot, release
+from .share import export, files, plot, registry, release
 from .start import init, inspect, plan
 
 __all__ = ["app", "main"]
-for _module in (
-    *(init, inspect, plan, run, up, status, query, explain, metrics),
-    *(decide, retract, device, review, acknowledge, readmit, plot, export, release, maintenance),
-):
-    app.add_typer(_module.commands)
+
+# In the order of `--help`.
+add("Start", init.init, inspect.inspect, plan.plan)
+add("Run", run.run, up.up, up.demo)
+add("Look", status.status, query.query, query.diff, explain.explain, metrics.metrics)
+add("Mend", decide.decide, retract.retract, retract.reread, device.commands, review.review)
+add("Mend", acknowledge.acknowledge, readmit.readmit)
+add("Share", plot.plot, plot.report, export.export, export.schema)
+add("Publish", release.commands, registry.commands, files.commands)
+add("Keep up", maintenance.compact, maintenance.expire, maintenance.verify)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +43,16 @@ def _options(
     context.obj = directory
     if verbose:
         context.with_resource(logging_to_terminal())
+
+
+def add(panel: str, *commands: Callable[..., None] | typer.Typer) -> None:
+    """Adds commands, or groups of them, to a panel of `--help`."""
+    for command in commands:
+        # Typer lists all commands before any group, so each keeps its place by being a group without a name.
+        if not isinstance(group := command, typer.Typer):
+            group = typer.Typer()
+            group.command(rich_help_panel=panel)(command)
+        app.add_typer(group, rich_help_panel=panel)
 
 
 def lake_of(context: typer.Context, progress: Progress | None = None) -> Lake:

@@ -5,8 +5,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ..model.errors import UsageError
 from .terminal import Format
+
+
+def option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text)
+
 
 Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="A dataset in sensorlake.yaml.")]
 AnyDataset = Annotated[str | None, typer.Argument(metavar="[DATASET]", help="A dataset; all if left out.")]
@@ -23,23 +27,8 @@ By = Annotated[str, typer.Option("--by", metavar="WHO", help="Who does this; goe
 Reason = Annotated[str, typer.Option("--reason", metavar="WHY", help="Why; goes on record.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
 Unmask = Annotated[bool, typer.Option("--unmask", help="Show what is labelled pii, too.")]
-
-
-def one_of(**flags: bool) -> str:
-    """The name of the one flag that is set."""
-    if len(chosen := [name for name, is_set in flags.items() if is_set]) != 1:
-        raise UsageError(f"Give exactly one of {', '.join(f'--{name}' for name in flags)}.")
-    return chosen[0]
-
-
 TableFormat = Annotated[Format | None, typer.Option("--format", help="Default: table, or by the suffix of -o.")]
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")]
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="For people, or for programs.")]
-
-
-def _option(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text)
-
-
-AnyBy = Annotated[str | None, _option("--by", "WHO", "Who does this; goes on record.")]
-AnyReason = Annotated[str | None, _option("--reason", "WHY", "Why; goes on record.")]
+AnyBy = Annotated[str | None, option("--by", "WHO", "Who does this; goes on record.")]
+AnyReason = Annotated[str | None, option("--reason", "WHY", "Why; goes on record.")]

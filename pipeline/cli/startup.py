@@ -7,22 +7,18 @@ installed. Nor can `sys.modules["pandas"] = None`, since pandera forgives only t
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-
-
-class _Absent:
-    def __init__(self, packages: tuple[str, ...]) -> None:
-        self._packages = packages
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        if name in self._packages:
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+from types import SimpleNamespace
 
 
 @contextmanager
 def as_if_absent(*packages: str) -> Iterator[None]:
     """Packages that have not been imported yet can't be, for a while."""
-    finder = _Absent(packages)
+
+    def find_spec(name: str, *_: object) -> None:
+        if name in packages:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+    finder = SimpleNamespace(find_spec=find_spec)
     sys.meta_path.insert(0, finder)
     try:
         yield

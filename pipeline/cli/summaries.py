@@ -7,7 +7,7 @@ from ..api.project import project_of
 from ..api.records import Registered
 from ..api.results import Recorded, RunResult
 from ..model.wording import counted, some
-from .terminal import say, show, warn
+from .terminal import say, say_details, show, warn
 
 _MOVES_SHOWN = 200
 
@@ -29,7 +29,7 @@ def say_run(result: RunResult) -> None:
             f"{result.n_duplicate:,} duplicate, {result.n_rejected:,} rejected"
         )
     recomputed = ", ".join(f"{table} {n:,}" for table, n in result.recomputed.items() if n)
-    lines = [
+    say_details(
         (result.n_rejected, f"the rejected lines, with reasons: sensorlake query {name} rejected"),
         (result.n_unreadable, f"{counted(result.n_unreadable, 'unreadable cell')}: sensorlake query {name} unreadable"),
         (result.quarantined, f"{counted(len(result.quarantined), 'file')} quarantined"),
@@ -40,10 +40,7 @@ def say_run(result: RunResult) -> None:
         ),
         (result.n_closed, f"{counted(result.n_closed, 'window')} closed"),
         (recomputed, f"periods computed: {recomputed}"),
-    ]
-    for applies, line in lines:
-        if applies:
-            say(f"  {line}")
+    )
     if result.changes is not None:
         say_moves(result.changes)
 

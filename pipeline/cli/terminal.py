@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -37,6 +37,13 @@ def text(words: str, style: str = "") -> Text:
 
 def say(words: str, style: str = "") -> None:
     Console(soft_wrap=True, highlight=False).print(text(words, style))
+
+
+def say_details(*lines: tuple[object, str]) -> None:
+    """Indents each line that applies."""
+    for applies, line in lines:
+        if applies:
+            say(f"  {line}")
 
 
 def warn(words: str, style: str = "yellow") -> None:
@@ -73,11 +80,12 @@ def show(rows: pl.DataFrame, format: Format | None = None, output: Path | None =
     if format == "parquet" and output is None and sys.stdout.isatty():
         raise UsageError("Parquet is not for a terminal. Name a file with -o FILE.")
     sys.stdout.flush()
-    with _whole(output) if output else _unclosed() as file:
+    with _whole(output) if output else nullcontext(sys.stdout.buffer) as file:
         if format == "table":
             file.write(_aligned(rows, shorten=output is None and sys.stdout.isatty()).encode())
         else:
             write_result(file, format, iter([rows]), {}, is_saved=output is not None)
+        file.flush()
     if output:
         warn(f"Wrote {counted(rows.height, 'row')} to {output}.", "")
 
@@ -95,12 +103,6 @@ def _format_of(file: Path) -> Format:
 def _whole(path: Path) -> Iterator[Any]:
     with drafted(path) as draft, open(draft, "wb") as file:
         yield file
-
-
-@contextmanager
-def _unclosed() -> Iterator[Any]:
-    yield sys.stdout.buffer
-    sys.stdout.buffer.flush()
 
 
 def _aligned(rows: pl.DataFrame, *, shorten: bool) -> str:

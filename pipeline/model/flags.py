@@ -14,6 +14,9 @@ class Flag(IntEnum):
     MISSING = 9
 
 
+REVIEW_WORDS = {Flag.PASS.value: "accepted", Flag.FAIL.value: "rejected", Flag.NOT_EVALUATED.value: "cleared"}
+
+
 def channel_of(column: str) -> tuple[str, str | None]:
     """The channel of a refined column, and its verdict: `qc` for the summary, `qc_<check>`, or None for the values."""
     match = re.fullmatch(r"(.+?)_(qc(?:_.+)?)", column)

@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 from rich.tree import Tree
 
-from ...model.flags import Flag
+from ...model.flags import REVIEW_WORDS, Flag
 from ...model.wording import counted
 from ...query.explain import Trace
 from ...query.provenance import in_words
@@ -20,7 +20,6 @@ from ..summaries import say_masked
 from ..terminal import say_json, text
 
 _READINGS_SHOWN = 24
-_REVIEWED = {Flag.PASS.value: "accepted", Flag.FAIL.value: "rejected", Flag.NOT_EVALUATED.value: "cleared"}
 
 
 def say_trace(trace: Trace) -> None:
@@ -139,7 +138,7 @@ def _state(row: Trace) -> str:
 
 def _review(row: Trace) -> str:
     signed = f"by {row['by']}: {row['reason']} (recorded {row['recorded_ts']})"
-    return f"{row['start']} to {row['end']} {_REVIEWED.get(row['verdict'], row['verdict'])} {signed}"
+    return f"{row['start']} to {row['end']} {REVIEW_WORDS.get(row['verdict'], row['verdict'])} {signed}"
 
 
 def _verdicts(trace: Trace) -> Iterator[str]:
@@ -155,9 +154,8 @@ def _readings(trace: Trace) -> Iterator[str]:
     """All of a few readings; of many, those that were flagged or revised."""
     readings = shown = trace.get("readings", ())
     if len(readings) > _READINGS_SHOWN:
-        shown = [r for r in readings if {3, 4} & set(r["verdicts"].values()) or len(r["sources"] or ()) > 1][
-            :_READINGS_SHOWN
-        ]
+        notable = [r for r in readings if {3, 4} & set(r["verdicts"].values()) or len(r["sources"] or ()) > 1]
+        shown = notable[:_READINGS_SHOWN]
     for reading in shown:
         sources = reading["sources"] or ()
         origin = "; ".join(
@@ -176,11 +174,6 @@ def _readings(trace: Trace) -> Iterator[str]:
         yield f"{counted(n, 'more reading')}; --format json lists them"
 
 
-commands = typer.Typer()
-_PANEL = "Look"
-
-
-@commands.command(rich_help_panel=_PANEL)
 def explain(
     context: typer.Context,
     dataset: options.Dataset,

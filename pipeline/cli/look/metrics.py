@@ -10,10 +10,7 @@ from ...exports.destination import drafted
 from .. import options
 from ..app import lake_of
 
-commands = typer.Typer()
 
-
-@commands.command(rich_help_panel="Look")
 def metrics(
     context: typer.Context,
     dataset: options.AnyDataset = None,

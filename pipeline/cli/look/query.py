@@ -14,11 +14,7 @@ from ..options import Output, TableFormat
 from ..summaries import say_masked
 from ..terminal import show, warn
 
-commands = typer.Typer()
-_PANEL = "Look"
 
-
-@commands.command(rich_help_panel=_PANEL)
 def query(
     context: typer.Context,
     dataset: options.Dataset,
@@ -40,7 +36,6 @@ def query(
     say_masked(lake, dataset, unmask)
 
 
-@commands.command(rich_help_panel=_PANEL)
 def diff(
     context: typer.Context,
     dataset: options.Dataset,

@@ -29,11 +29,6 @@ def describe(levels: dict[str, Any]) -> list[str]:
     return [f"{title}: {', '.join(facts)}" for title, facts in lines.items()]
 
 
-commands = typer.Typer()
-_PANEL = "Look"
-
-
-@commands.command(rich_help_panel=_PANEL)
 def status(
     context: typer.Context,
     dataset: options.AnyDataset = None,

@@ -9,11 +9,7 @@ from .. import options
 from ..app import lake_of
 from ..terminal import say
 
-commands = typer.Typer()
-_PANEL = "Mend"
 
-
-@commands.command(rich_help_panel=_PANEL)
 def acknowledge(
     context: typer.Context,
     dataset: options.Dataset,

@@ -4,17 +4,14 @@ from typing import Annotated
 
 import typer
 
+from ...model.errors import UsageError
 from ...model.wording import counted
 from .. import options
 from ..app import lake_of
 from ..summaries import say_recorded
 from ..terminal import say
 
-commands = typer.Typer()
-_PANEL = "Mend"
 
-
-@commands.command(rich_help_panel=_PANEL)
 def decide(
     context: typer.Context,
     dataset: options.Dataset,
@@ -31,11 +28,13 @@ def decide(
     unmask: options.Unmask = False,
 ) -> None:
     """Accept or reject amendments that came past the lateness horizon."""
-    verb = options.one_of(accept=accept, reject=reject)
+    if accept == reject:
+        raise UsageError("Give exactly one of --accept, --reject.")
     recorded = lake_of(context).decide(
         dataset, ids, delivery=delivery, all=every, accept=accept, by=by, reason=reason, dry_run=dry_run, unmask=unmask
     )
     if recorded.ids:
+        verb = "accept" if accept else "reject"
         say_recorded(recorded, verb, f"{verb}ed", counted(len(recorded.ids), "amendment"))
     else:
         say("No pending amendment is left to decide.")

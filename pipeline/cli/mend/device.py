@@ -1,30 +1,25 @@
 """The commands that record device history and reviews."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from .. import options
 from ..app import lake_of
-from ..options import AnyBy, AnyReason
+from ..options import AnyBy, AnyReason, option
 from ..summaries import say_registered
 from ..terminal import say
 
-commands = typer.Typer()
-device = typer.Typer(help="Record a device's history: instruments, positions, calibrations.", no_args_is_help=True)
-_PANEL = "Mend"
-commands.add_typer(device, name="device", rich_help_panel=_PANEL)
+commands = typer.Typer(
+    name="device", help="Record a device's history: instruments, positions, calibrations.", no_args_is_help=True
+)
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text)
+At = Annotated[str, option("--at", "T", "When it became true, by the device's clock, with a zone.")]
 
 
-At = Annotated[str, _option("--at", "T", "When it became true, by the device's clock, with a zone.")]
-
-
-@device.command("set")
+@commands.command("set")
 def set_state(
     context: typer.Context,
     dataset: options.Dataset,
@@ -32,23 +27,23 @@ def set_state(
     at: At,
     by: options.By,
     reason: options.Reason,
-    channel: Annotated[str | None, _option("--channel", "X", "This is about one channel's probe.")] = None,
-    serial: Annotated[str | None, _option("--serial", "X", "A new one drops calibration and clock offset.")] = None,
-    firmware: Annotated[str | None, _option("--firmware", "X", "The firmware version.")] = None,
-    position: Annotated[str | None, _option("--position", "LAT,LON", "In degrees.")] = None,
-    height: Annotated[float | None, _option("--height", "M", "In metres; negative for a depth.")] = None,
+    channel: Annotated[str | None, option("--channel", "X", "This is about one channel's probe.")] = None,
+    serial: Annotated[str | None, option("--serial", "X", "A new one drops calibration and clock offset.")] = None,
+    firmware: Annotated[str | None, option("--firmware", "X", "The firmware version.")] = None,
+    position: Annotated[str | None, option("--position", "LAT,LON", "In degrees.")] = None,
+    height: Annotated[float | None, option("--height", "M", "In metres; negative for a depth.")] = None,
     calibration: Annotated[
         list[str] | None,
-        _option("--calibration", "CHANNEL=C0,C1,...", "The value is C0 + C1*x + ...; may be repeated."),
+        option("--calibration", "CHANNEL=C0,C1,...", "The value is C0 + C1*x + ...; may be repeated."),
     ] = None,
-    expires: Annotated[str | None, _option("--calibration-expires", "T", "When the calibration runs out.")] = None,
+    expires: Annotated[str | None, option("--calibration-expires", "T", "When the calibration runs out.")] = None,
     transfer: Annotated[
-        list[str] | None, _option("--transfer", "CHANNEL=HZ:GAIN,...", "The gain |H(f)|, which spectra undo.")
+        list[str] | None, option("--transfer", "CHANNEL=HZ:GAIN,...", "The gain |H(f)|, which spectra undo.")
     ] = None,
-    clock_offset: Annotated[str | None, _option("--clock-offset", "D", "Added to the device's time, as -90s.")] = None,
-    cadence: Annotated[str | None, _option("--cadence", "D", "The time between readings.")] = None,
+    clock_offset: Annotated[str | None, option("--clock-offset", "D", "Added to the device's time, as -90s.")] = None,
+    cadence: Annotated[str | None, option("--cadence", "D", "The time between readings.")] = None,
     ref_cond: Annotated[
-        list[str] | None, _option("--ref-cond", "NAME=VALUE", "A reference condition; may be repeated.")
+        list[str] | None, option("--ref-cond", "NAME=VALUE", "A reference condition; may be repeated.")
     ] = None,
 ) -> None:
     """Record what holds from a time on. What isn't named is inherited."""
@@ -73,7 +68,7 @@ def set_state(
     say_registered(registered, "event")
 
 
-@device.command()
+@commands.command()
 def retire(
     context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason
 ) -> None:
@@ -81,7 +76,7 @@ def retire(
     say_registered(lake_of(context).device_retire(dataset, sid, at=at, by=by, reason=reason), "event")
 
 
-@device.command()
+@commands.command()
 def suspend(
     context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason
 ) -> None:
@@ -89,7 +84,7 @@ def suspend(
     say_registered(lake_of(context).device_suspend(dataset, sid, at=at, by=by, reason=reason), "event")
 
 
-@device.command()
+@commands.command()
 def resume(
     context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason
 ) -> None:
@@ -97,7 +92,7 @@ def resume(
     say_registered(lake_of(context).device_resume(dataset, sid, at=at, by=by, reason=reason), "event")
 
 
-@device.command("import")
+@commands.command("import")
 def import_events(
     context: typer.Context,
     dataset: options.Dataset,
@@ -111,7 +106,7 @@ def import_events(
     say_registered(lake_of(context).device_import(dataset, file, by=by, reason=reason), "event")
 
 
-@device.command()
+@commands.command()
 def void(
     context: typer.Context,
     dataset: options.Dataset,

@@ -9,10 +9,7 @@ from .. import options
 from ..app import lake_of
 from ..terminal import say
 
-commands = typer.Typer()
 
-
-@commands.command(rich_help_panel="Mend")
 def readmit(
     context: typer.Context,
     dataset: options.Dataset,

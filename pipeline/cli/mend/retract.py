@@ -1,6 +1,6 @@
-"""The commands that settle late data and take deliveries back."""
+"""`retract` and `reread`: take deliveries back, or read them again."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,9 +9,6 @@ from .. import options
 from ..app import lake_of
 from ..summaries import say_recorded
 
-commands = typer.Typer()
-_PANEL = "Mend"
-
 Deliveries = Annotated[
     list[str] | None, typer.Argument(metavar="[DELIVERY_ID]...", help="From the `deliveries` table.")
 ]
@@ -19,7 +16,6 @@ Glob = Annotated[str | None, typer.Option("--path", metavar="GLOB", help="The de
 OfDevice = Annotated[str | None, typer.Option("--sid", metavar="S", help="The deliveries with rows of this device.")]
 
 
-@commands.command(rich_help_panel=_PANEL)
 def retract(
     context: typer.Context,
     dataset: options.Dataset,
@@ -34,13 +30,10 @@ def retract(
     unmask: options.Unmask = False,
 ) -> None:
     """Take whole deliveries back, as if they had never come."""
-    recorded = lake_of(context).retract(
-        dataset, ids, path=path, sid=sid, start=start, end=end, by=by, reason=reason, dry_run=dry_run, unmask=unmask
-    )
+    recorded = lake_of(context).retract(**_given(context))
     say_recorded(recorded, "retract", "retracted", counted(len(recorded.ids), "delivery", "deliveries"))
 
 
-@commands.command(rich_help_panel=_PANEL)
 def reread(
     context: typer.Context,
     dataset: options.Dataset,
@@ -58,17 +51,10 @@ def reread(
     unmask: options.Unmask = False,
 ) -> None:
     """Read deliveries again from their kept bytes, under today's settings."""
-    recorded = lake_of(context).reread(
-        dataset,
-        ids,
-        path=path,
-        sid=sid,
-        start=start,
-        end=end,
-        timezone=timezone,
-        by=by,
-        reason=reason,
-        dry_run=dry_run,
-        unmask=unmask,
-    )
+    recorded = lake_of(context).reread(**_given(context))
     say_recorded(recorded, "reread", "reread", counted(len(recorded.ids), "delivery", "deliveries"))
+
+
+def _given(context: typer.Context) -> dict[str, Any]:
+    """The command's parameters, as its verb names them."""
+    return {"delivery_ids" if name == "ids" else name: value for name, value in context.params.items()}

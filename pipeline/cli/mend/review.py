@@ -8,15 +8,10 @@ import typer
 from ...model.errors import UsageError
 from .. import options
 from ..app import lake_of
-from ..options import AnyBy, AnyReason
+from ..options import AnyBy, AnyReason, option
 from ..summaries import say_registered
-from .device import _option
-
-commands = typer.Typer()
-_PANEL = "Mend"
 
 
-@commands.command(rich_help_panel=_PANEL)
 def review(
     context: typer.Context,
     dataset: options.Dataset,
@@ -28,7 +23,7 @@ def review(
     reject: Annotated[bool, typer.Option("--reject", help="They are bad. They stay stored.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Leave them to the checks again.")] = False,
     file: Annotated[
-        Path | None, _option("--file", "FILE", "Many reviews instead: CSV with sid, channel, start, end, verdict.")
+        Path | None, option("--file", "FILE", "Many reviews instead: CSV with sid, channel, start, end, verdict.")
     ] = None,
     by: AnyBy = None,
     reason: AnyReason = None,

@@ -11,13 +11,9 @@ from ...maintenance.verify import Verified
 from ...model.wording import counted
 from .. import options
 from ..app import lake_of
-from ..terminal import progress, say
-
-commands = typer.Typer()
-_PANEL = "Keep up"
+from ..terminal import progress, say, say_details
 
 
-@commands.command(rich_help_panel=_PANEL)
 def compact(
     context: typer.Context,
     dataset: options.AnyDataset = None,
@@ -30,7 +26,6 @@ def compact(
         _say_compacted(name, result)
 
 
-@commands.command(rich_help_panel=_PANEL)
 def expire(context: typer.Context, dataset: options.AnyDataset = None, dry_run: options.DryRun = False) -> None:
     """Remove what `retention` no longer keeps, and sweep orphans."""
     with progress() as report:
@@ -39,7 +34,6 @@ def expire(context: typer.Context, dataset: options.AnyDataset = None, dry_run: 
         _say_expired(name, result, dry_run)
 
 
-@commands.command(rich_help_panel=_PANEL)
 def verify(
     context: typer.Context,
     dataset: options.AnyDataset = None,
@@ -78,7 +72,7 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
     else:
         say(f"{name}: nothing to remove.")
     would = "would be " if is_dry else ""
-    lines = [
+    say_details(
         *((True, f"{zone} {would or 'is '}kept from {day:%Y-%m-%d}") for zone, day in result.kept_from.items()),
         (result.held_back, f"{', '.join(result.held_back)}: more is kept until `sensorlake run` has computed from it"),
         (result.n_recorded, f"{recorded} {would}recorded for deletion"),
@@ -88,10 +82,7 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
         ),
         (result.n_pinned, f"{counted(result.n_pinned, 'object')} kept for releases"),
         (result.n_deleted or result.n_orphans, f"{deleted} {would}deleted, freeing {size(result.bytes_deleted)}"),
-    ]
-    for applies, line in lines:
-        if applies:
-            say(f"  {line}")
+    )
 
 
 def _say_verified(name: str, result: Verified) -> None:
@@ -100,11 +91,10 @@ def _say_verified(name: str, result: Verified) -> None:
         say(f"{name}: {counted(len(result.problems), 'problem')} in {checked}.", "bold red")
     else:
         say(f"{name}: {checked} are sound." if result.n_commits else f"{name}: nothing is stored yet.")
-    for problem in result.problems:
-        say(f"  {problem}")
-    if result.n_signed:
-        say(f"  {result.n_signed:,} of {counted(result.n_commits, 'commit')} signed with this key")
-    if result.n_reproduced:
-        say(f"  {counted(result.n_reproduced, 'period')} recomputed and compared")
-    if result.n_not_reproducible:
-        say(f"  {result.n_not_reproducible:,} can't be: their inputs have expired, or their algorithm has changed")
+    n_lost = result.n_not_reproducible
+    say_details(
+        *((True, str(problem)) for problem in result.problems),
+        (result.n_signed, f"{result.n_signed:,} of {counted(result.n_commits, 'commit')} signed with this key"),
+        (result.n_reproduced, f"{counted(result.n_reproduced, 'period')} recomputed and compared"),
+        (n_lost, f"{n_lost:,} can't be: their inputs have expired, or their algorithm has changed"),
+    )

@@ -15,11 +15,7 @@ from ..startup import as_if_absent
 from ..summaries import say_run
 from ..terminal import progress
 
-commands = typer.Typer()
-_PANEL = "Run"
 
-
-@commands.command(rich_help_panel=_PANEL)
 def run(
     context: typer.Context,
     dataset: options.AnyDataset = None,

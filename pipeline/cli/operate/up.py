@@ -9,11 +9,7 @@ import typer
 
 from ..app import lake_of
 
-commands = typer.Typer()
-_PANEL = "Run"
 
-
-@commands.command(rich_help_panel=_PANEL)
 def up(
     context: typer.Context,
     port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="The port of the UI.")] = 3000,
@@ -22,7 +18,6 @@ def up(
     _hand_over("up", str(lake_of(context).directory), str(port))
 
 
-@commands.command(rich_help_panel=_PANEL)
 def demo(
     context: typer.Context,
     directory: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Default: sensorlake-demo.")] = None,

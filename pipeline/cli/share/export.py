@@ -12,11 +12,7 @@ from ..app import lake_of
 from ..summaries import say_masked
 from ..terminal import say_json
 
-commands = typer.Typer()
-_PANEL = "Share"
 
-
-@commands.command(rich_help_panel=_PANEL)
 def export(
     context: typer.Context,
     dataset: options.Dataset,
@@ -35,16 +31,11 @@ def export(
 ) -> None:
     """Write a table with its flags and units, a Delta view of it, or its lineage."""
     lake = lake_of(context)
-    print(
-        lake.export(
-            dataset, table, format, output, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask
-        )
-    )
+    print(lake.export(**context.params))
     if format not in ("delta", "openlineage"):
         say_masked(lake, dataset, unmask)
 
 
-@commands.command(rich_help_panel=_PANEL)
 def schema() -> None:
     """Print the JSON Schema of sensorlake.yaml, for an editor to complete and check the settings with."""
     say_json(settings_schema())

@@ -12,7 +12,9 @@ from ...api.project import project_in
 from ...model.wording import counted
 from ..terminal import say, say_json
 
-commands = typer.Typer(help="Convert, split, filter and publish plain files, with no project.", no_args_is_help=True)
+commands = typer.Typer(
+    name="files", help="Convert, split, filter and publish plain files, with no project.", no_args_is_help=True
+)
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, as is done anyway when the output is no terminal.")]
 Budget = Annotated[

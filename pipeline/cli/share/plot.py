@@ -8,11 +8,7 @@ from .. import options
 from ..app import lake_of
 from ..summaries import say_masked
 
-commands = typer.Typer()
-_PANEL = "Share"
 
-
-@commands.command(rich_help_panel=_PANEL)
 def plot(
     context: typer.Context,
     dataset: options.Dataset,
@@ -30,7 +26,6 @@ def plot(
     print(lake_of(context).plot(dataset, sid, channel, output, start=start, end=end, as_of=as_of, unmask=unmask))
 
 
-@commands.command(rich_help_panel=_PANEL)
 def report(
     context: typer.Context,
     dataset: options.Dataset,

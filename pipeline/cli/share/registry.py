@@ -18,7 +18,7 @@ from .. import options
 from ..app import FAILED
 from ..terminal import say, say_json, show, warn
 
-commands = typer.Typer(help="Reference datasets, locked in registry.yaml.", no_args_is_help=True)
+commands = typer.Typer(name="registry", help="Reference datasets, locked in registry.yaml.", no_args_is_help=True)
 
 Result = dict[str, Any]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A dataset in registry.yaml.")]

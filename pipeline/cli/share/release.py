@@ -1,4 +1,4 @@
-"""The commands of releases, and beside them those of reference datasets and the file tools."""
+"""The commands of releases."""
 
 from typing import Annotated
 
@@ -10,18 +10,13 @@ from ...model.wording import counted
 from .. import options
 from ..app import lake_of
 from ..terminal import say, say_json, show, warn
-from . import files, registry
 from .registry import Json
 
-commands = typer.Typer()
-_release = typer.Typer(help="Frozen, citable versions of a dataset.", no_args_is_help=True)
-for _name, _family in {"release": _release, "registry": registry.commands, "files": files.commands}.items():
-    commands.add_typer(_family, name=_name, rich_help_panel="Publish")
-
+commands = typer.Typer(name="release", help="Frozen, citable versions of a dataset.", no_args_is_help=True)
 _LISTED = ("dataset", "name", "start", "end", "commit", "outdated", "by", "reason", "uri")
 
 
-@_release.command()
+@commands.command()
 def create(
     context: typer.Context,
     dataset: options.Dataset,
@@ -67,7 +62,7 @@ def create(
     return say(f"Released {name} of {dataset}: {held}, as of commit {made['commit']}.\n{made['uri']}")
 
 
-@_release.command("list")
+@commands.command("list")
 def list_releases(context: typer.Context, dataset: options.AnyDataset = None, as_json: Json = False) -> None:
     """List the releases, and say which are outdated."""
     releases = lake_of(context).releases(dataset)
@@ -79,7 +74,7 @@ def list_releases(context: typer.Context, dataset: options.AnyDataset = None, as
         say("There is no release yet. Make one with: sensorlake release create DATASET NAME --by WHO --reason WHY")
 
 
-@_release.command()
+@commands.command()
 def verify(
     context: typer.Context,
     dataset: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset; or, alone, a release's folder.")],

@@ -15,11 +15,9 @@ from ..terminal import progress, say, warn
 if TYPE_CHECKING:
     from ...onboarding.proposal import Outline
 
-commands = typer.Typer()
 _MOST_SKIPPED = 10
 
 
-@commands.command(rich_help_panel="Start")
 def init(
     context: typer.Context,
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder; made if need be.")],

@@ -11,11 +11,9 @@ from ...model.errors import UnreadableError, UsageError
 from ...readers import Description, inspection
 from ..terminal import say, say_json, show, warn
 
-commands = typer.Typer()
 _N_REJECTED_SHOWN = 5
 
 
-@commands.command(rich_help_panel="Start")
 def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A logger's file, in any format.")],
     timezone: Annotated[str | None, typer.Option(metavar="Z", help="The zone of times that state none.")] = None,

@@ -12,10 +12,7 @@ from ..terminal import say, say_json
 if TYPE_CHECKING:
     from ...edge import Plan
 
-commands = typer.Typer()
 
-
-@commands.command(rich_help_panel="Start")
 def plan(
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A sample of the feed.")] = None,
     sample: Annotated[Path | None, typer.Option("--from", "--sample", hidden=True)] = None,

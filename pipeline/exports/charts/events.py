@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from ...ledger import Snapshot
-from ...model.flags import Flag
+from ...model.flags import REVIEW_WORDS
 from ...model.time import HOUR, TIME, hour_start
 from ...query.catalog import query
 from ...query.scope import Scope
@@ -19,14 +19,13 @@ _TEXT = pl.String()
 _EVENTS = pl.Schema({"sid": _TEXT, "channel": _TEXT, "kind": _TEXT, "start": TIME, "end": TIME, "label": _TEXT})
 ENDED = "no data"
 _GAPS = {"ended": ENDED, "ongoing": "no data, and still silent", "awaiting": "awaiting a delivery"}
-_REVIEWS = {Flag.PASS.value: "accepted", Flag.FAIL.value: "rejected", Flag.NOT_EVALUATED.value: "cleared"}
 _PARTS = {"lat": "position", "lon": "position", "ref_cond": "reference conditions", "clock_offset": "clock offset"}
 
 
 def events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     """`sid`, `channel` (empty for all), `kind`, `start`, `end` and `label`. A change of state ends as it starts."""
     gaps = query(snapshot, "gaps", scope).filter(pl.col("status") != "filled")
-    verdict = pl.col("verdict").replace_strict(_REVIEWS, return_dtype=pl.String)
+    verdict = pl.col("verdict").replace_strict(REVIEW_WORDS, return_dtype=pl.String)
     parts = [
         gaps.with_columns(kind=pl.lit("gap"), label=pl.col("status").replace_strict(_GAPS)),
         _spans(_amended(snapshot, scope)).with_columns(kind=pl.lit("amended")),
