@@ -69,11 +69,9 @@ def local_midnight(value: str | date, zone: str) -> datetime | None:
     """When a bare date begins in a zone. None for anything else."""
     try:
         day = value if isinstance(value, date) else date.fromisoformat(value.strip())
-        return (
-            None
-            if isinstance(day, datetime)
-            else datetime.combine(day, datetime.min.time(), parse_zone(zone)).astimezone(UTC)
-        )
+        if isinstance(day, datetime):
+            return None
+        return datetime.combine(day, datetime.min.time(), parse_zone(zone)).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
 

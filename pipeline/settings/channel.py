@@ -12,7 +12,7 @@ from .cells import CellOptions
 from .computed import Correction, Derivation
 from .counters import CounterOptions
 from .expressions import Expression, Term
-from .fields import Unit, Words, listed
+from .fields import Unit, Words, alone, listed
 from .objectives import Labelled
 from .quality import Drift
 from .quantities import require_unit_of
@@ -28,10 +28,6 @@ def _storable(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat() if isinstance(value, datetime) else f"{value}T00:00:00Z"
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _expression_alone(given: Any) -> Any:
-    return {"expression": given} if isinstance(given, str) else given
 
 
 def _switch(given: Any) -> Any:
@@ -51,7 +47,7 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
     # The checks lie in a layer above, which parses and vets these.
     checks: dict[str, Any] = Field({}, description="Quality checks, by name.")
     quantity: str | None = Field(None, description="Such as pressure; a unit that can't express it is refused.")
-    derive: Annotated[Derivation | None, BeforeValidator(_expression_alone)] = Field(
+    derive: Annotated[Derivation | None, alone("expression")] = Field(
         None, description="Computes it from other channels, instead of reading it."
     )
     corrects: str | None = Field(None, description="Makes it a corrected copy of this channel.")

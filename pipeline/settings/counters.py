@@ -1,18 +1,14 @@
 """A channel's settings for running totals that wrap, or that restart at set times."""
 
 from datetime import timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
-from .fields import Duration, Section, Span, Zone
+from .fields import Duration, Section, Span, Zone, alone
 
 _DAY = timedelta(days=1)
 _SHORTEST = {"1w": 7 * _DAY, "1mo": 28 * _DAY, "1y": 365 * _DAY}
-
-
-def _every_alone(given: Any) -> Any:
-    return {"every": given} if isinstance(given, str) else given
 
 
 class Restarts(Section):
@@ -35,6 +31,6 @@ class CounterOptions(Section):
     wraps_at: PositiveFloat | None = Field(
         None, description="The number at which a counter shows 0 again, in `source_unit` and before any calibration."
     )
-    restarts: Annotated[Restarts | None, BeforeValidator(_every_alone)] = Field(
+    restarts: Annotated[Restarts | None, alone("every")] = Field(
         None, description="The set times at which a counter begins again, such as 1d, or {every: 1h, at: 51m}."
     )

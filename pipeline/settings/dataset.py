@@ -66,6 +66,10 @@ class DatasetSettings(QualityOptions, EncodingOptions, UpkeepOptions, ServiceOpt
         return "ns" if self.cadence < timedelta(milliseconds=1) else "us"
 
     @property
+    def ticks_per_second(self) -> int:
+        return 10**9 if self.time_unit == "ns" else 10**6
+
+    @property
     def time_type(self) -> pl.Datetime:
         return pl.Datetime(self.time_unit, "UTC")
 

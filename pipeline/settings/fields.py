@@ -1,7 +1,8 @@
 """The kinds of value that settings are made of."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import (
@@ -42,27 +43,24 @@ class Section(BaseModel):
         return given
 
 
+def must(hold: Callable[[Any], object], problem: str) -> AfterValidator:
+    """Refuses a value for which this doesn't hold. In the problem, `{0}` stands for the value."""
+
+    def checked(value: Any) -> Any:
+        if not hold(value):
+            raise ValueError(problem.format(value))
+        return value
+
+    return AfterValidator(checked)
+
+
 def _duration(value: Any) -> timedelta:
     return value if isinstance(value, timedelta) else parse_duration(str(value))
 
 
-def _not_negative(value: timedelta) -> timedelta:
-    if value < timedelta(0):
-        raise ValueError("this duration can't be negative.")
-    return value
-
-
-def _positive(value: timedelta) -> timedelta:
-    if value <= timedelta(0):
-        raise ValueError("this duration must be longer than zero.")
-    return value
-
-
 def _instant(value: Any) -> datetime:
-    if isinstance(value, date) and not isinstance(value, datetime):
-        return datetime(value.year, value.month, value.day, tzinfo=UTC)
     try:
-        return parse_time(value if isinstance(value, datetime) else str(value), "the time")
+        return parse_time(value, "the time", assume_utc=type(value) is date)
     except UsageError as error:
         raise ValueError(str(error).removeprefix("the time: ")) from None
 
@@ -81,18 +79,6 @@ def _zone(value: Any) -> str:
     return value
 
 
-def _unit(value: str) -> str:
-    if not units.is_known(value):
-        raise ValueError(f"`{value}` is no unit that sensorlake knows. For a plain label, write '{{{value}}}'.")
-    return value
-
-
-def _name(value: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", value):
-        raise ValueError(f"`{value}` can't be a name. Use letters, digits, _ and -, starting with a letter or digit.")
-    return value
-
-
 def _pattern(value: str) -> str:
     try:
         re.compile(value)
@@ -106,21 +92,31 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def alone(key: str) -> BeforeValidator:
+    """Lets a text stand for a mapping of this one key."""
+    return BeforeValidator(lambda given: {key: given} if isinstance(given, str) else given)
+
+
 def or_none(value: Any) -> Any:
     """Lets the word `none` switch a setting off."""
     return None if isinstance(value, str) and value.lower() == "none" else value
 
 
 _TEXT = WithJsonSchema({"type": "string"})
+_KNOWN_UNIT = must(units.is_known, "`{0}` is no unit that sensorlake knows. For a plain label, write '{{{0}}}'.")
+_PLAIN_NAME = must(
+    re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}").fullmatch,
+    "`{0}` can't be a name. Use letters, digits, _ and -, starting with a letter or digit.",
+)
 Offset = Annotated[timedelta, BeforeValidator(_duration), PlainSerializer(spell_duration, when_used="json"), _TEXT]
-Duration = Annotated[Offset, AfterValidator(_not_negative)]
-Span = Annotated[Offset, AfterValidator(_positive)]
+Duration = Annotated[Offset, must(lambda span: span >= timedelta(0), "this duration can't be negative.")]
+Span = Annotated[Offset, must(lambda span: span > timedelta(0), "this duration must be longer than zero.")]
 OptionalDuration = Annotated[Duration | None, BeforeValidator(or_none)]
 Instant = Annotated[datetime, BeforeValidator(_instant)]
 Size = Annotated[int, BeforeValidator(_size), WithJsonSchema({"type": ["string", "integer"]})]
 Zone = Annotated[str, BeforeValidator(_zone)]
-Unit = Annotated[str, AfterValidator(_unit), WithJsonSchema({"type": ["string", "integer"]})]
-Name = Annotated[str, AfterValidator(_name)]
+Unit = Annotated[str, _KNOWN_UNIT, WithJsonSchema({"type": ["string", "integer"]})]
+Name = Annotated[str, _PLAIN_NAME]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Words = Annotated[
     tuple[str, ...],

@@ -3,22 +3,21 @@
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from .extents import Peers
-from .fields import Section, Span, listed
+from .fields import Section, Span, listed, must
 
-
-def _days(span: timedelta) -> timedelta:
-    if span % timedelta(days=1) or not 5 <= span.days <= 366:
-        raise ValueError("a baseline is a whole number of days, from 5d to 366d.")
-    return span
+_WHOLE_DAYS = must(
+    lambda span: not span % timedelta(days=1) and 5 <= span.days <= 366,
+    "a baseline is a whole number of days, from 5d to 366d.",
+)
 
 
 class Drift(Peers):
     """Holds each day of a channel against the days before it, and against other devices."""
 
-    baseline: Annotated[Span, AfterValidator(_days)] = Field(timedelta(days=14), description="The days before.")
+    baseline: Annotated[Span, _WHOLE_DAYS] = Field(timedelta(days=14), description="The days before.")
     sigmas: PositiveFloat = Field(5.0, description="A day is suspect beyond this many of the usual daily changes.")
     tolerance: NonNegativeFloat = Field(0.0, description="A departure up to this, in the channel's unit, never counts.")
     min_completeness: float = Field(0.5, ge=0, le=1, description="A less complete day is neither judged nor used.")
