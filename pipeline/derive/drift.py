@@ -21,7 +21,7 @@ from ..settings.quality import Drift
 from ..tables import objects, staleness
 from ..tables.derived import Derived
 from ..tables.devices import states_of
-from ..tables.drift import DRIFT, watched
+from ..tables.drift import watched
 
 
 def drift(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:
@@ -94,6 +94,3 @@ def _against_past(rows: pl.DataFrame, column: str, watch: Drift, *, wraps: bool)
     verdict = pl.when(is_far).then(flag(Flag.SUSPECT)).when(~is_far).then(flag(Flag.PASS))
     each = numbered.select("_row").join(judged, "_row", "left", maintain_order="left")
     return each.with_columns(qc=verdict.otherwise(flag(Flag.NOT_EVALUATED)))
-
-
-COMPUTE = {DRIFT.name: drift}

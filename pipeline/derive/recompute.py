@@ -30,8 +30,10 @@ COMPUTE: dict[str, Compute] = {
     "daily": aggregates.per_device,
     "network_hourly": aggregates.per_network,
     "network_daily": aggregates.per_network,
-    **drift.COMPUTE,
-    **spectra.COMPUTE,
+    "drift": drift.drift,
+    "psd": spectra.densities,
+    "bands": spectra.bands,
+    "clocks": spectra.clocks,
 }
 
 

@@ -56,16 +56,13 @@ def clocks(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Sids
         clock, wall = hour.rows[MONOTONIC_CLOCK], hour.rows["ts_device"].to_physical().to_numpy()
         if clock.count():
             found = sampling.clock_statistics(
-                (wall - wall[0]) / hour.ticks_per_second,
+                (wall - wall[0]) / hour.settings.ticks_per_second,
                 (clock - clock.min()).to_numpy() * seconds,
                 hour.same([state.series(MONOTONIC_CLOCK) if state else 0 for state in hour.states]),
             )
             n_backward = hour.rows[_WENT_BACK].is_in([Flag.SUSPECT.value, Flag.FAIL.value]).sum()
             rows.append(hour.keys | found | {"n": clock.count(), "n_backward": n_backward})
     return _finished(pl.DataFrame(rows, table.columns(snapshot.settings) | {"_hour": pl.Int64()}), table)
-
-
-COMPUTE = {"psd": densities, "bands": bands, "clocks": clocks}
 
 
 class _DeviceHour:
@@ -83,10 +80,6 @@ class _DeviceHour:
     @property
     def keys(self) -> Keys:
         return {"sid": self.rows["sid"][0], "_hour": self.rows["_hour"][0]}
-
-    @property
-    def ticks_per_second(self) -> int:
-        return 10**9 if self.settings.time_unit == "ns" else 10**6
 
     def same(self, by_state: Sequence[object]) -> Mask:
         """Whether each row and the next agree in a fact of their states."""
@@ -110,7 +103,8 @@ class _DeviceHour:
         joined = {cadence: self.having(cadences, cadence) for cadence in sorted(set(cadences))}
         cadence = max(joined, key=lambda each: int(joined[each].sum()))
         linked = sampling.on_beat(np.diff(ticks), joined[cadence])
-        return linked, sampling.sample_rate(ticks, linked, self.ticks_per_second, 1e6 / cadence) if linked.any() else 0
+        per_second = self.settings.ticks_per_second
+        return linked, sampling.sample_rate(ticks, linked, per_second, 1e6 / cadence) if linked.any() else 0
 
     def signal(self, name: str, psd: Psd) -> Signal:
         used = ~pl.col(f"{name}_qc").is_in([*self.settings.exclude_flags, Flag.MISSING.value])

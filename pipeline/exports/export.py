@@ -40,8 +40,8 @@ def export_file(
     default = folder / f"{snapshot.dataset_name}-{name}{_SUFFIXES[format]}"
     if format in _IN_BATCHES:
         path = local(output, default)
-        with spooled(snapshot, name, scope) as spool, drafted(path) as draft, open(draft, "wb") as file:
-            write_result(file, format, spool.batches, spool.about)
+        with spooled(snapshot, name, scope) as (batches, about), drafted(path) as draft, open(draft, "wb") as file:
+            write_result(file, format, batches, about)
         return str(path)
     if format in _AT_ONCE:
         rows = table(snapshot, name, scope)

@@ -7,7 +7,6 @@ files, and are read back a few devices at a time.
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -21,20 +20,15 @@ from .table import ExportTable, table
 _ROWS_PER_GROUP = 16_384
 
 
-@dataclass(frozen=True)
-class Spooled:
-    """The rows with their units, in at least one batch, and what `ExportTable.about` says of them all."""
-
-    batches: Iterator[pl.DataFrame]
-    about: dict[str, object]
-
-
 @contextmanager
-def spooled(snapshot: Snapshot, name: str, scope: Scope) -> Iterator[Spooled]:
-    """The table as `table` gives it. One that fits in a batch never touches the disk."""
+def spooled(snapshot: Snapshot, name: str, scope: Scope) -> Iterator[tuple[Iterator[pl.DataFrame], dict[str, object]]]:
+    """The rows with their units, in at least one batch, and what `ExportTable.about` says of them all.
+
+    A table that fits in a batch never touches the disk.
+    """
     if len(scopes := stretches(snapshot, name, scope)) == 1:
         whole = table(snapshot, name, scope)
-        yield Spooled(iter([whole.with_units()]), whole.about())
+        yield iter([whole.with_units()]), whole.about()
         return
     with tempfile.TemporaryDirectory(prefix="sensorlake-") as folder:
         files, runs, samples = [Path(folder, f"{n}.parquet") for n in range(len(scopes))], [], []
@@ -43,7 +37,7 @@ def spooled(snapshot: Snapshot, name: str, scope: Scope) -> Iterator[Spooled]:
             runs.append(_put(stretch.with_units(), files[number]).with_columns(file=number))
             samples.append(stretch.sample())
         rows, units = (pl.concat(each) for each in zip(*((s.rows, s.units) for s in samples), strict=True))
-        yield Spooled(_in_order(files, pl.concat(runs)), ExportTable(snapshot, name, rows, units, scope.mask).about())
+        yield _in_order(files, pl.concat(runs)), ExportTable(snapshot, name, rows, units, scope.mask).about()
 
 
 def _put(rows: pl.DataFrame, file: Path) -> pl.DataFrame:

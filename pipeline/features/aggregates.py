@@ -70,14 +70,13 @@ def _columns(
 ) -> dict[str, Any]:
     channel, flags, found = settings.channels[name], rows[f"{name}_qc"].to_numpy(), {}
     if channel.kind != "text":
-        weights = slots.weights(uses)
-        each = weights.each
+        each, unit = slots.weights(uses)
         if channel.speed:
             speeds = rows.select(pl.when(used[channel.speed]).then(channel.speed)).to_series().to_numpy()
             uses, each = uses & (speeds > 0), speeds if each is None else speeds * each
         values = rows[f"{name}__step" if channel.kind == "counter" else name].to_numpy()
         values = values if uses.all() else np.where(uses, values, np.nan)
-        found = statistics(channel.kind, groups, values, each) | {"_unit": weights.unit}
+        found = statistics(channel.kind, groups, values, each) | {"_unit": unit}
     return {
         "channel": pl.lit(name),
         **{

@@ -43,14 +43,6 @@ class Adjacent:
     exists: Mask
 
 
-@dataclass(frozen=True)
-class Weights:
-    """By row, and none where all are equal. By group, the microseconds that a weight of 1 stands for."""
-
-    each: Floats | None
-    unit: Floats
-
-
 class Slots:
     """The slots of groups of rows, each group being one device's period."""
 
@@ -93,10 +85,11 @@ class Slots:
         helps = self._wobbles & guest.exists & used_rows[guest.row] & is_open
         return np.asarray(self._groups.sum(filled) + helps * self._of_rows["cadence"][edge])
 
-    def weights(self, uses: Mask) -> Weights:
+    def weights(self, uses: Mask) -> tuple[Floats | None, Floats]:
+        """By row, and none where all are equal; and by group, the microseconds that a weight of 1 stands for."""
         groups = self._groups
         if self._is_regular:
-            return Weights(None, self._cadence.astype(np.float64))
+            return None, self._cadence.astype(np.float64)
         opens, _, length, _ = self._slots
         at = np.flatnonzero(opens)
         sharing = np.repeat(np.add.reduceat(uses.astype(np.int64), at), np.diff(at, append=len(opens)))
@@ -108,7 +101,7 @@ class Slots:
         is_whole = (groups.count(uses) == groups.sizes) & ((groups.sizes + 1) * most > self._end - self._start)
         is_even = self._is_plain & ((least > 0.9 * self._cadence) | (is_whole & (most <= 1.05 * least)))
         unit = np.where(is_even, np.minimum(least, self._cadence), groups.max(share))
-        return Weights(np.where(self._spread(is_even), 1.0, share / self._spread(unit)), unit)
+        return np.where(self._spread(is_even), 1.0, share / self._spread(unit)), unit
 
     @cached_property
     def _is_regular(self) -> bool:

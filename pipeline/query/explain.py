@@ -44,9 +44,9 @@ def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
     record = snapshot.table("derivations", [period["hour"]]).filter(pl.col("table") == table)
     start, end = (time_of(0) + period[edge] * TICK for edge in ("start", "end"))
     if table == "refined":
-        number = series.refined(snapshot, replace(scope, start=at, end=within_history(at) + TICK))
+        number = series.refined(snapshot, covered := replace(scope, start=at, end=within_history(at) + TICK))
     else:
-        number = series.feature(table)(snapshot, replace(scope, start=start, end=end))
+        number = series.feature(table)(snapshot, covered := replace(scope, start=start, end=end))
     if number.is_empty():
         raise UsageError(_why_not(snapshot, table, scope, at, period))
 
@@ -54,7 +54,6 @@ def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
     inputs = snapshot.as_of(derivation["inputs"])
     hours = range(period["hour"], period["hour_end"])
     stale = staleness.all_stale(snapshot)[table].filter(pl.col("hour") == period["hour"])
-    covered = replace(scope, start=at, end=at + TICK) if table == "refined" else replace(scope, start=start, end=end)
     trace: Trace = {
         "dataset": snapshot.dataset_name,
         "table": table,
@@ -77,11 +76,10 @@ def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
     }
     try:
         rows = number if table == "refined" else objects.read(inputs, "refined", hours, [sid])
-        rows = rows.filter(settings.position().is_between(period["start"], period["end"], closed="left")).sort(
-            "ts", "ts_device"
-        )
-        trace |= _readings(snapshot if table == "refined" else inputs, rows, scope)
-        trace |= provenance.origin(snapshot if table == "refined" else inputs, rows, scope, _readings)
+        is_inside = settings.position().is_between(period["start"], period["end"], closed="left")
+        rows, then = rows.filter(is_inside).sort("ts", "ts_device"), snapshot if table == "refined" else inputs
+        trace |= _readings(then, rows, scope)
+        trace |= provenance.origin(then, rows, scope, _readings)
         trace["changes"] = _changes(snapshot, table, period["hour"], covered)
     except ExpiredError as error:
         trace["expired"] = str(error)

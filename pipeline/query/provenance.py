@@ -68,7 +68,7 @@ def _nearest_rows(snapshot: Snapshot, own: pl.DataFrame, hours: list[int], loan:
     margin, settings = loan.tolerance // HOUR + 1, snapshot.settings
     rows = _refined(snapshot, range(min(hours) - margin, max(hours) + margin + 1), loan.sid)
     ticks = rows.with_columns(_device=0, _tick=pl.col("ts").cast(pl.Int64))
-    per_second = 10**9 if settings.time_unit == "ns" else 10**6
+    per_second = settings.ticks_per_second
     series = Series(ticks, loan.channel, settings.channels, per_second, lambda fact, dtype: pl.lit(None, dtype))
     wanted = own["ts"].cast(pl.Int64).to_numpy()
     until_open = pl.Series([time_of(snapshot.closed.stop)]).cast(settings.time_type).cast(pl.Int64)[0] - wanted

@@ -39,7 +39,7 @@ class Derived:
     reach: Callable[[DatasetSettings, timedelta], Reach] = lambda settings, max_gap: Reach()
     is_wanted: Callable[[DatasetSettings], bool] = lambda settings: True
     # Raises if these rows must not be read together.
-    vet: Callable[[pl.DataFrame], None] = lambda rows: None
+    vet: Callable[[pl.DataFrame], object] = lambda rows: None
     uses_roster: bool = False
     # Whether it looks into the next and the last window once the lake has stamps that wobble around their edges.
     sees_strays: bool = False

@@ -1,5 +1,6 @@
 """The tables of fast sensors: spectra, the levels of their bands, and the health of the clocks."""
 
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -7,7 +8,6 @@ import polars as pl
 from ..model.errors import SensorlakeError
 from ..model.time import TIME
 from ..model.units import is_label
-from ..rules.states import State
 from ..settings import DatasetSettings
 from ..settings.signal import MONOTONIC_CLOCK
 from .derived import Derived, feature_columns, feature_roles, picked
@@ -35,10 +35,6 @@ def conventions_of(rows: pl.DataFrame) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _vet(rows: pl.DataFrame) -> None:
-    conventions_of(rows)
-
-
 def _has_spectra(settings: DatasetSettings) -> bool:
     return any(channel.psd for channel in settings.channels.values())
 
@@ -52,18 +48,13 @@ def _spectral_settings(settings: DatasetSettings, *unused: str) -> Any:
     return [settings.model_dump(mode="json", include={"cadence", "exclude_flags"}, exclude_defaults=True), channels]
 
 
-def _state_id(state: State) -> object:
-    return state.state_id
+# Each of these tables is about the refined readings of one device in one hour.
+_hourly = partial(Derived, source="refined", grain="hour", aspect=lambda state: state.state_id)
+_columns = partial(feature_columns, "hour", sid=_TEXT, window=TIME)
 
-
-PSD = Derived(
+PSD = _hourly(
     name="psd",
-    source="refined",
-    grain="hour",
-    columns=feature_columns(
-        "hour",
-        sid=_TEXT,
-        window=TIME,
+    columns=_columns(
         channel=_TEXT,
         frequency=_FLOAT,
         psd=_FLOAT,
@@ -75,19 +66,13 @@ PSD = Derived(
     key=("sid", "window", "channel", "frequency"),
     roles=feature_roles("frequency sided deconvolved", "n_segments"),
     depends=lambda settings: _spectral_settings(settings, "bands"),
-    aspect=_state_id,
     is_wanted=_has_spectra,
-    vet=_vet,
+    vet=conventions_of,
 )
 
-BANDS = Derived(
+BANDS = _hourly(
     name="bands",
-    source="refined",
-    grain="hour",
-    columns=feature_columns(
-        "hour",
-        sid=_TEXT,
-        window=TIME,
+    columns=_columns(
         channel=_TEXT,
         band=_TEXT,
         **dict.fromkeys(("low", "high", "rms", "peak", "crest_factor", "peak_frequency"), _FLOAT),
@@ -95,18 +80,12 @@ BANDS = Derived(
     key=("sid", "window", "channel", "band"),
     roles=feature_roles("band", "low high"),
     depends=lambda settings: _spectral_settings(settings, "sided"),
-    aspect=_state_id,
     is_wanted=_has_spectra,
 )
 
-CLOCKS = Derived(
+CLOCKS = _hourly(
     name="clocks",
-    source="refined",
-    grain="hour",
-    columns=feature_columns(
-        "hour",
-        sid=_TEXT,
-        window=TIME,
+    columns=_columns(
         n=_INT,
         n_backward=_INT,
         **dict.fromkeys(("interval", "jitter", "ts_jitter", "skew_ppm"), _FLOAT),
@@ -114,7 +93,6 @@ CLOCKS = Derived(
     key=("sid", "window"),
     roles=feature_roles(quality="n n_backward interval jitter ts_jitter skew_ppm"),
     depends=lambda settings: picked(settings, "cadence", "unit")["channels"][MONOTONIC_CLOCK],
-    aspect=_state_id,
     is_wanted=lambda settings: MONOTONIC_CLOCK in settings.channels,
 )
 
