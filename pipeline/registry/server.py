@@ -1,8 +1,8 @@
 """A web application on loopback, served by uvicorn."""
 
-import socket
 import threading
-from typing import TYPE_CHECKING, Any, Self
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import TYPE_CHECKING, Any
 
 from ..model.errors import SensorlakeError
 
@@ -13,23 +13,16 @@ if TYPE_CHECKING:
 HOST = "127.0.0.1"
 
 
-class LoopbackServer:
-    """Listens from the moment it is made, and is driven like an `http.server`. Port 0 takes any free one."""
+class LoopbackServer(HTTPServer):
+    """Listens from the moment it is made, and leaves the answering to uvicorn. Port 0 takes any free one."""
 
     def __init__(self, app: "ASGIApp", port: int, path: str) -> None:
         try:
-            self.socket = socket.create_server((HOST, port))
+            super().__init__((HOST, port), BaseHTTPRequestHandler)
         except (OSError, OverflowError) as error:
             raise SensorlakeError(f"Can't listen on {HOST}:{port}: {error}. Choose another --port.") from error
-        self.server_address = self.socket.getsockname()
-        self.server_port, self._path, self._ended = self.server_address[1], path, threading.Event()
+        self._path, self._ended = path, threading.Event()
         self._app, self._server = app, _uvicorn(app)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.server_close()
 
     @property
     def url(self) -> str:

@@ -26,6 +26,7 @@ CHANNELS = {
     "twice": {"unit": "degC", "derive": {"expression": "2 * temp", **SIGNED}},
 }
 SERVER = ("handle_request", "serve_forever", "server_address", "server_close", "server_port", "shutdown", "socket")
+SERVER += ("fileno", "server_name")
 
 
 def shapes():
