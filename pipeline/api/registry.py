@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..registry import declaration
 from ..registry.audit import audit
 from ..registry.catalog import Catalog
 from ..registry.server import LoopbackServer
-from ..store import Store, open_store
+from ..store import open_store
 from .project import project_in
 
 DEFAULT_PORT = 8765
@@ -85,8 +86,5 @@ class Registry:
 def _catalog_of(home: Path, tell: Callable[[str], None]) -> Catalog:
     """On the project's lake and budget, if there is a project."""
     project = project_in(home)
-
-    def usual_store() -> Store:
-        return open_store(project.lake, home, project.acl) if project else open_store("lake", home)
-
+    usual_store = partial(open_store, project.lake if project else "lake", home, project.acl if project else None)
     return Catalog(home, usual_store, system_clock, project.memory_budget if project else DEFAULT_BUDGET, tell)

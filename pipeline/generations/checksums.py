@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +14,7 @@ from ..model.version import FORMAT_VERSION
 
 CHUNK = 8 * 2**20
 Json = dict[str, Any]
+Read = Callable[[int], bytes]
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,18 @@ class Checksum:
     @classmethod
     def of_file(cls, path: Path) -> "Checksum":
         with open(path, "rb") as file:
-            return cls.of(chunks_of(file))
+            return cls.of(chunks_of(file.read))
 
     @classmethod
     def stated_in(cls, entry: Json) -> "Checksum":
         return cls(entry["size_bytes"], entry["sha256"])
 
 
-def chunks_of(stream: Any, limit: int | None = None) -> Iterator[bytes]:
+def chunks_of(read: Read, limit: int = sys.maxsize) -> Iterator[bytes]:
     """A stream's bytes. With a `limit`, it stops one byte past it, which is enough to show that there are too many."""
-    left = None if limit is None else limit + 1
-    while left != 0 and (chunk := stream.read(CHUNK if left is None else min(CHUNK, left))):
-        left = None if left is None else left - len(chunk)
+    left = limit + 1
+    while left and (chunk := read(min(CHUNK, left))):
+        left -= len(chunk)
         yield chunk
 
 

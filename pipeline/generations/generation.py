@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -57,7 +57,7 @@ class Generation:
     def verify(self) -> None:
         """Reads every byte, and names all that is damaged."""
         with ThreadPoolExecutor(_READERS) as pool:
-            refuse_damage([problem for problem in pool.map(self.damage, self.objects) if problem])
+            refuse_damage(pool.map(self.damage, self.objects))
 
     def damage(self, entry: Json, copy: BinaryIO | None = None) -> str | None:
         """What is wrong with one object. Its bytes are written to `copy`."""
@@ -123,8 +123,8 @@ def damage(store: Store, key: str, expected: Checksum, copy: BinaryIO | None = N
     return None if found == expected else f"{store.uri(key)} is damaged: it should be {expected}."
 
 
-def refuse_damage(problems: list[str]) -> None:
-    if problems:
+def refuse_damage(findings: Iterable[str | None]) -> None:
+    if problems := [each for each in findings if each]:
         more = [f"And {len(problems) - _LISTED:,} more files."] * (len(problems) > _LISTED)
         raise DamagedError("\n".join([*problems[:_LISTED], *more]))
 

@@ -22,7 +22,7 @@ class Pointer:
 
     def position(self) -> int:
         """How many switches there have been. A switch is conditional on this number."""
-        number = max(self._listed(), default=0)
+        number = self._last_listed()
         # A listing may lag.
         while self.store.find(self._key(number + 1)) is not None:
             number += 1
@@ -37,7 +37,7 @@ class Pointer:
     def history(self) -> list[Json]:
         """Every switch, oldest first. One that is lost or can't be read has only its `number`, and `damaged`."""
         switches = []
-        for number in range(1, max(self._listed(), default=0) + 1):
+        for number in range(1, self._last_listed() + 1):
             try:
                 switch = self._read(number)
                 switches.append({key: switch[key] for key in ("number", "ts", "action", "manifest", "generation")})
@@ -85,9 +85,9 @@ class Pointer:
             raise DamagedError(f"{place} is damaged: it is a copy of another file.")
         return switch
 
-    def _listed(self) -> list[int]:
+    def _last_listed(self) -> int:
         names = (re.search(r"/(\d{8})\.json$", entry.key) for entry in self.store.entries(f"{self.folder}/_pointer"))
-        return [int(name[1]) for name in names if name]
+        return max((int(name[1]) for name in names if name), default=0)
 
     def _key(self, number: int) -> str:
         return f"{self.folder}/_pointer/{number:08d}.json"

@@ -10,6 +10,7 @@ from datetime import datetime
 import polars as pl
 import yaml
 
+from ..formats.writers import write_result
 from ..generations.checksums import Json
 from ..ledger import Snapshot
 from ..model.errors import UsageError
@@ -73,8 +74,7 @@ def tables(snapshot: Snapshot, hours: range, scope: Scope, max_rows: int) -> Ite
 def as_parquet(snapshot: Snapshot, rows: pl.DataFrame) -> bytes:
     units = {name: channel.unit for name, channel in snapshot.settings.channels.items()}
     about = {"units": units, "descriptions": manifests.descriptions(snapshot.settings)}
-    metadata = {f"sensorlake.{key}": json.dumps(value) for key, value in about.items()}
-    rows.write_parquet(buffer := io.BytesIO(), compression="zstd", metadata=metadata)
+    write_result(buffer := io.BytesIO(), "parquet", iter([rows]), about)
     return buffer.getvalue()
 
 

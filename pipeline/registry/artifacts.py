@@ -1,8 +1,7 @@
 """Getting the files of one scale, each held against its lock and its contract before anyone else sees it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from ..files.trees import naming
@@ -34,12 +33,12 @@ class Acquisition:
         """Each object with a file that holds it, until the next one is asked for."""
         tier = self.reference.scales[scale]
         artifacts = [self.reference.artifacts[name] for name in tier.artifacts]
-        sources: list[tuple[Sequence[LockedObject], Callable[[], _Files]]]
-        sources = [(artifact.objects, partial(self._fetched, artifact)) for artifact in artifacts]
+        # Nothing is fetched or generated until it is asked for.
+        sources = [(artifact.objects, self._fetched(artifact)) for artifact in artifacts]
         if tier.objects:
-            sources.append((tier.objects, partial(self._generated, tier)))
-        for objects, obtain in sources:
-            for locked, path in self._adopted(objects) or obtain():
+            sources.append((tier.objects, self._generated(tier)))
+        for objects, obtained in sources:
+            for locked, path in self._adopted(objects) or obtained:
                 self._hold_to_contract(locked, path)
                 yield locked, path
                 path.unlink()
@@ -73,9 +72,9 @@ class Acquisition:
             yield artifact.objects[0], raw
             return
         owed = {locked.origin: locked for locked in artifact.objects}
-        for name, content in members(raw, artifact.archive, url):
+        for name, read in members(raw, artifact.archive, url):
             if locked := owed.pop(name, None):
-                _hold_to_lock(f"{url}, member {name},", locked, save(content, unpacked, locked.size_bytes))
+                _hold_to_lock(f"{url}, member {name},", locked, save(read, unpacked, locked.size_bytes))
                 yield locked, unpacked
         if owed:
             raise SensorlakeError(f"{url} has no member {next(iter(owed))}. Correct `member` in {FILE_NAME}.")

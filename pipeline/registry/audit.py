@@ -105,8 +105,8 @@ class _Auditor:
         if (kind := archive_kind(raw, url)) is None:
             return {"url": url, **asdict(checksum), "objects": [self._object(_file_name(url), raw, checksum)]}
         objects, room = [], max(_ALWAYS_ALLOWED, _MOST_INFLATION * checksum.size_bytes)
-        for name, content in members(raw, kind, url):
-            member = save(content, unpacked, room)
+        for name, read in members(raw, kind, url):
+            member = save(read, unpacked, room)
             if (room := room - member.size_bytes) < 0:
                 raise SensorlakeError(f"{url} unpacks to over {_MOST_INFLATION:,} times its size, so it is refused.")
             if not name.startswith("__MACOSX/"):

@@ -3,6 +3,7 @@
 import http.client
 import lzma
 import stat
+import sys
 import tarfile
 import urllib.request as web
 import zipfile
@@ -10,11 +11,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote, urlsplit
 
-from ..generations.checksums import Checksum, chunks_of
+from ..formats.archives import wrapper_of
+from ..generations.checksums import Checksum, Read, chunks_of
 from ..generations.names import stays_inside
 from ..model.errors import SensorlakeError
 from ..model.version import VERSION
@@ -24,11 +26,11 @@ _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _UNPACKING_FAULTS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
 
-def download(url: str, base: Path, target: Path, limit: int | None = None) -> Checksum:
+def download(url: str, base: Path, target: Path, limit: int = sys.maxsize) -> Checksum:
     """Copies a URL to a file, up to a byte past `limit`. A relative `file:` URL starts at `base`."""
     try:
         with _open(url, base) as source:
-            checksum = save(source, target, limit)
+            checksum = save(source.read, target, limit)
             n_owed = getattr(source, "length", None)
     except HTTPError as error:
         error.close()
@@ -36,22 +38,20 @@ def download(url: str, base: Path, target: Path, limit: int | None = None) -> Ch
     except (OSError, ValueError, http.client.HTTPException) as error:
         cause = getattr(error, "reason", None) or getattr(error, "strerror", None) or repr(error)
         raise SensorlakeError(f"{url} can't be fetched: {cause}. Check the URL, then run again.") from error
-    if n_owed and (limit is None or checksum.size_bytes <= limit):
+    if n_owed and checksum.size_bytes <= limit:
         raise SensorlakeError(f"{url}: the download was cut short, {n_owed:,} bytes before its end. Run again.")
     return checksum
 
 
-def save(source: IO[bytes], target: Path, limit: int | None) -> Checksum:
+def save(read: Read, target: Path, limit: int) -> Checksum:
     with open(target, "wb") as file:
-        return Checksum.of(chunks_of(source, limit), file)
+        return Checksum.of(chunks_of(read, limit), file)
 
 
 def archive_kind(path: Path, url: str) -> str | None:
     """`zip` or `tar`. A workbook is a zip too, but is wanted whole."""
-    with open(path, "rb") as file:
-        is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
-    with _unpacking(url):
-        if is_zip:
+    with open(path, "rb") as file, _unpacking(url):
+        if wrapper_of(file.read(4)) == "zip":
             with zipfile.ZipFile(path) as archive:
                 return None if "[Content_Types].xml" in archive.namelist() else "zip"
         # Any file that begins with zeros passes for an empty tar.
@@ -60,8 +60,8 @@ def archive_kind(path: Path, url: str) -> str | None:
         return None
 
 
-def members(path: Path, kind: str, url: str) -> Iterator[tuple[str, IO[bytes]]]:
-    """An archive's files with their content. One entry that could leave the folder, or is a link, refuses it all."""
+def members(path: Path, kind: str, url: str) -> Iterator[tuple[str, Read]]:
+    """An archive's files, and what reads each. One that could leave the folder, or is a link, refuses it all."""
     with _unpacking(url):
         if kind == "zip":
             with zipfile.ZipFile(path) as zipped:
@@ -69,24 +69,13 @@ def members(path: Path, kind: str, url: str) -> Iterator[tuple[str, IO[bytes]]]:
                 _vet(url, [(each.filename, stat.S_ISLNK(each.external_attr >> 16)) for each in entries])
                 for entry in (each for each in entries if not each.is_dir()):
                     with zipped.open(entry) as content:
-                        yield _plain(entry.filename), _Guarded(content, url)  # type: ignore[misc]
+                        yield _plain(entry.filename), _unpacking(url)(content.read)
         else:
             with tarfile.open(path) as tarred:
                 _vet(url, [(each.name, not (each.isfile() or each.isdir())) for each in tarred.getmembers()])
                 for member in tarred.getmembers():
                     if packed := tarred.extractfile(member):
-                        yield _plain(member.name), _Guarded(packed, url)  # type: ignore[misc]
-
-
-class _Guarded:
-    """A member's content, whose faults name the archive."""
-
-    def __init__(self, content: IO[bytes], url: str) -> None:
-        self._content, self._url = content, url
-
-    def read(self, size: int) -> bytes:
-        with _unpacking(self._url):
-            return self._content.read(size)
+                        yield _plain(member.name), _unpacking(url)(packed.read)
 
 
 def _vet(url: str, entries: list[tuple[str, bool]]) -> None:
@@ -109,6 +98,7 @@ def _plain(name: str) -> str:
 
 @contextmanager
 def _unpacking(url: str) -> Iterator[None]:
+    """Makes the faults of a block, or of a function that it decorates, name the archive."""
     try:
         yield
     except (*_UNPACKING_FAULTS, OSError) as error:

@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..generations.checksums import Checksum, Json
@@ -44,33 +44,28 @@ class Publisher:
     def active(self) -> Generation:
         """The active generation, with its pointer and manifest checked against the locks. Its objects are not read."""
         position = self.pointer.position()
-        with self.advising():
-            generation = self._matching(position)
-        if generation is None:
+        if (generation := self._matching(position)) is None:
             cause = f"was published under other locks than {FILE_NAME} has now" if position else "is not published"
             raise UnpublishedError(f"{self.name} at scale {self.scale} {cause}. Run: {self._command('publish')}")
         return generation
 
     def resolve(self) -> Json:
         """The active generation, once every byte of it has been verified."""
-        generation = self.active()
-        with self.advising():
-            generation.verify()
-        return self._described(generation)
+        return self._described(self._verified(self.active()))
 
     def verify(self) -> Json:
         return self.resolve() | {"action": "verified"} | self.inventory()
 
     def publish(self, *, refresh: bool, dry_run: bool) -> Json:
         position, action = self.pointer.position(), "refresh" if refresh else "publish"
-        if not refresh and (found := self._verified(position)):
-            return self._report(found, "unchanged", dry_run=dry_run)
+        if not refresh and (found := self._matching(position)):
+            return self._report(self._verified(found), "unchanged", dry_run=dry_run)
         if dry_run:
-            return self._intent(position, action)
+            return self._report(None, action, dry_run=True, pointer_position=position)
         with lease(self.store, self.pointer.folder, self.tell):
             position = self.pointer.position()
-            if not refresh and (found := self._verified(position)):
-                return self._report(found, "unchanged")
+            if not refresh and (found := self._matching(position)):
+                return self._report(self._verified(found), "unchanged")
             generation, adopted = self._write(adopt=not refresh)
             is_lost = self.pointer.switch(position, generation, action, self.clock(), is_new=True)
         return self._report(generation, "refreshed" if refresh else "published", adopted=adopted, reply_lost=is_lost)
@@ -144,13 +139,13 @@ class Publisher:
         return about
 
     def _matching(self, position: int) -> Generation | None:
-        generation = self.pointer.generation(position) if position else None
+        with self.advising():
+            generation = self.pointer.generation(position) if position else None
         return generation if generation and self._meets_locks(generation) else None
 
-    def _verified(self, position: int) -> Generation | None:
+    def _verified(self, generation: Generation) -> Generation:
         with self.advising():
-            if generation := self._matching(position):
-                generation.verify()
+            generation.verify()
         return generation
 
     def _meets_locks(self, generation: Generation) -> bool:
@@ -177,19 +172,14 @@ class Publisher:
             "objects": [{"uri": generation.uri(entry["name"])} | entry for entry in generation.objects],
         }
 
-    def _report(self, generation: Generation, action: str, **facts: object) -> Json:
-        return self._described(generation) | _outcome(action) | facts | self.inventory()
+    def _intended(self) -> Json:
+        objects = [{"name": each.name, **asdict(each.checksum)} for each in self.reference.objects(self.scale)]
+        return {"dataset": self.name, "scale": self.scale, "manifest": None, "objects": objects}
 
-    def _intent(self, position: int, action: str) -> Json:
-        objects = [
-            each.model_dump(include={"name", "size_bytes", "sha256"}) for each in self.reference.objects(self.scale)
-        ]
-        intent = {"dataset": self.name, "scale": self.scale, "manifest": None, "objects": objects}
-        return intent | _outcome(action) | {"dry_run": True, "pointer_position": position} | self.inventory()
+    def _report(self, generation: Generation | None, action: str, **facts: object) -> Json:
+        """Without a generation, on the one that a dry run would have written."""
+        outcome = {"action": action, "dry_run": False, "adopted": [], "reply_lost": False} | facts
+        return (self._described(generation) if generation else self._intended()) | outcome | self.inventory()
 
     def _command(self, verb: str) -> str:
         return f"sensorlake registry {verb} {self.name} --scale {self.scale}"
-
-
-def _outcome(action: str) -> Json:
-    return {"action": action, "dry_run": False, "adopted": [], "reply_lost": False}

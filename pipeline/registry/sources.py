@@ -62,7 +62,7 @@ class Published:
     def copy_to(self, file: BinaryIO) -> None:
         """Raises unless every byte is as the manifest says."""
         with self.publisher.advising():
-            refuse_damage(list(filter(None, [self.generation.damage(self.facts, file)])))
+            refuse_damage([self.generation.damage(self.facts, file)])
 
 
 class InboxWithReferences(Inbox):
