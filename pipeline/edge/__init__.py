@@ -92,19 +92,20 @@ class Writer:
         if not (sid := str(sid)).strip() or (rate is not None and not 0 < rate <= 1e9) or retries < 0:
             raise UsageError("A writer needs a sid that isn't empty, a `rate` above 0, and `retries` from 0.")
         self.ref_cond, self.delta_form = ref_cond, delta_form
-        self._units, self._key = dict(units or {}), key or os.environ.get(KEY_VARIABLE)
+        self._key = key or os.environ.get(KEY_VARIABLE)
         # Staging passes over a name that starts with a dot.
         self._stem = quote(sid, safe="").lstrip(".")[:100]
-        self._fmt, self._suffix = _format(fmt, compress)
+        fmt, self._suffix = _format(fmt, compress)
         store = open_store(str(inbox), Path())
         options, fullness = _destination(store.uri(f"{self._stem}_0{self._suffix}"), project)
         stated = loaded(dataset_manifest) if dataset_manifest else {}
-        self._schema = {name: stated[name] for name in ("schema_id", "schema_version") if name in stated}
+        self._schema = {name: value for name, value in stated.items() if name in ("schema_id", "schema_version")}
         given = {"chunk_size": chunk_size} if chunk_size else {}
-        self._options = options_of(**options | stated.get("encoding", {}) | given)
-        usual = f"{self._options.codec}-{self._options.codec_level}" if self._fmt == "parquet" else None
-        self._compress = compress or usual
-        self._cutter = Cutter(sid, self._options.chunk_size, rate, parse_time(start, "`start`") if start else None)
+        encoding = options_of(**options | stated.get("encoding", {}) | given)
+        usual = f"{encoding.codec}-{encoding.codec_level}" if fmt == "parquet" else None
+        self._how = encoding.model_dump(include={"page_size", "row_group_size"})
+        self._how |= {"fmt": fmt, "compress": compress or usual, "units": dict(units or {})}
+        self._cutter = Cutter(sid, encoding.chunk_size, rate, parse_time(start, "`start`") if start else None)
         self._outbox = Outbox(store, backpressure or fullness, timeout, retries)
 
     def __enter__(self) -> Self:
@@ -142,13 +143,9 @@ class Writer:
         return sent
 
     def _packed(self, rows: pl.DataFrame) -> tuple[bytes, dict[str, Any]]:
-        how = self._options.model_dump(include={"page_size", "row_group_size"})
-        how |= {"fmt": self._fmt, "compress": self._compress, "units": self._units}
-        packed = serialize(rows, **how)
-        said: dict[str, Any] = {"ref_cond": self.ref_cond, "delta_form": self.delta_form}
-        said.update(self._schema.items())
-        manifest = export_manifest(rows, serialized=packed, **how, **said)
-        manifest["encoding"]["chunk_size"] = self._options.chunk_size
+        packed, how = serialize(rows, **self._how), self._how | self._schema
+        manifest = export_manifest(rows, serialized=packed, ref_cond=self.ref_cond, delta_form=self.delta_form, **how)
+        manifest["encoding"]["chunk_size"] = self._cutter.chunk_size
         return packed.data, signed(manifest, self._key)
 
 

@@ -14,6 +14,7 @@ from .feeds import Feed, sampled, simulated
 from .serialization import codec_of, options_of, serialize
 
 _BUSY, _MOST_FILES, _DAY = 0.8, 256, 86_400
+_NUMBER = r"((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)"
 
 
 @dataclass(frozen=True)
@@ -148,25 +149,18 @@ def _advice(found: Plan) -> Iterator[str]:
 
 
 def _hertz(rate: float | str) -> float:
-    match = re.fullmatch(r"([\d.]+(?:e[+-]?\d+)?)\s*(k?)(?:hz)?", str(rate).strip(), re.IGNORECASE)
-    if not match or not 1e-6 <= (hertz := _number(match[1]) * (1000 if match[2] else 1)) <= 1e9:
+    match = re.fullmatch(rf"{_NUMBER}\s*(k?)(?:hz)?", str(rate).strip(), re.IGNORECASE)
+    if not match or not 1e-6 <= (hertz := float(match[1]) * (1000 if match[2] else 1)) <= 1e9:
         raise UsageError(f"--rate: `{rate}` is no sample rate. Write it in Hz, like 1000, 0.1 or 50kHz.")
     return hertz
 
 
 def _bandwidth(given: float | str) -> float:
     """In bytes a second. A small b is a bit, as in Mbps."""
-    pattern = r"([\d.]+(?:e[+-]?\d+)?)\s*([kKmMgG]?)(i?)((?i:bits?|bytes?)|[bB]?)(?:/s|ps)?"
-    if not (match := re.fullmatch(pattern, str(given).strip())) or not 1e-3 < _number(match[1]) < 1e15:
+    pattern = rf"{_NUMBER}\s*([kKmMgG]?)(i?)((?i:bits?|bytes?)|[bB]?)(?:/s|ps)?"
+    if not (match := re.fullmatch(pattern, str(given).strip())) or not 1e-3 < float(match[1]) < 1e15:
         raise UsageError(f"--bandwidth: `{given}` is no speed. Write it like 10Mbit/s or 2MB/s.")
     if match[2] and not match[4]:
         raise UsageError(f"--bandwidth: `{given}` could be bits or bytes. Write it like 10Mbit/s or 2MB/s.")
     factor = (1024.0 if match[3] else 1000.0) ** ["", "k", "m", "g"].index(match[2].lower())
-    return float(_number(match[1]) * factor / (8 if match[4] == "b" or match[4].lower().startswith("bit") else 1))
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
+    return float(match[1]) * factor / (8 if match[4] == "b" or match[4].lower().startswith("bit") else 1)

@@ -23,7 +23,7 @@ class Cutter:
     """Holds one device's samples until they fill a chunk or their hour is over, so that no window waits for one."""
 
     def __init__(self, sid: str, chunk_size: int, rate: float | None, start: datetime | None) -> None:
-        self._sid, self._chunk_size, self._rate, self._start = sid, chunk_size, rate, start
+        self._sid, self.chunk_size, self._rate, self._start = sid, chunk_size, rate, start
         self._parts: list[pl.DataFrame] = []
         self._n_counted, self._n_held, self._length = 0, 0, 0
         self._hours: set[int] = set()
@@ -39,7 +39,7 @@ class Cutter:
         if self._parts and rows.schema != self._parts[0].schema:
             rows = self._like(rows, self._parts[0].schema)
         if not self._parts:
-            self._length = samples_per_chunk(self._chunk_size, 8 * rows.drop("sid").estimated_size() / rows.height)
+            self._length = samples_per_chunk(self.chunk_size, 8 * rows.drop("sid").estimated_size() / rows.height)
         self._parts.append(rows)
         self._hours.update(_hours(rows).unique())
         self._n_held += rows.height

@@ -50,6 +50,8 @@ def export_manifest(
         rows = as_frame(data)
         serialized = serialized or serialize(rows, fmt, compress, units=units, **sizes_used)
     codec, columns, facts = codec_of(fmt, compress), column_types(rows), _of_rows(rows, sid)
+    # As the ledger spells a delivery's times, so that both come to the same key.
+    times = [iso(parse_time(time)) for time in facts["ts_range"] or ()]
     try:
         manifest = ChunkManifest(
             **facts,
@@ -57,9 +59,7 @@ def export_manifest(
             size_bytes=len(serialized.data),
             compression_ratio=facts["raw_bytes"] / max(1, len(serialized.data)),
             hash_sha256=serialized.hash_sha256,
-            idemp_keys=[
-                manifests.idemp_key(facts["sids"], _to_microseconds(facts["ts_range"]), serialized.hash_sha256)
-            ],
+            idemp_keys=[manifests.idemp_key(facts["sids"], times, serialized.hash_sha256)],
             ref_cond={each: dict(ref_cond) for each in facts["sids"] or [""]} if ref_cond else {},
             delta_form=delta_form,
             schema_id=schema_id or manifests.schema_id_of(columns),
@@ -84,11 +84,6 @@ def export_manifest(
 
 def signed(manifest: dict[str, Any], key: str | bytes | None) -> dict[str, Any]:
     return manifest | {"hmac_sha256": manifests.signature(manifest, key)} if key else manifest
-
-
-def _to_microseconds(ts_range: tuple[str, str] | None) -> list[str] | None:
-    """As the ledger spells a delivery's times, so that both come to the same key."""
-    return [iso(parse_time(time)) for time in ts_range] if ts_range else None
 
 
 def _of_rows(rows: pl.DataFrame, sid: str | None) -> dict[str, Any]:

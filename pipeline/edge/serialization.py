@@ -1,7 +1,6 @@
 """Rows to bytes and back, in each of the formats."""
 
 import gzip
-import hashlib
 import io
 import re
 from collections.abc import Callable, Mapping
@@ -13,8 +12,9 @@ from pydantic import ValidationError
 
 from ..formats.samples import flac, netcdf, plaintext, tfrecord
 from ..model.errors import UnreadableError, UsageError, nearest
+from ..model.ids import sha256
 from ..model.manifests import faults
-from ..settings.encoding import PAGE_SIZE, ROW_GROUP_SIZE, EncodingOptions
+from ..settings.encoding import LEVELS, PAGE_SIZE, ROW_GROUP_SIZE, EncodingOptions
 from ..tables import parquet
 from .samples import as_frame
 
@@ -27,7 +27,7 @@ CODECS = {
     "tfrecord": ("none", "gzip", "zstd", "lz4"),
     "flac": ("flac",),
 }
-_MAX_LEVELS = {"zstd": 22, "lz4": 12, "gzip": 9, "deflate": 9, "flac": 8, "none": 0}
+_MAX_LEVELS = LEVELS | {"gzip": 9, "deflate": 9, "flac": 8, "none": 0}
 _ALIASES = {"netcdf": "nc", "ndjson": "jsonl", "lz4hc": "lz4", "gz": "gzip", "zst": "zstd", "zlib": "deflate"}
 _READERS: dict[str, Callable[[bytes], pl.DataFrame]] = {
     "parquet": parquet.decode,
@@ -47,7 +47,7 @@ class Serialized(NamedTuple):
 
     @classmethod
     def of(cls, data: bytes) -> "Serialized":
-        return cls(data, hashlib.sha256(data).hexdigest())
+        return cls(data, sha256(data))
 
     def __bytes__(self) -> bytes:
         return self.data

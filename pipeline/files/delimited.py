@@ -40,7 +40,7 @@ class _Column:
             self.is_empty, self.kinds = False, [kind for kind in self.kinds if _fits(values, kind)]
             if not self.marks and "int" not in self.kinds:
                 plain = values.filter(~values.str.contains(_AMBIGUOUS))
-                self.marks = {mark for mark in ".," if mark in self.kinds and _has(plain, mark)}
+                self.marks = {mark for mark in ".," if mark in self.kinds and plain.str.contains(f"[{mark}]").any()}
         # With no number beside it, NA may be Namibia.
         elif self.is_empty and (cells == "NA").any():
             self.kinds = [kind for kind in self.kinds if kind != "empty"]
@@ -73,10 +73,6 @@ def delimited_table(path: Path, dialect: Dialect, memory: int, *, typed: bool = 
 def _value(key: str) -> pl.Expr:
     text = pl.col(key).str.strip_chars()
     return pl.when(~text.is_in(MISSING)).then(text)
-
-
-def _has(values: pl.Series, mark: str) -> bool:
-    return values.str.contains(mark, literal=True).any()
 
 
 def _fits(values: pl.Series, kind: str) -> bool:

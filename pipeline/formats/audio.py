@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..model.errors import SensorlakeError, UnreadableError, require
+from ..model.time import micros
 from ..settings import Source
 from .piece import Piece
 from .table import Table
@@ -146,8 +147,7 @@ def start_of(path: str, source: Source) -> tuple[int, bool]:
 def _nanoseconds(time: datetime, more: int = 0) -> tuple[int, bool]:
     if not 1700 < time.year < 2250:
         raise OverflowError
-    elapsed = time.replace(tzinfo=time.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
-    return elapsed // timedelta(microseconds=1) * 1000 + more, time.tzinfo is not None
+    return micros(time.replace(tzinfo=time.tzinfo or UTC)) * 1000 + more, time.tzinfo is not None
 
 
 def _notes(comment: str, n_channels: int) -> dict[str, Any]:

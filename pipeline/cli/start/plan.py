@@ -1,12 +1,12 @@
 """Sizing a feed, which needs no project."""
 
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .. import options
 from ..terminal import say, say_json
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def plan(
     compress: Annotated[str, typer.Option(metavar="CODEC", help="zstd or lz4, and a level.")] = "zstd-5",
     chunk_size: Annotated[str, typer.Option(metavar="SIZE", help="Before compression.")] = "16MiB",
     object_size: Annotated[str, typer.Option(metavar="SIZE", help="What compaction aims at.")] = "128MiB",
-    format: Annotated[Literal["text", "json"], typer.Option(help="For people, or for programs.")] = "text",
+    format: options.TextOrJson = "text",
 ) -> None:
     """Size a feed from its figures or a sample file: chunks, compression, daily volume, files and the link's load."""
     from ... import edge
@@ -54,40 +54,33 @@ def plan(
     )
     if format == "json":
         say_json(asdict(found))
-        return
-    for label, words in _lines(found):
+    else:
+        _say(found)
+
+
+def _say(found: "Plan") -> None:
+    def line(label: str, words: str) -> None:
         say(f"{label:<14}{words}")
+
+    line("Feed", f"{found.devices:,} x {found.channels:,} channels of {found.bits} bits at {found.rate:g} Hz")
+    raw, packed = _size(found.chunk_raw_bytes), _size(found.chunk_bytes)
+    line("Chunk size", f"{found.samples_per_chunk:,} samples, {raw}, every {_time(found.chunk_seconds)}")
+    line("Compression", f"{found.compression_ratio:.2f} to 1 with {found.compress}, to {packed} a chunk")
+    line("", f"measured on {found.measured_on}")
+    line("", f"white noise of that spread has an entropy of {found.entropy_bits:.1f} bits a sample")
+    raw, packed = _size(found.daily_raw_bytes), _size(found.daily_bytes)
+    line("Daily volume", f"{packed} from {raw}, in {found.chunks_per_day:,.1f} chunks")
+    for at, (layout, n) in enumerate(found.files_per_day.items()):
+        compacted = found.files_per_day_compacted[layout]
+        line("" if at else "Files a day", f"{layout}: {n:,} in a zone, {compacted:,} once compacted")
+    if found.bandwidth and found.utilisation is not None:
+        line("Utilisation", f"{found.utilisation:.1%} of {8e-6 * found.bandwidth:.4g} Mbit/s")
+        if found.wait_seconds is None or found.latency_seconds is None:
+            line("Wait", "without end")
+        else:
+            line("Wait", f"{_time(found.wait_seconds)} in the queue, {_time(found.latency_seconds)} with the transfer")
     for advice in ("", *found.advice):
         say(advice, "bold")
-
-
-def _lines(found: "Plan") -> Iterator[tuple[str, str]]:
-    yield "Feed", f"{found.devices:,} x {found.channels:,} channels of {found.bits} bits at {found.rate:g} Hz"
-    yield (
-        "Chunk size",
-        f"{found.samples_per_chunk:,} samples, {_size(found.chunk_raw_bytes)}, every {_time(found.chunk_seconds)}",
-    )
-    yield (
-        "Compression",
-        f"{found.compression_ratio:.2f} to 1 with {found.compress}, to {_size(found.chunk_bytes)} a chunk",
-    )
-    yield "", f"measured on {found.measured_on}"
-    yield "", f"white noise of that spread has an entropy of {found.entropy_bits:.1f} bits a sample"
-    yield (
-        "Daily volume",
-        f"{_size(found.daily_bytes)} from {_size(found.daily_raw_bytes)}, in {found.chunks_per_day:,.1f} chunks",
-    )
-    for at, (layout, n) in enumerate(found.files_per_day.items()):
-        yield (
-            "" if at else "Files a day",
-            f"{layout}: {n:,} in a zone, {found.files_per_day_compacted[layout]:,} once compacted",
-        )
-    if found.bandwidth and found.utilisation is not None:
-        yield "Utilisation", f"{found.utilisation:.1%} of {8e-6 * found.bandwidth:.4g} Mbit/s"
-        if found.wait_seconds is None or found.latency_seconds is None:
-            yield "Wait", "without end"
-        else:
-            yield "Wait", f"{_time(found.wait_seconds)} in the queue, {_time(found.latency_seconds)} with the transfer"
 
 
 def _size(n: float) -> str:

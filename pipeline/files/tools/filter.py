@@ -120,11 +120,9 @@ def _sort(job: _Job, clean: Path, trash: Path, about: dict[str, str], memory: in
             # polars reads several whole row groups at a time, and these are too large for that.
             rows = parquet_table(job.path, memory // 4).scan()
         rows, is_clean = rows.with_columns(**job.from_folders), pl.all_horizontal(job.passes)
-        rows.filter(is_clean).drop(*job.from_folders).sink_parquet(
-            clean, compression="zstd", compression_level=_ZSTD_LEVEL
-        )
-        refused = rows.filter(~is_clean).with_columns(error_code(job.passes)).drop(*job.from_folders)
-        refused.sink_parquet(trash, compression="zstd", compression_level=_ZSTD_LEVEL, metadata=about)
+        refused = rows.filter(~is_clean).with_columns(error_code(job.passes))
+        for side, path, metadata in ((rows.filter(is_clean), clean, None), (refused, trash, about)):
+            side.drop(*job.from_folders).sink_parquet(path, compression_level=_ZSTD_LEVEL, metadata=metadata)
     n_clean, n_trash = (pq.read_metadata(path).num_rows for path in (clean, trash))
     if n_clean + n_trash != footer.num_rows:
         raise SensorlakeError(f"{job.path} changed while it was read. Run again once it is complete.")

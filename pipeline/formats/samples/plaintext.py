@@ -1,23 +1,17 @@
 """CSV and JSON Lines. Times have all the digits of their unit, so that it comes back with them."""
 
-import io
-
 import polars as pl
 
 _TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.(\d{6}|\d{9})Z?$"
 
 
 def write_csv(rows: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    _spelled(rows).write_csv(buffer)
-    return buffer.getvalue()
+    return _spelled(rows).write_csv().encode()
 
 
 def write_jsonl(rows: pl.DataFrame) -> bytes:
     """JSON has no NaN and no infinity: they become null."""
-    buffer = io.BytesIO()
-    _spelled(rows).write_ndjson(buffer)
-    return buffer.getvalue()
+    return _spelled(rows).write_ndjson().encode()
 
 
 def read_csv(data: bytes) -> pl.DataFrame:
