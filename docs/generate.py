@@ -73,6 +73,7 @@ ROWS = {
     "unreadable": "cell that could not be read",
     "device_states": "interval of a device's history",
     "device_events": "recorded change of a device, voided ones too",
+    "flagged": "stretch of readings that checks flag, `open` until reviews cover it",
     "reviews": "verdict of a person",
     "stale": "period that the next run recomputes",
     "objects": "live file of the lake",

@@ -17,8 +17,9 @@ from ..tables import objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
+from ..tables.profiles import records_of
 from ..tables.raw import window_sizes
-from . import aggregates, drift, refined, spectra
+from . import aggregates, drift, profiles, refined, spectra
 from .replacement import store_changed
 from .stretches import stretches
 
@@ -146,15 +147,19 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
     hours = batch["hour"].to_list()
     stored = objects.live(snapshot, table.name, hours)
     before = snapshot.table("derivations", hours).filter(pl.col("table") == table.name).select("hour", "cutoff")
-    changed, sizes = set[int](), []
+    changed, sizes, profiled = set[int](), [], []
     for sids in _stored_apart(snapshot, table, batch, stored, max_rows):
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
         changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
-        if table.name == "refined" and not snapshot.mark(marks.STRAYS) and _has_strays(snapshot, rows):
-            change.mark(marks.STRAYS, True)
+        if table.name == "refined":
+            profiled.append(records_of(snapshot, rows))
+            if not snapshot.mark(marks.STRAYS) and _has_strays(snapshot, rows):
+                change.mark(marks.STRAYS, True)
         sizes.append(rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64)))
         del rows
+    if profiled:
+        profiles.record(snapshot, change, hours, profiled)
 
     reads = staleness.input_hours(snapshot, table, range(1))
     is_changed = pl.col("hour").is_in(list(changed))

@@ -37,6 +37,8 @@ class Listing(TypedDict):
 DELIVERY, AMENDMENT = Mark("delivery", int), Mark("amendment", int)
 # Whether any reading is stored, and whether a refined one lies a little off the edge of its window.
 STORED, STRAYS = Mark("stored", bool), Mark("strays", bool)
+# Whether `profiles` and `flags` follow the refined hours. The first release kept neither.
+PROFILED = Mark("profiled", bool)
 # The first closed window, and the one after the last.
 CLOSED = Mark[tuple[int, int]]("closed", lambda: (0, 0), tuple)
 # An ingest that has more commits to make. No window closes meanwhile.

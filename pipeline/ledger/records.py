@@ -136,4 +136,21 @@ RECORDS = {
         key=("table", "hour"),
         shard=_MONTH,
     ),
+    # What a device has in a refined hour. `blank` lists the channels without a value, and the columns of the checks
+    # that judged none of the values. Steps and spans are in microseconds, and a row with `n` = 0 is withdrawn.
+    "profiles": RecordTable(
+        _columns(ints="hour n least_step", texts="sid blank", times="first last"), key=("hour", "sid"), shard=_WEEK
+    ),
+    # Likewise, one hour's piece of a flagged stretch. Its readings lie on a grid of `step`. It `opens` the hour if no
+    # value comes before it, and `next` is the time of the hour's value after it.
+    "flags": RecordTable(
+        _columns(
+            ints="hour piece n n_failed step cadence max_gap",
+            texts="sid channel checks",
+            times="first last next",
+            bools="opens",
+        ),
+        key=("hour", "sid", "channel", "piece"),
+        shard=_WEEK,
+    ),
 }

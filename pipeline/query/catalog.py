@@ -10,6 +10,7 @@ from ..model.errors import UsageError, nearest
 from ..tables.catalog import DERIVED
 from ..tables.roles import BOOKKEEPING, WIDE, Role, Roles
 from . import devices, receipts, series, windows
+from .flagged import flagged
 from .lag import lag
 from .scope import Scope
 
@@ -41,6 +42,7 @@ TABLES = {
     "unreadable": View(receipts.unreadable, Roles(values="text", rest=Role.FACT)),
     "device_states": View(devices.device_states, _PLACED),
     "device_events": View(devices.device_events, _PLACED),
+    "flagged": View(flagged),
     "reviews": View(devices.reviews),
     "stale": View(windows.stale, by_device=False),
     "objects": View(receipts.objects),
