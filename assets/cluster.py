@@ -10,7 +10,7 @@ from sensorlake.resources.lake import opened
 
 from .group import Group
 from .jobs.backfill import Shards, WorkInTheLake, backfill_job
-from .monitoring import failure_alert
+from .alerts import failure_alert
 
 _REDIS = {"env": "SENSORLAKE_REDIS_URL"}
 _celery = require("dagster_celery", "celery").celery_executor.configured({"broker": _REDIS, "backend": _REDIS})

@@ -9,7 +9,7 @@ import dagster as dg
 from sensorlake.api.project import project_of
 from sensorlake.resources import LakeResource
 
-from . import monitoring, registry
+from . import alerts, monitoring, registry
 from .group import Group
 from .jobs import maintenance, quality, reports, runs
 from .metadata import mirror
@@ -32,7 +32,7 @@ def build_definitions(directory: str | Path) -> dg.Definitions:
             sensors=[
                 *sensors(groups, {job.name: job for job in main.jobs or ()}),
                 mirror.sensor(groups),
-                monitoring.failure_alert,
+                *alerts.SENSORS,
             ]
         ),
         # Starting a process per step costs more than most steps do.

@@ -15,13 +15,14 @@ from ..model.errors import SensorlakeError, UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
 from ..model.wording import some
+from ..monitoring.alerts import alert
 from ..monitoring.doubts import new_doubts
 from ..monitoring.stoppages import of_clock
 from ..query.diff import diff
 from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
 from ..records.settings import adopt
-from .project import Names, Time, Verbs, names, require_signature
+from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
 from .results import Recorded, RunResult
 from .run import Ran, errors_of, recompute, run
 
@@ -39,11 +40,14 @@ class DeliveryVerbs(Verbs):
         accept_late: bool = False,
         by: str | None = None,
         reason: str | None = None,
+        _alerts: bool = True,
     ) -> dict[str, RunResult]:
         """Ingests, closes windows and recomputes all that is stale, in one dataset or all.
 
         `accept_late` applies what arrives past the horizon in this run. `by` signs that, and changed settings.
+        Unless it is a dry run, it ends by sending the alerts that are due, even if it fails.
         """
+        refuse_placeholders(by, reason)
 
         def once(each: Dataset) -> RunResult:
             ran = run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason)
@@ -54,15 +58,18 @@ class DeliveryVerbs(Verbs):
                 before = trial.head()
                 return replace(once(trial), changes=self._moved(before, trial, unmask))
 
-        results, errors = {}, []
-        for each in self._project.each(dataset):
+        results, errors, chosen = {}, [], self._project.each(dataset)
+        for each in chosen:
             # One dataset's trouble must not keep the others waiting.
             try:
                 results[each.name] = rehearsed(each) if dry_run else once(each)
-            except SensorlakeError as error:
+            except Exception as error:
                 errors.append(error)
+        unsent = alert(self._project.home, chosen) if _alerts and not dry_run else []
         if errors:
             raise errors[0]
+        for result in results.values():
+            result.warnings.extend(unsent)
         return results
 
     def decide(

@@ -9,6 +9,7 @@ from ..exports.charts.series import chart
 from ..exports.destination import drafted, local
 from ..exports.report.page import report
 from ..model.errors import UsageError
+from ..monitoring.status import current, status
 from ..tables.catalog import is_daily
 from .project import AsOf, Names, Time, Verbs
 
@@ -55,7 +56,9 @@ class SharingVerbs(Verbs):
         """Writes the network report, one HTML file that needs no network. It covers the last 31 days unless told."""
         snapshot, scope = self._project.view(dataset, as_of, start=start, end=end, by_day=True, unmask=unmask)
         path = local(output, self._exports / f"{dataset}-report.html")
-        return _written(path, report(snapshot, scope).encode())
+        opened = self._project.dataset(dataset)
+        state = current(opened, scope.mask)[0] if as_of is None else status(snapshot, scope.now, scope.mask)
+        return _written(path, report(snapshot, scope, state).encode())
 
     def export(
         self,

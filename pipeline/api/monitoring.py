@@ -1,13 +1,16 @@
 """The verbs for monitoring and for backpressure."""
 
+from contextlib import suppress
+
 from ..ingest.backpressure import backlog, readmit
 from ..ledger.dataset import Dataset
-from ..model.errors import UsageError
-from ..model.time import parse_time
+from ..model.errors import SettingsError, UsageError
+from ..model.time import iso, parse_time
 from ..monitoring.metrics import prometheus
 from ..monitoring.status import current
 from ..records.acknowledgements import acknowledge
-from .project import Names, Time, Verbs, names
+from ..records.settings import adopt
+from .project import Names, Time, Verbs, names, require_signature
 from .results import Recorded
 
 
@@ -25,19 +28,23 @@ class ServiceVerbs(Verbs):
     def acknowledge(
         self, dataset: str, findings: Names, *, until: Time | None = None, by: str, reason: str
     ) -> Recorded:
-        """Says that findings need no person, for good or `until` a time. Give their ids, or a kind for all of it."""
+        """Says that findings need no person, for good or `until` a time. 
+
+        Give their ids, or a kind or a sid for all that it has now.
+        """
         if not (chosen := names(findings)):
             raise UsageError("Say which findings: give their ids, as `status` shows them.")
-        end, opened = parse_time(until, "--until") if until else None, self._project.signed(dataset, by, reason)
-        return Recorded(acknowledge(opened, chosen, end, by, reason, _open_findings(opened)), opened.head().number)
+        require_signature(by, reason)
+        end, opened = parse_time(until, "--until") if until else None, self._project.dataset(dataset)
+        if end and end <= opened.clock():
+            raise UsageError(f"--until: {iso(end)} has passed. Give a later time, or none.")
+        # That the settings are refused can be acknowledged too.
+        with suppress(SettingsError):
+            adopt(opened)
+        known = {each.id: (each.kind, each.sid) for each in current(opened)[1]}
+        return Recorded(acknowledge(opened, chosen, end, by, reason, known), opened.head().number)
 
     def readmit(self, dataset: str, *, path: str | None = None, by: str, reason: str) -> Recorded:
         """Lets the dropped files in, or those that match a glob. The next run takes them; `ids` has their paths."""
         opened = self._project.signed(dataset, by, reason)
         return Recorded(readmit(opened, path, by, reason), opened.head().number)
-
-
-def _open_findings(dataset: Dataset) -> dict[str, str]:
-    """One that is about no particular thing, such as a missed objective, would stay hidden however it went on."""
-    found = current(dataset)[1]
-    return {each.id: each.kind for each in found if (each.alarm or each.acknowledged) and each.id != each.kind}

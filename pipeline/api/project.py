@@ -12,6 +12,7 @@ from pathlib import Path
 from .. import checks, settings
 from ..ledger import Snapshot
 from ..ledger.dataset import Dataset, Progress
+from ..model.commands import WHO, WHY
 from ..model.errors import UsageError, nearest
 from ..model.time import Clock, system_clock
 from ..query import scope
@@ -131,6 +132,13 @@ def names(given: Names) -> tuple[str, ...]:
 def require_signature(by: str, reason: str) -> None:
     if not by.strip() or not reason.strip():
         raise UsageError("This goes on record, so say who and why: --by and --reason can't be empty.")
+    refuse_placeholders(by, reason)
+
+
+def refuse_placeholders(by: str | None, reason: str | None) -> None:
+    """For where a signature may be left out."""
+    if {(by or "").strip(), (reason or "").strip()} & {WHO, WHY}:
+        raise UsageError(f"This goes on record, so put your name in the place of {WHO}, and your reason in that of {WHY}.")
 
 
 def project_in(folder: Path) -> ProjectSettings | None:

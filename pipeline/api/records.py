@@ -12,7 +12,7 @@ from ..records.entries import Event, Review, entry
 from ..records.register import Entered, record_events, record_reviews, void_event
 from ..records.settings import adopt
 from ..records.sheets import Sheet, events_in, reviews_in
-from .project import Names, Time, Verbs, names
+from .project import Names, Time, Verbs, names, refuse_placeholders
 from .results import Recorded
 
 
@@ -73,6 +73,7 @@ class DeviceVerbs(Verbs):
 
         Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`.
         """
+        refuse_placeholders(by, reason)
         events, opened = events_in(file, by, reason), self._project.dataset(dataset)
         adopt(opened)
         return _registered(opened, record_events(opened, events, only_new=True))
@@ -113,6 +114,7 @@ class DeviceVerbs(Verbs):
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
         and `reason`.
         """
+        refuse_placeholders(by, reason)
         reviews, opened = reviews_in(file, by, reason), self._project.dataset(dataset)
         adopt(opened)
         return _registered(opened, record_reviews(opened, reviews, only_new=True))

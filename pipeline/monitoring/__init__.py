@@ -1,1 +1,1 @@
-"""How a dataset stands: findings, service levels and metrics. Nothing here writes."""
+"""How a dataset stands: findings, service levels, metrics and alerts. Nothing here commits."""

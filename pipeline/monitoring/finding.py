@@ -2,10 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
+from datetime import datetime
 
-SIGNED = "--by WHO --reason WHY"
-# Each kind of finding, and what holds while there is none of it.
+from ..model.commands import WHO, WHY, command
+
+SIGNED = f"--by {WHO} --reason {WHY}"
+# Each kind of finding, worst first, and what holds while there is none of it.
 KINDS = {
     "failed": "The last run ended well.",
     "settings": "The settings can follow those that the lake was built with.",
@@ -16,6 +19,13 @@ KINDS = {
     "quarantined": "No file is in quarantine.",
     "pending": "No late data waits for a decision.",
     "gap": "No device is silent.",
+    "stopped": "No channel has stopped while its device goes on.",
+    "failing": "No stretch that failed its checks for hours waits for a review.",
+    "cadence": "Every device reports at its cadence.",
+    "idle": "Every check has judged readings.",
+    "blank": "Every computed channel has values.",
+    "suspect": "No stretch that was suspect for hours waits for a review.",
+    "unchecked": "The dataset has checks.",
     "awaiting": "No delivery is awaited.",
     "conflict": "No file gives a device different values for one time.",
     "future": "No reading was stamped long after it arrived.",
@@ -46,7 +56,8 @@ KINDS = {
 class Finding:
     """`command` deals with it, or shows more. An `alarm` makes `status --check` fail, unless it is `acknowledged`.
 
-    The `id` stays the same for as long as it is about the same thing.
+    The `id` stays the same while the trouble lasts or grows, and is another if it comes back. `sid`, `channel`, `start`
+    and `end` say where to look, as far as it is about one place.
     """
 
     kind: str
@@ -55,18 +66,40 @@ class Finding:
     alarm: bool = False
     id: str = ""
     sid: str | None = None
+    _: KW_ONLY
+    channel: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None
     # Who acknowledged it, and why.
-    acknowledged: str | None = field(default=None, kw_only=True)
+    acknowledged: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", self.id or self.kind)
+
+    @property
+    def gist(self) -> str:
+        """The first sentence of the text, without its full stop."""
+        return self.text.split(". ")[0].removesuffix(".")
 
 
 def finding_id(kind: str, *subject: object) -> str:
     return f"{kind}-{hashlib.sha256(json.dumps(subject, default=str).encode()).hexdigest()[:8]}"
 
 
-def to_acknowledge(dataset: str, kind: str, subject: object, text: str, sid: str | None = None) -> Finding:
+def only(sids: list[str]) -> str | None:
+    return sids[0] if len(sids) == 1 else None
+
+
+def to_acknowledge(
+    dataset: str,
+    kind: str,
+    subject: object,
+    text: str,
+    sid: str | None = None,
+    *,
+    channel: str | None = None,
+    start: datetime | None = None,
+) -> Finding:
     """An alarm that only a person can judge. Its text says how to mend it, and when to accept it instead."""
     name = finding_id(kind, subject)
-    return Finding(kind, text, f"sensorlake acknowledge {dataset} {name} {SIGNED}", True, name, sid)
+    return Finding(kind, text, command("acknowledge", dataset, name, signed=True), True, name, sid, channel=channel, start=start)

@@ -1,13 +1,13 @@
 """What `status` says about instruments: serial numbers that nobody recorded, expired calibrations, and drift."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
 import polars as pl
 
 from ..ledger import Snapshot
+from ..model.commands import command
 from ..model.flags import Flag
 from ..model.time import iso
 from ..model.wording import some
@@ -15,28 +15,45 @@ from ..rules.states import State
 from ..tables import objects
 from ..tables.devices import states_of
 from ..tables.drift import DRIFT
-from .finding import SIGNED, Finding, finding_id
+from .finding import Finding, finding_id
 
 
 def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     yield from _changed_serials(snapshot)
     yield from _expired_calibrations(snapshot, now)
-    if (days := latest_drift(snapshot)).height and (drifting := drifters(days)):
-        text = f"On {days['date'][0]}, these departed from their usual level: {some(drifting)}."
-        yield Finding("drift", text, f"sensorlake query {snapshot.dataset_name} drift --from {iso(days['window'][0])}")
+    yield from _drifting(snapshot)
 
 
-def latest_drift(snapshot: Snapshot) -> pl.DataFrame:
-    """The rows of the last day that the drift table has."""
+def latest_drift(snapshot: Snapshot, n_days: int = 1) -> pl.DataFrame:
+    """The rows of the last days that the drift table has."""
     if not DRIFT.is_wanted(snapshot.settings):
         return pl.DataFrame()
     days = snapshot.table("derivations").filter(pl.col("table") == DRIFT.name, pl.col("n_records") > 0)
-    return objects.read(snapshot, DRIFT.name, days["hour"].top_k(1).to_list()).drop("_hour").sort(DRIFT.key)
+    return objects.read(snapshot, DRIFT.name, days["hour"].top_k(n_days).to_list()).drop("_hour").sort(DRIFT.key)
 
 
 def drifters(days: pl.DataFrame) -> list[str]:
     suspects = days.filter(pl.col("qc") == Flag.SUSPECT.value)
     return [f"{sid} {channel}" for sid, channel in suspects.select("sid", "channel").iter_rows()]
+
+
+def _drifting(snapshot: Snapshot) -> Iterator[Finding]:
+    """Earlier days are read only as far back as it takes to find where each departure began."""
+    if (days := latest_drift(snapshot)).is_empty():
+        return
+    is_suspect, series = pl.col("qc") == Flag.SUSPECT.value, ["sid", "channel"]
+    today, n_days = days.filter(is_suspect), 1
+    while today.height and days["date"].n_unique() == n_days:
+        if today.join(days.filter(~is_suspect), series, "anti").is_empty():
+            break
+        days = latest_drift(snapshot, n_days := 8 * n_days)
+    spells = days.filter(is_suspect.cum_min(reverse=True).over(series)).group_by(series).agg(since=pl.min("window"))
+    for row in today.join(spells, series, maintain_order="left").iter_rows(named=True):
+        sid, channel, since = row["sid"], row["channel"], row["since"]
+        text = f"On {row['date']}, these departed from their usual level: {sid} {channel}."
+        remedy = command("query", snapshot.dataset_name, "drift", sid=sid, channel=channel, from_=since)
+        subject = finding_id("drift", sid, channel, since)
+        yield Finding("drift", text, remedy, id=subject, sid=sid, channel=channel, start=since)
 
 
 def _changed_serials(snapshot: Snapshot) -> Iterator[Finding]:
@@ -54,9 +71,9 @@ def _changed_serials(snapshot: Snapshot) -> Iterator[Finding]:
                 f"{run['path']} gives {sid} the serial number {serial} from {iso(run['t0'])}, where it was {expected}. "
                 "If the instrument was replaced, record that, so that it starts a new series:"
             )
-            options = f"--at {iso(run['t0'])} --serial {shlex.quote(serial)} {SIGNED}"
-            command = f"sensorlake device set {snapshot.dataset_name} {shlex.quote(sid)} {options}"
-            yield Finding("serial", text, command, id=finding_id("serial", sid, serial, run["t0"]), sid=sid)
+            remedy = command("device set", snapshot.dataset_name, sid, at=run["t0"], serial=serial, signed=True)
+            subject = finding_id("serial", sid, serial, run["t0"])
+            yield Finding("serial", text, remedy, id=subject, sid=sid, start=run["t0"])
 
 
 def _serial_runs(snapshot: Snapshot) -> pl.DataFrame:
@@ -77,13 +94,14 @@ def _serial_runs(snapshot: Snapshot) -> pl.DataFrame:
 
 def _expired_calibrations(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     now = min(now, snapshot.settings.end or now)
-    expired = [
-        f"{state.sid} {channel} ({expiry})"
-        for state in states_of(snapshot)
-        if state.valid_from <= now < state.valid_to and state.status == "active"
-        for channel in snapshot.settings.channels
-        if (expiry := state.probe(channel).get("calibration_expires")) and datetime.fromisoformat(expiry) < now
-    ]
-    if expired:
-        command = f"sensorlake query {snapshot.dataset_name} device_states"
-        yield Finding("calibration", f"Expired calibrations: {some(expired)}.", command)
+    for state in states_of(snapshot):
+        expired = [
+            f"{state.sid} {channel} ({expiry})"
+            for channel in snapshot.settings.channels
+            if state.valid_from <= now < state.valid_to and state.status == "active"
+            if (expiry := state.probe(channel).get("calibration_expires")) and datetime.fromisoformat(expiry) < now
+        ]
+        if expired:
+            text = f"Expired calibrations: {some(expired)}."
+            remedy = command("query", snapshot.dataset_name, "device_states", sid=state.sid)
+            yield Finding("calibration", text, remedy, id=finding_id("calibration", expired), sid=state.sid)

@@ -1,6 +1,7 @@
 """Measuring the service levels, from the ledger alone."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,7 @@ import polars as pl
 
 from ..ledger import Snapshot, marks
 from ..model.flags import Audit
-from ..model.time import HOUR
+from ..model.time import EPOCH, HOUR
 from ..query.lag import lag
 from ..query.masking import NO_MASK
 from ..query.scope import Scope
@@ -68,12 +69,35 @@ def missed(snapshot: Snapshot, levels: Levels) -> list[str]:
     return [name for name in OBJECTIVES if verdicts[name]]
 
 
+def lag_levels(snapshot: Snapshot, now: datetime, excused: Collection[str | None] = ()) -> dict[str, Any]:
+    lags = lag(snapshot, Scope(now, NO_MASK)).filter(~pl.col("sid").is_in(list(excused)))
+    return lags.select(lag=pl.col("lag_seconds").max(), n_behind=pl.col("behind").sum()).row(0, named=True)
+
+
+def episode(snapshot: Snapshot, now: datetime, objective: str) -> object:
+    """What a miss began with: the first delivery at fault after a whole window without one, or the last compaction."""
+    slo = snapshot.settings.slo
+    if objective == "small_file_rate":
+        return snapshot.log("commits").filter(kind="compact")["commit"].max()
+    rows = _deliveries(snapshot, EPOCH, now).filter(~pl.col("is_history")).sort("commit")
+    if objective == "utilisation":
+        hours = rows.with_columns(hour=pl.col("seen_ts").dt.truncate("1h")).partition_by("hour")
+        most = (slo.utilisation or 0) * HOUR.total_seconds()
+        busy = [each for each in hours if each.height >= most * (_service_rate(snapshot, each) or math.inf)]
+        rows = pl.concat(busy) if busy else rows.clear()
+    elif objective == "p99_latency" and slo.p99_latency:
+        rows = rows.filter(pl.col("latency") > slo.p99_latency.total_seconds())
+    else:
+        rows = rows.filter(pl.col("n_rejected") > 0)
+    return rows.filter((pl.col("ts").diff() > slo.window).fill_null(True))["commit"].max()
+
+
 def _measure(snapshot: Snapshot, now: datetime) -> Levels:
     window = snapshot.settings.slo.window
     recent = _deliveries(snapshot, now - window, now)
     live = recent.filter(~pl.col("is_history"))
     rows = live if live.height else recent
-    aside, lags, small = outstanding(snapshot), lag(snapshot, Scope(now, NO_MASK)), small_objects(snapshot, now)
+    aside, small = outstanding(snapshot), small_objects(snapshot, now)
     # Arrivals come in bursts, so a rate is taken over an hour at least.
     age = now - snapshot.commit(1).ts if snapshot.number else window
     seconds = min(window, max(age, HOUR)).total_seconds()
@@ -94,8 +118,7 @@ def _measure(snapshot: Snapshot, now: datetime) -> Levels:
         measured_wait=rows.select(pl.col("wait").mean()).item(),
         small_file_rate=small.height / n_live if n_live else None,
         n_crowded=int(small["_crowded"].sum()),
-        lag=lags.select(pl.col("lag_seconds").max()).item(),
-        n_behind=int(lags["behind"].sum()),
+        **lag_levels(snapshot, now),
         n_spilled=int((aside["status"] == "spilled").sum()),
         n_dropped=int((aside["status"] == "dropped").sum()),
     )

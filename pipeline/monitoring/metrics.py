@@ -1,5 +1,6 @@
 """The state of the datasets in Prometheus's text format."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -42,10 +43,11 @@ def prometheus(project: str, datasets: list[tuple[Status, Backlog]]) -> str:
 
 
 def _samples(status: Status, backlog: Backlog) -> Iterator[_Sample]:
-    levels, alarms = status.service_levels, {finding.kind for finding in status.findings if finding.alarm}
+    levels, alarms = status.service_levels, Counter(finding.kind for finding in status.findings if finding.alarm)
     yield "ok", "1 if `status --check` passes.", "", status.ok
     for kind in sorted({*_KINDS, *alarms}):
         yield "alarm", "1 if something of this kind needs a person.", f',kind="{kind}"', kind in alarms
+        yield "findings", "How many findings of this kind need a person.", f',kind="{kind}"', alarms[kind]
     for name in OBJECTIVES:
         yield "slo_missed", "1 if this objective is missed.", f',objective="{name}"', name in levels["missed"]
     for level, (name, about) in _LEVELS.items():

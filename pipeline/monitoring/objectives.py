@@ -1,26 +1,36 @@
 """Service levels and backpressure, as `status` reports them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
+import polars as pl
+
 from ..ledger import Snapshot
+from ..model.commands import command
 from ..model.time import spell_duration
 from ..model.wording import counted, some
 from ..query.lag import lag
 from ..query.masking import NO_MASK
 from ..query.scope import Scope
-from ..tables.windows import absences
-from .finding import Finding
-from .levels import OBJECTIVES, Levels, measure, missed
+from ..tables.overflow import outstanding
+from .finding import Finding, finding_id
+from .levels import OBJECTIVES, Levels, episode, lag_levels, measure, missed
 
 
-def levels(snapshot: Snapshot, now: datetime) -> dict[str, Any]:
-    """The levels by name, with their `objectives` as the settings spell them, and the names of those `missed`."""
+def levels(snapshot: Snapshot, now: datetime, acknowledged: list[Finding]) -> dict[str, Any]:
+    """The levels by name, with their `objectives` as the settings spell them, and the names of those `missed`.
+
+    A miss that is acknowledged doesn't count, nor does the lag of a device whose silence is.
+    """
     measured, slo = measure(snapshot, now), snapshot.settings.slo
+    if excused := [each.sid for each in acknowledged if each.kind in ("gap", "lag")]:
+        measured = replace(measured, **lag_levels(snapshot, now, excused))
+    settled = {each.kind for each in acknowledged} - {"lag"}
     objectives = slo.model_dump(mode="json", include=set(OBJECTIVES))
-    return asdict(measured) | {"objectives": objectives, "missed": missed(snapshot, measured)}
+    misses = [name for name in missed(snapshot, measured) if name not in settled]
+    return asdict(measured) | {"objectives": objectives, "missed": misses, "acknowledged": sorted(settled & {*OBJECTIVES})}
 
 
 def rows(levels: dict[str, Any]) -> list[tuple[str, str, str, bool | None]]:
@@ -43,20 +53,28 @@ def rows(levels: dict[str, Any]) -> list[tuple[str, str, str, bool | None]]:
         if levels[level] is not None and (is_state or levels["n_deliveries"]):
             objective = levels["objectives"].get(level) if is_state or not levels["history_only"] else None
             spelt = percent(objective) if isinstance(objective, float) else objective or ""
-            found.append((name, spell(levels[level]), spelt, level not in levels["missed"] if spelt else None))
+            is_held = spelt and level not in levels["acknowledged"]
+            found.append((name, spell(levels[level]), spelt, level not in levels["missed"] if is_held else None))
     return found
 
 
 def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
+    """But for lag, which is a finding of each device."""
     measured, name = measure(snapshot, now), snapshot.dataset_name
     for objective in missed(snapshot, measured):
-        yield from _behind(snapshot, now) if objective == "lag" else [_miss(snapshot, measured, objective)]
+        if objective != "lag":
+            # Yesterday's hours are always due for merging, and harm nothing. A crowded partition slows every reader.
+            is_alarm = objective != "small_file_rate" or bool(measured.n_crowded)
+            subject = finding_id(objective, episode(snapshot, now, objective), is_alarm)
+            yield Finding(objective, *_miss(snapshot, measured, objective), is_alarm, subject)
+    since = dict(outstanding(snapshot).group_by("status").agg(pl.col("commit").min()).iter_rows())
     if measured.n_spilled:
         text = f"Staging was full, and {counted(measured.n_spilled, 'file waits', 'files wait')} for later runs."
-        yield Finding("spilled", text, f"sensorlake run {name}")
+        yield Finding("spilled", text, command("run", name), id=finding_id("spilled", since["spilled"]))
     if measured.n_dropped:
         text = f"Staging was full, and {counted(measured.n_dropped, 'file was', 'files were')} dropped. To take them:"
-        yield Finding("dropped", text, f"sensorlake readmit {name} --by WHO --reason WHY")
+        subject = finding_id("dropped", since["dropped"])
+        yield Finding("dropped", text, command("readmit", name, signed=True), id=subject)
 
 
 def span_of(seconds: float) -> str:
@@ -74,7 +92,8 @@ def _hourly(per_second: float) -> str:
     return f"{n:,.0f}/h" if n >= 100 else f"{n:.3g}/h"
 
 
-def _miss(snapshot: Snapshot, measured: Levels, objective: str) -> Finding:
+def _miss(snapshot: Snapshot, measured: Levels, objective: str) -> tuple[str, str | None]:
+    """The text, and the command."""
     name, slo = snapshot.dataset_name, snapshot.settings.slo
     lately = f"in the last {spell_duration(slo.window)}"
     if objective == "p99_latency" and slo.p99_latency:
@@ -82,32 +101,18 @@ def _miss(snapshot: Snapshot, measured: Levels, objective: str) -> Finding:
             f"The P99 latency {lately} is {span_of(measured.p99_latency or 0)}, and `slo.p99_latency` is "
             f"{spell_duration(slo.p99_latency)}. Run more often, give the ingest more room, or raise the objective."
         )
-        return Finding(objective, text, f"sensorlake query {name} deliveries", alarm=True)
+        return text, command("query", name, "deliveries")
     if objective == "error_rate":
         text = (
             f"{measured.n_malformed:,} of {counted(measured.n_lines, 'line')} {lately} could not be used, "
             f"and `slo.error_rate` allows {percent(slo.error_rate or 0)}."
         )
-        return Finding(objective, text, f"sensorlake query {name} rejected", alarm=True)
+        return text, command("query", name, "rejected")
     if objective == "utilisation":
         text = (
             f"Files arrived at {percent(measured.utilisation or 0)} of the rate at which they are taken, {lately}. "
             "A larger capacity won't help: raise the rate limit, send fewer and larger files, or split the dataset."
         )
-        return Finding(objective, text, alarm=True)
-    # Yesterday's hours are always due for merging, and harm nothing. A crowded partition slows every reader.
+        return text, None
     text = f"Compaction is due: {percent(measured.small_file_rate or 0)} of the objects could be merged."
-    return Finding(objective, text, f"sensorlake compact {name}", alarm=bool(measured.n_crowded))
-
-
-def _behind(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
-    """The devices that lag, but for those that are reported as gaps already."""
-    absent = absences(snapshot, snapshot.closed[-1:])
-    behind = lag(snapshot, Scope(now, NO_MASK)).filter("behind").join(absent, "sid", "anti")
-    if behind.height:
-        behind = behind.sort("lag_seconds", "sid", descending=[True, False])
-        text = (
-            f"The newest reading of {some(behind['sid'].to_list())} is up to {span_of(behind['lag_seconds'][0])} old, "
-            f"and `slo.lag` allows {span_of(behind['allowed_seconds'][0])}. See that files arrive, and that runs do:"
-        )
-        yield Finding("lag", text, f"sensorlake run {snapshot.dataset_name}", alarm=True)
+    return text, command("compact", name)

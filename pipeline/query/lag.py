@@ -1,6 +1,6 @@
 """How old each device's newest reading is."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -32,6 +32,11 @@ def lag(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     is_behind = (pl.col("lag_seconds") > pl.col("allowed_seconds")).fill_null(False)
     rows = rows.select("sid", "newest", "lag_seconds", "allowed_seconds", behind=is_behind)
     return scope.narrow(rows, None).sort("sid")
+
+
+def newest_reading(snapshot: Snapshot) -> datetime | None:
+    """Of any device, by its own clock."""
+    return snapshot.remember("newest", lambda: snapshot.table("readings").select(pl.col("newest").max()).item())  # type: ignore[no-any-return]
 
 
 def _newest(snapshot: Snapshot, sids: pl.Series, hour: int) -> pl.DataFrame:

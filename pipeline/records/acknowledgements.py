@@ -9,20 +9,20 @@ from ..model.errors import UsageError, nearest
 
 
 def acknowledge(
-    dataset: Dataset, names: Sequence[str], until: datetime | None, by: str, reason: str, kinds: dict[str, str]
+    dataset: Dataset, names: Sequence[str], until: datetime | None, by: str, reason: str, findings: dict[str, tuple[str, str | None]]
 ) -> list[str]:
-    """Acknowledges the findings with these ids, and all of these kinds. Gives their ids.
+    """Acknowledges the findings with these ids, and all of these kinds or devices. Gives their ids.
 
-    `kinds` has the kind of each finding that needs a person or has been acknowledged, by its id.
+    `findings` has the kind and the sid of each that there is, by its id.
     """
 
     def decide(snapshot: Snapshot, change: Change) -> list[str]:
-        known = {*kinds, *kinds.values()}
+        known = {word for name, about in findings.items() for word in (name, *about) if word}
         for name in names:
             if name not in known:
                 hint = nearest(name, known) if known else "Nothing needs a person."
                 raise UsageError(f"There is no finding `{name}` to acknowledge. {hint}")
-        chosen = [finding for finding, kind in kinds.items() if finding in names or kind in names]
+        chosen = [name for name, about in findings.items() if {name, *about} & {*names}]
         signed = {"until": until, "by": by, "reason": reason, "recorded_ts": change.now}
         change.add("acknowledgements", [{"finding": finding} | signed for finding in chosen])
         return chosen

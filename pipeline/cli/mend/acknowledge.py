@@ -17,7 +17,7 @@ _PANEL = "Mend"
 def acknowledge(
     context: typer.Context,
     dataset: options.Dataset,
-    findings: Annotated[list[str], typer.Argument(metavar="FINDING...", help="An id from `status`, or a whole kind.")],
+    findings: Annotated[list[str], typer.Argument(metavar="FINDING...", help="An id from `status`, a kind or a sid.")],
     by: options.By,
     reason: options.Reason,
     until: Annotated[str | None, typer.Option(metavar="T", help="From then on it needs a person again.")] = None,

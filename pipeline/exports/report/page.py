@@ -11,7 +11,7 @@ from ...ledger import Snapshot
 from ...model.time import HOUR_US, TICK, hour_after, hour_of, overlap, spell_duration, time_of
 from ...model.version import VERSION
 from ...monitoring import objectives
-from ...monitoring.status import status
+from ...monitoring.status import Status
 from ...query.catalog import query
 from ...query.scope import Scope
 from ...tables.devices import states_of
@@ -36,13 +36,12 @@ class _Readings:
 
     series: dict[str, Series]
     counts: pl.DataFrame
-    flagged_hours: pl.DataFrame
 
 
-def report(snapshot: Snapshot, asked: Scope) -> str:
+def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
     """The page. What needs a person, the histories and the gaps to fetch are of all time; the rest is of the range."""
     page.require_libraries()
-    state, hours = status(snapshot, asked.now, asked.mask), _hours(snapshot, asked)
+    hours = _hours(snapshot, asked)
     scope = Scope(asked.now, asked.mask, start=time_of(hours.start), end=time_of(hours.stop))
     sids = sorted({*snapshot.table("roster").drop_nulls("hour")["sid"], *(s.sid for s in states_of(snapshot))})
     happened = events(snapshot, scope).filter(pl.col("end") > scope.start, pl.col("start") < scope.end)
@@ -50,17 +49,14 @@ def report(snapshot: Snapshot, asked: Scope) -> str:
     covered = coverage(snapshot, hours, len(sids), happened)
     devices = covered.devices(sids)
     readings = _read(snapshot, scope, devices)
-    items = [
-        *(attention.Item(finding) for finding in state.findings if finding.alarm),
-        *attention.lasting_flags(snapshot, readings.flagged_hours),
-        *attention.past_events(snapshot, happened),
-        *(attention.Item(finding) for finding in state.findings if not finding.alarm),
-    ]
+    past = list(attention.past_events(snapshot, happened))
+    shown = [each for each in (*state.findings, *past) if each.sid in sids]
+    first = min(shown, key=lambda each: (not each.alarm, not each.channel), default=None)
     histories, gaps = _histories(snapshot, asked), _gaps(snapshot, asked)
     positions = histories.drop_nulls(["lat", "lon"]).group_by("sid").agg(pl.col("lat", "lon").last())
     devices = devices.join(positions, "sid", "left", maintain_order="left").with_columns(
         is_silent=pl.col("sid").is_in(gaps.filter(pl.col("status") == "ongoing")["sid"].implode()),
-        is_failing=pl.col("sid").is_in([item.sid for item in items if item.finding.alarm and item.sid]),
+        is_failing=pl.col("sid").is_in([each.sid for each in shown if each.alarm]),
     )
     return page.render(
         "report/report.html",
@@ -70,7 +66,8 @@ def report(snapshot: Snapshot, asked: Scope) -> str:
         has_hours=bool(hours),
         mask=scope.mask,
         max_rows=_MAX_ROWS,
-        items=items,
+        findings=state.findings,
+        past=past,
         devices=devices,
         completeness=covered.completeness,
         counts=readings.counts.filter((pl.col("check") != "review") | (pl.col("pass") + pl.col("fail") > 0)),
@@ -87,7 +84,7 @@ def report(snapshot: Snapshot, asked: Scope) -> str:
             "devices": devices.to_dicts(),
             "map": covered.layers(sids, list(snapshot.settings.channels)),
             "events": list(page.spans(happened).items()),
-            "first": next(({"sid": item.sid, "channel": item.channel} for item in items if item.sid), None),
+            "first": first and {"sid": first.sid, "channel": first.channel},
         },
     )
 
@@ -115,13 +112,12 @@ def _read(snapshot: Snapshot, scope: Scope, devices: pl.DataFrame) -> _Readings:
     troubled = devices.filter(pl.col("trouble") > 0).top_k(_N_TROUBLED, by="trouble")["sid"].implode()
     fine, coarse = (max(1, length // n) for n in (min(_MAX_SLOTS, 10 * n_slots), n_slots))
     width = pl.when(pl.col("sid").is_in(troubled)).then(pl.lit(fine, pl.Int64)).otherwise(pl.lit(coarse, pl.Int64))
-    series, counts, flagged = {name: Series(snapshot, name, width) for name in drawn}, [], []
+    series, counts = {name: Series(snapshot, name, width) for name in drawn}, []
     for rows in batches(snapshot, "refined", scope):
         for each in series.values():
             each.add(rows)
         counts.append(verdicts.count(snapshot.settings, rows))
-        flagged.append(attention.flagged_hours(snapshot, rows))
-    return _Readings(series, verdicts.total(counts), pl.concat(flagged))
+    return _Readings(series, verdicts.total(counts))
 
 
 def _series(snapshot: Snapshot, name: str, series: Series, covered: Coverage) -> dict[str, Any]:

@@ -75,7 +75,8 @@ function drawChosenSeries() {
   const [sid, channel] = [byId("series-device").value, byId("series-channel").value];
   const series = seriesOf(channel);
   const [from, to] = DATA.range.map((ms) => `${utc(ms).slice(0, 19)}Z`);
-  const command = `sensorlake plot ${DATA.dataset} ${quoted(sid)} ${channel} --from ${from} --to ${to} -o plot.html`;
+  const [words, options] = [`${DATA.dataset} ${quoted(sid)} ${channel}`, `--from ${from} --to ${to} -o plot.html`];
+  const command = `sensorlake plot ${sid.startsWith("-") ? `${options} -- ${words}` : `${words} ${options}`}`;
   byId("series").querySelector("code").textContent = command;
   return drawSeries(byId("chart"), {
     ...series,
