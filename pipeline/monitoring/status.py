@@ -46,7 +46,8 @@ class Status:
 def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK, live: Iterable[Finding] = ()) -> list[Finding]:
     """The `live` ones and all of the ledger's. One that a person has acknowledged is no alarm."""
     gaps = windows.gaps(snapshot, Scope(now, mask)).filter(pl.col("status").is_in(["ongoing", "awaiting"]))
-    found = [*live, *stoppages.of_clock(snapshot, now), *intake.findings(snapshot, mask), *doubts.findings(snapshot)]
+    found = [*live, *stoppages.of_clock(snapshot, now), *stoppages.of_losses(snapshot)]
+    found += [*intake.findings(snapshot, mask), *doubts.findings(snapshot)]
     found += [*silences.findings(snapshot, now, gaps), *orphans.findings(snapshot, set(gaps["sid"]))]
     found += lapses.findings(snapshot, gaps.filter(status="ongoing")["sid"].to_list())
     sources = (failures.findings, instruments.findings, outdated_releases, objectives.findings)

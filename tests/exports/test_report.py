@@ -72,7 +72,7 @@ def test_the_map_shows_the_stuck_station_the_outage_and_the_backlog(page):
 
 def test_what_needs_a_person_comes_first_with_commands_to_copy(page):
     assert page.locator("section").first.get_attribute("id") == "attention"
-    assert page.locator("#attention .tag:visible").all_inner_texts() == ["gap", "stuck", "backlog"]
+    assert page.locator("#attention .tag:visible").all_inner_texts() == ["gap", "failing", "backlog"]
 
     page.locator("#attention [data-copy]").nth(1).click()
     page.wait_for_selector("text=Copied")
@@ -126,7 +126,8 @@ def test_the_command_of_a_finding_settles_it_and_personal_data_stays_out(tmp_pat
     assert "51.123" in text
     command = text[text.index("sensorlake review") :].split("<")[0]
 
-    assert site.cli(*shlex.split(command)[1:]).status == 0
+    assert site.cli(*shlex.split(command.replace("WHO", "ann").replace("WHY", "ice"))[1:]).status == 0
+    assert "sensorlake review" not in site.lake.report("weather").read_text()
     site.configure(positions={"pii": True}, channels={"temp": {"unit": "degC", "checks": CHECKS, "pii": True}}).run()
     text = site.lake.report("weather").read_text()
     own = text[: text.index("<script>")] + text[text.index('id="look"') :]
