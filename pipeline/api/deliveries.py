@@ -11,7 +11,7 @@ from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
 from ..ledger import Snapshot, marks
 from ..ledger.dataset import Dataset
-from ..model.errors import SensorlakeError, UsageError
+from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
 from ..model.wording import some
@@ -80,12 +80,16 @@ class DeliveryVerbs(Verbs):
         delivery: str | None = None,
         all: bool = False,
         accept: bool,
+        skip_approved: bool = False,
         by: str,
         reason: str,
         dry_run: bool = False,
         unmask: bool = False,
     ) -> Recorded:
-        """Accepts or rejects these amendments, or the held ones of a delivery, or all that are pending."""
+        """Accepts or rejects these amendments, or the held ones of a delivery, or all that are pending.
+
+        `skip_approved` leaves out those that were held for an approval.
+        """
         ids = names(amendment_ids)
         if bool(ids) + (delivery is not None) + all != 1:
             raise UsageError("Say which amendments, in one way: by their ids, with --delivery ID, or with --all.")
@@ -96,7 +100,7 @@ class DeliveryVerbs(Verbs):
             reason,
             dry_run,
             unmask,
-            lambda d: decide(d, ids, delivery, accept=accept, by=by, reason=reason),
+            lambda d: decide(d, ids, delivery, accept=accept, by=by, reason=reason, skip_approved=skip_approved),
         )
 
     def retract(

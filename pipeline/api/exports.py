@@ -73,12 +73,15 @@ class SharingVerbs(Verbs):
         end: Time | None = None,
         as_of: AsOf = None,
         unmask: bool = False,
+        approved: bool = False,
     ) -> str:
         """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL."""
         chosen = formats.chosen(format, output)
         snapshot, scope = self._project.view(
-            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask
+            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask, approved=approved
         )
+        if approved and chosen in ("delta", "openlineage"):
+            raise UsageError(f"{chosen} is about the whole table as it is now. Drop --approved, or export parquet.")
         if chosen == "delta":
             if sid or channel or start or end or as_of is not None:
                 raise UsageError("A Delta view is the whole table as it is now. Filter on reading, or export parquet.")

@@ -16,7 +16,9 @@ from ..model.commands import WHO, WHY
 from ..model.errors import UsageError, nearest
 from ..model.time import Clock, system_clock
 from ..query import scope
+from ..query.approved import Approved
 from ..query.masking import NO_MASK, Mask, mask_of
+from ..records.guard import ApprovalGuard
 from ..records.settings import adopt
 from ..registry.catalog import Catalog
 from ..registry.climatology import with_tables
@@ -50,6 +52,7 @@ class Project:
                 project.project, name, project.datasets[name], self.store, inbox, self.clock, project.memory_budget
             )
             dataset.resolve = partial(with_tables, self.catalog)
+            dataset.guard = ApprovalGuard()
             dataset.survives = lambda files: survives(self.home, name, self.clock(), project.memory_budget, files)
             self._open[name] = replace(dataset, progress=self._progress) if self._progress else dataset
         return self._open[name]
@@ -82,6 +85,7 @@ class Project:
         *,
         by_day: bool = False,
         unmask: bool = False,
+        approved: bool = False,
     ) -> tuple[Snapshot, scope.Scope]:
         """The snapshot and the scope of a question. If it is asked `by_day`, a bare date means the local day."""
         snapshot = scope.as_of(self.dataset(dataset).head(), as_of)
@@ -92,7 +96,8 @@ class Project:
         if first and last and last < first:
             raise UsageError("--to lies before --from. Swap them.")
         now = scope.moment_of(self.dataset(dataset).head(), as_of, snapshot.ts, self.clock())
-        return snapshot, scope.Scope(now, self.mask(dataset, unmask), names(sid), names(channel), first, last)
+        asked = scope.Scope(now, self.mask(dataset, unmask), names(sid), names(channel), first, last)
+        return Approved(snapshot, asked, self.dataset(dataset).rows_per_batch) if approved else snapshot, asked
 
     def mask(self, name: str, unmask: bool = False) -> Mask:
         return NO_MASK if unmask else mask_of(self.dataset(name).settings, self.dataset(name).head())
@@ -138,7 +143,9 @@ def require_signature(by: str, reason: str) -> None:
 def refuse_placeholders(by: str | None, reason: str | None) -> None:
     """For where a signature may be left out."""
     if {(by or "").strip(), (reason or "").strip()} & {WHO, WHY}:
-        raise UsageError(f"This goes on record, so put your name in the place of {WHO}, and your reason in that of {WHY}.")
+        raise UsageError(
+            f"This goes on record, so put your name in the place of {WHO}, and your reason in that of {WHY}."
+        )
 
 
 def project_in(folder: Path) -> ProjectSettings | None:

@@ -27,13 +27,15 @@ class QueryVerbs(Verbs):
         end: Time | None = None,
         as_of: AsOf = None,
         unmask: bool = False,
+        approved: bool = False,
     ) -> pl.DataFrame:
         """Reads a table from `start` up to `end`. `as_of` is a commit number, a time or a release.
 
-        What is labelled `pii` is empty, unless `unmask` asks for it.
+        What is labelled `pii` is empty, unless `unmask` asks for it. `approved` gives only approved data, as it was
+        approved.
         """
         snapshot, scope = self._project.view(
-            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask
+            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask, approved=approved
         )
         return query(snapshot, table, scope)
 

@@ -31,16 +31,17 @@ class PublishingVerbs(Verbs):
         license: str | None = None,
         doi: str | None = None,
         unmask: bool = False,
+        approved: bool = False,
     ) -> dict[str, Any]:
         """Freezes the closed windows from `start` up to `end` in a folder that can be cited and checked anywhere.
 
-        A bare date means the local day.
+        A bare date means the local day. With `approved` it has only approved data, as it was approved.
         """
         zone = self._project.dataset(dataset).settings.day_timezone
         first, last = _edge(start, "--from", zone, hour_of), _edge(end, "--to", zone, hour_after)
         mask = self._project.mask(dataset, unmask)
         citation = Citation(title, names(authors), license, doi)
-        request = releases.Request(name, by, reason, first, last, allow_pending, citation, mask)
+        request = releases.Request(name, by, reason, first, last, allow_pending, citation, mask, approved)
         return releases.create(self._project.signed(dataset, by, reason), request)
 
     def releases(self, dataset: str | None = None) -> list[dict[str, Any]]:

@@ -26,6 +26,7 @@ AsOf = Annotated[str | None, typer.Option("--as-of", metavar="C", help="As of a 
 By = Annotated[str, typer.Option("--by", metavar="WHO", help="Who does this; goes on record.")]
 Reason = Annotated[str, typer.Option("--reason", metavar="WHY", help="Why; goes on record.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
+Approved = Annotated[bool, typer.Option("--approved", help="Only approved data, as it was approved.")]
 Unmask = Annotated[bool, typer.Option("--unmask", help="Show what is labelled pii, too.")]
 TableFormat = Annotated[Format | None, typer.Option("--format", help="Default: table, or by the suffix of -o.")]
 Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")]

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..api import Lake
-from ..api.project import project_of
+from ..api.project import Names, project_of
 from ..api.records import Registered
 from ..api.results import Recorded, RunResult
 from ..model.wording import counted, some
@@ -63,6 +63,17 @@ def say_moves(changes: pl.DataFrame) -> None:
     show(rows.select(pl.exclude("cause"), "cause"))
     if rows.height < changes.height:
         say(f"... and {changes.height - rows.height:,} more.")
+
+
+def say_approved(
+    lake: Lake, dataset: str, sid: Names, channel: Names, start: str | None, end: str | None, as_of: str | None
+) -> None:
+    """What a reader of approved data should know: that there is none, or that today's numbers differ."""
+    rows = lake.query(dataset, "approvals", sid=sid, channel=channel, start=start, end=end, as_of=as_of)
+    if (rows["status"] == "reopened").all():
+        warn(f"Nothing is approved there. `sensorlake query {dataset} approvals` lists what is.")
+    elif ids := rows.filter(status="outdated")["approval_id"].unique().sort().to_list():
+        warn(f"Outdated: {some(ids)}. These are the numbers that were approved, and today's differ.")
 
 
 def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:

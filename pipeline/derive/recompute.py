@@ -19,7 +19,7 @@ from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
 from ..tables.profiles import records_of
 from ..tables.raw import window_sizes
-from . import aggregates, drift, profiles, refined, spectra
+from . import aggregates, departures, drift, profiles, refined, spectra
 from .replacement import store_changed
 from .stretches import stretches
 
@@ -58,7 +58,7 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
         if todo.is_empty():
             return todo, 0
         dataset.progress(f"Computing {name}", len(outcome.hours), len(outcome.hours) + todo.height)
-        batch = _first_batch(snapshot, table, todo, dataset.rows_per_batch)
+        batch = first_batch(snapshot, table, todo, dataset.rows_per_batch)
         reached[:] = [range(batch["hour"][0] - 24, batch["hour"][-1] + 24)]
         records = _write(snapshot, change, table, batch, dataset.rows_per_batch)
         if batch.height == stale.height:
@@ -71,6 +71,7 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
         is_same = head.settings_record == decided_from.settings_record and head.mark(
             marks.EXPIRED
         ) == decided_from.mark(marks.EXPIRED)
+        is_same = is_same and not head.was_written("approvals", decided_from.number)
         return is_same and not any(name in records["table"] for records in others)
 
     while True:
@@ -113,7 +114,7 @@ def _ready(snapshot: Snapshot, table: Derived, stale: pl.DataFrame, hours: range
     return stale.join(blocked, on="hour", how="anti", maintain_order="left")
 
 
-def _first_batch(snapshot: Snapshot, table: Derived, todo: pl.DataFrame, max_rows: int) -> pl.DataFrame:
+def first_batch(snapshot: Snapshot, table: Derived, todo: pl.DataFrame, max_rows: int) -> pl.DataFrame:
     """The first periods that fit, in whole days if a day does."""
     todo = todo.head(24 * 366)
     each = each_hour(todo.select("hour", "hour_end"), "at")
@@ -154,6 +155,7 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
         changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
+        departures.record(snapshot, change, table.name, changed, rows, sids)
         if table.name == "refined":
             profiled.append(records_of(snapshot, rows))
             if not snapshot.mark(marks.STRAYS) and _has_strays(snapshot, rows):

@@ -12,6 +12,7 @@ from ..model.ids import DELIVERY
 from ..model.time import iso
 from ..model.units import unit_column
 from ..model.version import VERSION
+from ..query.approved import Approved
 from ..query.catalog import query
 from ..query.masking import NO_MASK, Mask
 from ..query.scope import Scope
@@ -83,6 +84,7 @@ class ExportTable:
             "units": {name: " | ".join(units) for name in channels if (units := self.unit_of(name))},
             "descriptions": descriptions(snapshot.settings),
         }
+        about |= {"approvals": ", ".join(snapshot.ids)} if isinstance(snapshot, Approved) else {}
         return about | ({"masked": self.mask.notice} if self.mask else {})
 
 

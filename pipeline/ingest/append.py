@@ -1,5 +1,6 @@
 """Admitting the rows of new deliveries. They rank last, so no stored object needs rewriting."""
 
+import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,17 +8,22 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..ledger import Change, Snapshot
+from ..ledger.dataset import Dataset
+from ..model.ids import APPROVAL
 from ..model.runs import by_runs
 from ..model.time import TIME, within
+from ..model.wording import some
 from ..rules import lateness
-from ..rules.fold import COUNTS, ROLE, Role, in_order
-from ..tables import objects
+from ..rules.fold import COUNTS, ROLE, Role, classify, in_order, stacked
+from ..tables import approvals, objects
 from ..tables.expiry import EXPIRED_REASON, frozen_before
 from ..tables.raw import as_stored
 from ..tables.writer import Packer
 from .conflicts import record_conflicts
 from .receipts import Delivery, count_roles
 from .window_versions import record_additions, record_amendments
+
+_PART = ("sid", "_hour", "_delivery")
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,12 @@ class Waiver:
 
 
 def append(
-    base: Snapshot, change: Change, arriving: pl.DataFrame, deliveries: list[Delivery], waiver: Waiver | None
+    dataset: Dataset,
+    base: Snapshot,
+    change: Change,
+    arriving: pl.DataFrame,
+    deliveries: list[Delivery],
+    waiver: Waiver | None,
 ) -> None:
     """Stores the rows and records the deliveries, each with its counts, and the amendments that they make."""
     if arriving.is_empty():
@@ -39,11 +50,15 @@ def append(
     settings, closed = snapshot.settings, within(snapshot.closed, "_hour")
     is_late = closed & (pl.col("_hour") < lateness.late_before(change.now, settings.lateness_horizon))
     is_expired = pl.col("_hour") < frozen_before(snapshot)
-    hold = pl.when(is_expired).then(pl.lit("all")).when(is_late & (waiver is None)).then(pl.lit(settings.hold))
+    hold: pl.Expr = pl.when(is_expired).then(pl.lit("all")).when(is_late & (waiver is None)).then(pl.lit(settings.hold))
     stored, held = _stored_nearby(snapshot, arriving)
-    arriving = arriving.with_columns(_hold=hold.cast(pl.Enum(["all", "revisions"])), _owner=pl.lit(None, pl.Int64))
+    still_held, withheld = is_expired, _withheld(dataset, snapshot, stored, arriving, closed & ~is_expired)
+    if withheld is not None:
+        hold = pl.when(_among(withheld, *_PART)).then(pl.lit("apart")).otherwise(hold)
+        still_held |= _among(withheld, "sid", "_hour")
+    arriving = arriving.with_columns(_hold=hold.cast(lateness.HOLD), _owner=pl.lit(None, pl.Int64))
     admitted = lateness.admit(
-        stored, held.filter(is_expired) if waiver else held, arriving, list(settings.read_channels)
+        stored, held.filter(still_held) if waiver else held, arriving, list(settings.read_channels)
     )
 
     is_theirs = pl.col("_delivery") >= min(delivery.delivery for delivery in deliveries)
@@ -55,6 +70,8 @@ def append(
     if (rows["_role"] != Role.NEW).any():
         record_conflicts(base.preview(change), change, admitted, [delivery.delivery for delivery in deliveries])
     record_amendments(base, change, _amendments(rows, is_late, is_expired, waiver))
+    if withheld is not None:
+        record_amendments(base, change, _amendments_apart(rows, withheld))
 
     entering, packer = _where(rows, lateness.is_effective()), Packer(base, change)
     with ThreadPoolExecutor(1) as beside:
@@ -78,6 +95,40 @@ def _amendments(rows: pl.DataFrame, is_late: pl.Expr, is_expired: pl.Expr, waive
         decided_by=waived.then(by),
         reason=pl.coalesce(pl.when(is_expired).then(pl.lit(EXPIRED_REASON)), waived.then(why)),
     )
+
+
+def _withheld(
+    dataset: Dataset, snapshot: Snapshot, stored: pl.DataFrame, arriving: pl.DataFrame, amends: pl.Expr
+) -> pl.DataFrame | None:
+    """The devices' windows, by delivery, whose rows would move an approved number, if there are any."""
+    if not dataset.guard or not snapshot.was_written("approvals"):
+        return None
+    is_theirs = pl.col("sid").is_in(approvals.pieces(snapshot)["sid"].unique().implode()) & amends
+    if (late := arriving.filter(is_theirs)).is_empty():
+        return None
+    rows = stacked(stored.filter(is_theirs), late.with_columns(_arrives=True))
+    entering = classify(rows, list(snapshot.settings.read_channels)).filter("_arrives", ROLE != Role.DUPLICATE)
+    found = dataset.guard.withhold(snapshot, entering, dataset.rows_per_batch)
+    return found if found.height else None
+
+
+def _amendments_apart(rows: pl.DataFrame, withheld: pl.DataFrame) -> pl.DataFrame:
+    counts = rows.filter(pl.col("_owner") == -pl.col("_delivery")).group_by("_hour", "_delivery").agg(COUNTS)
+    causes = withheld.group_by("_hour", "_delivery").agg(pl.col("sid", "approval").unique().sort())
+    found = counts.join(causes, ["_hour", "_delivery"])
+    named = (some([APPROVAL.spell(number) for number in numbers]) for numbers in found["approval"])
+    why = [f"they would move approved numbers ({ids}), so accepting them needs a `reopen` first" for ids in named]
+    return found.with_columns(
+        hour="_hour",
+        delivery="_delivery",
+        status=pl.lit("pending"),
+        reason=pl.Series(why, dtype=pl.String),
+        sids=pl.Series([json.dumps(sids) for sids in found["sid"].to_list()], dtype=pl.String),
+    )
+
+
+def _among(others: pl.DataFrame, *key: str) -> pl.Expr:
+    return pl.struct(key).is_in(others.select(pl.struct(key)).to_series().implode())
 
 
 def _stored_nearby(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.DataFrame]:

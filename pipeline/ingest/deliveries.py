@@ -14,6 +14,7 @@ from ..model.ids import sha256
 from ..model.time import EPOCH, TICK
 from ..readers import Piece, Reading, Report
 from ..rules.fold import stacked
+from ..tables import approvals
 from ..tables.expiry import frozen_before
 from . import chunks, originals, staging
 from .append import Waiver, append
@@ -100,7 +101,7 @@ class Intake:
         if deliveries:
             rows = [staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items in readings]
             readings.clear()
-            append(snapshot, change, stacked(*rows), deliveries, self._waiver)
+            append(self._dataset, snapshot, change, stacked(*rows), deliveries, self._waiver)
         self._supersede()
         if change or any(
             item.cut.is_slice or (item.cut.waits and item.cut.end > item.cut.start > 0) for item in self.items
@@ -112,6 +113,8 @@ class Intake:
         if outgrown := [item.taken.provisional or 0 for item in self.items if item.cut.outgrown]:
             lines = self._snapshot.table("deliveries", outgrown).filter(pl.col("status") == "ingested")
             lines = lines.filter((pl.col("hour") >= frozen_before(self._snapshot)).fill_null(True))
+            # An approved line stays, and the whole one is held as its revision if it differs.
+            lines = lines.filter(~approvals.bear_on(self._snapshot, lines))
             take_back(self._dataset, self._snapshot, self._change, lines, None, "the file's last line was not finished")
 
     def _read(self, number: int) -> tuple[Reading, list[Item]]:

@@ -5,7 +5,9 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
+
+import polars as pl
 
 from ..model.errors import ConflictError
 from ..model.time import Clock, system_clock
@@ -31,6 +33,16 @@ def working_memory(memory_budget: int, overhead: int = _OVERHEAD) -> int:
     return max(memory_budget - overhead, memory_budget // 8)
 
 
+class Guard(Protocol):
+    """Keeps approved numbers still. It has to compute them, which only a higher layer can."""
+
+    def vet(self, snapshot: Snapshot, change: Change, max_rows: int) -> None:
+        """Raises if the change is a person's, and would move one."""
+
+    def withhold(self, snapshot: Snapshot, entering: pl.DataFrame, max_rows: int) -> pl.DataFrame:
+        """`sid`, `_hour` and `_delivery` of the late rows that would move one of their device's, and its `approval`."""
+
+
 @dataclass
 class Dataset:
     """`settings` are those of the file. Stages work under the snapshot's, once these have been adopted."""
@@ -49,6 +61,7 @@ class Dataset:
     # Whether taking these listed files leaves a process alive. It is asked only once runs have died, and made it wary.
     survives: Callable[[list[Any]], bool] = lambda files: True
     is_wary: bool = False
+    guard: Guard | None = None
     ledger: Ledger = field(init=False)
 
     def __post_init__(self) -> None:
@@ -91,6 +104,8 @@ class Dataset:
                 snapshot = self.head()
                 change = Change(kind, self.clock(), snapshot.ts, by, reason)
                 result = decide(snapshot, change)
+                if change and self.guard:
+                    self.guard.vet(snapshot, change, self.rows_per_batch)
                 if not change or self._commit(snapshot, change, still_holds):
                     return result
                 _LOG.info("Retrying %s in %s: another writer committed first", kind, self.name)

@@ -36,10 +36,10 @@ class PreparedChange:
             change.add(table, rows)
 
     def is_current(self, head: Snapshot) -> bool:
-        """Whether the settings are those that it was made under, and nothing that it read or wrote may be deleted."""
+        """Whether it was made under these settings and approvals, and nothing that it read or wrote may be deleted."""
         base = head.as_of(self.base)
         then, now = ((each.settings_record, each.mark(EXPIRED), each.mark(SWEPT)) for each in (base, head))
-        return then == now
+        return then == now and not head.was_written("approvals", self.base)
 
 
 def encode(changes: list[PreparedChange]) -> bytes:

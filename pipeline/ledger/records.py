@@ -122,8 +122,9 @@ RECORDS = {
         shard=_MONTH,
     ),
     "absences": RecordTable(_columns(texts="sid", ints="hour hour_end"), shard=_MONTH),
+    # One that has `sids` was held for an approval, and has only those devices' rows. Their owner is minus the delivery.
     "amendments": RecordTable(
-        _columns(ints="amendment hour delivery arrival_hour n_new n_revised", texts="status decided_by reason"),
+        _columns(ints="amendment hour delivery arrival_hour n_new n_revised", texts="status decided_by reason sids"),
         key=("amendment",),
         shard=_MONTH,
     ),
@@ -132,6 +133,16 @@ RECORDS = {
     ),
     "reviews": RecordTable(_columns(texts="sid channel by reason", times="start end recorded_ts", ints="verdict")),
     "acknowledgements": RecordTable(_columns(texts="finding by reason", times="until recorded_ts"), key=("finding",)),
+    # An entry has a row for each device and channel. Its `action` is `approve`, `reopen` or `void`.
+    "approvals": RecordTable(
+        _columns(
+            ints="approval voids n_pending n_flagged",
+            texts="sid channel action by reason",
+            times="start end recorded_ts",
+        )
+    ),
+    # Where a table's numbers have `moved` from the approved ones, or no longer have. Later rows lie over earlier ones.
+    "departures": RecordTable(_columns(texts="table sid channel", times="start end", bools="moved")),
     "repairs": RecordTable(
         _columns(
             texts="key table outcome text hash_sha256 by reason", ints="n_lost hour hour_end", times="recorded_ts"

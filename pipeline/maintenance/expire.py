@@ -13,11 +13,11 @@ from ..model.errors import FullError
 from ..model.time import ALWAYS, hour_of, is_real, time_of
 from ..settings.retention import Retention
 from ..store.base import ZONES
-from ..tables import expiry
+from ..tables import approvals, expiry
 from ..tables.catalog import DERIVED, RAW_KINDS
 from ..tables.clock import LONGEST_PAUSE, ahead_by, unproven
 from ..tables.expiry import EXPIRED_REASON
-from ..tables.objects import deleted_objects, recorded_removals
+from ..tables.objects import deleted_objects, lifetimes, recorded_removals
 from ..tables.writer import Packer
 from . import sweep
 
@@ -34,7 +34,7 @@ class Expired:
     held_back: list[str] = field(default_factory=list)
     n_recorded: int = 0
     bytes_recorded: int = 0
-    # Objects that are due, but stay because a release pins them.
+    # Objects that are due, but stay because a release or an approval pins them.
     n_pinned: int = 0
     # Objects that are recorded, by this expiry or an earlier one, and still have their grace.
     n_waiting: int = 0
@@ -121,10 +121,10 @@ def _record(snapshot: Snapshot, change: Change, now: datetime) -> Expired:
         frozen.filter(pl.col("reason").ne_missing(EXPIRED_REASON)).with_columns(reason=pl.lit(EXPIRED_REASON)),
     )
 
-    due = _lifetimes(snapshot).filter(_is_past(horizons, pending) | _is_old_history(snapshot, now))
+    due = lifetimes(snapshot).filter(_is_past(horizons, pending) | _is_old_history(snapshot, now))
     Packer(snapshot, change).retire(due.filter("live"))
     due = due.join(recorded_removals(snapshot), "key", "anti")
-    going = due.filter(~_is_pinned(snapshot))
+    going = due.filter(~_is_pinned(snapshot, due))
     change.add("removals", going.with_columns(recorded_ts=pl.lit(begun(change.attempt))))
     return Expired(
         kept_from={zone: time_of(horizons[zone]) for zone in ZONES if zone in horizons},
@@ -133,13 +133,6 @@ def _record(snapshot: Snapshot, change: Change, now: datetime) -> Expired:
         bytes_recorded=int(going["size_bytes"].sum()),
         n_pinned=due.height - going.height,
     )
-
-
-def _lifetimes(snapshot: Snapshot) -> pl.DataFrame:
-    """Every object, with the commit that `added` it and the one that `retired` it: for a live one, the next."""
-    added = snapshot.log("objects").group_by("key").agg(added=pl.col("commit").min())
-    retired = pl.when("live").then(snapshot.number + 1).otherwise("commit")
-    return snapshot.table("objects").join(added, "key", maintain_order="left").with_columns(retired=retired)
 
 
 def _is_past(horizons: dict[str, int], pending: pl.DataFrame) -> pl.Expr:
@@ -159,9 +152,13 @@ def _is_old_history(snapshot: Snapshot, now: datetime) -> pl.Expr:
     return pl.lit(False) if span is None else ~pl.col("live") & (pl.col("changed_ts") <= now - span)
 
 
-def _is_pinned(snapshot: Snapshot) -> pl.Expr:
-    pins = {release["commit"] for release in snapshot.mark(marks.RELEASES).values()}
-    return pl.any_horizontal(False, *((pl.col("added") <= pin) & (pl.col("retired") > pin) for pin in pins))
+def _is_pinned(snapshot: Snapshot, due: pl.DataFrame) -> pl.Expr:
+    """A release pins all of its commit, and so the approvals that it was made of. An approval pins only its own."""
+    releases = snapshot.mark(marks.RELEASES).values()
+    pins = {release["commit"] for release in releases}
+    approving = [snapshot, *(snapshot.as_of(release["commit"]) for release in releases if release.get("approvals"))]
+    is_approved = pl.col("key").is_in(pl.concat(approvals.needed(each, due) for each in approving).implode())
+    return pl.any_horizontal(is_approved, *((pl.col("added") <= pin) & (pl.col("retired") > pin) for pin in pins))
 
 
 def _is_held_back(snapshot: Snapshot, zone: str, horizons: dict[str, int], now: datetime) -> bool:

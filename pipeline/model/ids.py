@@ -28,6 +28,7 @@ class IdKind:
         raise UsageError(f"`{text}` is no {self.noun} id. They look like {self.spell(17)}.")
 
 
+APPROVAL = IdKind("approval", "p")
 DELIVERY = IdKind("delivery", "d")
 AMENDMENT = IdKind("amendment", "a")
 EVENT = IdKind("event", "e")

@@ -18,6 +18,7 @@ KINDS = {
     "clock": "The ledger is not ahead of the clock.",
     "quarantined": "No file is in quarantine.",
     "pending": "No late data waits for a decision.",
+    "approval": "No approval is outdated.",
     "gap": "No device is silent.",
     "stopped": "No channel has stopped while its device goes on.",
     "failing": "No stretch that failed its checks for hours waits for a review.",
@@ -102,4 +103,6 @@ def to_acknowledge(
 ) -> Finding:
     """An alarm that only a person can judge. Its text says how to mend it, and when to accept it instead."""
     name = finding_id(kind, subject)
-    return Finding(kind, text, command("acknowledge", dataset, name, signed=True), True, name, sid, channel=channel, start=start)
+    return Finding(
+        kind, text, command("acknowledge", dataset, name, signed=True), True, name, sid, channel=channel, start=start
+    )

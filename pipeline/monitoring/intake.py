@@ -31,6 +31,8 @@ def _pending(snapshot: Snapshot) -> Iterator[Finding]:
         rows=(pl.col("n_new") + pl.col("n_revised")).sum(),
         first=pl.col("hour").min(),
         why=pl.col("reason").max(),
+        # Some wait for an approval, and the others only for a decision.
+        is_mixed=pl.col("sids").is_not_null().any() & pl.col("reason").is_null().any(),
     )
     files = snapshot.table("deliveries", each["delivery"]).select("delivery", "path", "sids")
     for row in each.join(files, "delivery").sort("delivery").iter_rows(named=True):
@@ -40,7 +42,9 @@ def _pending(snapshot: Snapshot) -> Iterator[Finding]:
             f"{iso(start)}: {why or 'they came past the lateness horizon'}."
         )
         delivery, sid = DELIVERY.spell(row["delivery"]), only(json.loads(row["sids"] or "[]"))
-        remedy = command("decide", name, delivery=delivery, accept=not why, reject=bool(why), signed=True)
+        ways = {"accept": not why or row["is_mixed"], "skip_approved": row["is_mixed"]}
+        text += " That holds only for some of them; to accept the others:" * row["is_mixed"]
+        remedy = command("decide", name, delivery=delivery, **ways, reject=not ways["accept"], signed=True)
         yield Finding("pending", text, remedy, True, finding_id("pending", row["delivery"]), sid, start=start)
 
 
@@ -58,7 +62,10 @@ def _quarantined(snapshot: Snapshot, mask: Mask) -> Iterator[Finding]:
     listed = refused.sort("delivery").select(DELIVERY.column("delivery"), "path", "error")
     rows = mask(listed, TABLES["deliveries"].roles).group_by("path", maintain_order=True)
     for path, deliveries, error in rows.agg("delivery_id", pl.col("error").last()).iter_rows():
-        text, remedy = f"In quarantine: {error} To give the file up:", command("retract", name, *deliveries, signed=True)
+        text, remedy = (
+            f"In quarantine: {error} To give the file up:",
+            command("retract", name, *deliveries, signed=True),
+        )
         yield Finding("quarantined", text, remedy, True, finding_id("quarantined", path, last_taken.get(path)))
 
 

@@ -16,8 +16,11 @@ from .finding import Finding, finding_id
 def outdated_releases(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     for name, record in records(snapshot).items():
         if (changes := outdating(snapshot, record)).height:
-            causes = ", ".join(cause for cause in CAUSES[1:] if changes["cause"].str.contains(cause).any())
+            causes = ", ".join(
+                cause for cause in (*CAUSES[1:], "approval") if changes["cause"].str.contains(cause).any()
+            )
             last = time_of(changes.select(pl.col("hour").max()).item())
             text = f"Release {name} is outdated ({causes}), last in the window {iso(last)}. It stays as it was."
             remedy = command("diff", snapshot.dataset_name, "hourly", since=name)
+            remedy = command("query", snapshot.dataset_name, "approvals") if record.get("approvals") else remedy
             yield Finding("release", text, remedy, id=finding_id("release", name))

@@ -17,6 +17,7 @@ from ..query.lag import newest_reading
 from ..query.masking import NO_MASK, Mask, mask_of
 from ..query.scope import Scope
 from . import doubts, failures, instruments, intake, lapses, objectives, orphans, silences, stoppages
+from .approvals import outdated_approvals
 from .finding import KINDS, Finding
 from .releases import outdated_releases
 
@@ -51,6 +52,7 @@ def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK, live: Iter
     found += [*silences.findings(snapshot, now, gaps), *orphans.findings(snapshot, set(gaps["sid"]))]
     found += lapses.findings(snapshot, gaps.filter(status="ongoing")["sid"].to_list())
     sources = (failures.findings, instruments.findings, outdated_releases, objectives.findings)
+    found += outdated_approvals(snapshot, now)
     found += [finding for source in sources for finding in source(snapshot, now)]
     given = snapshot.table("acknowledgements").filter((pl.col("until") > now).fill_null(True))
     words = dict(given.select("finding", pl.format("{}: {}", "by", "reason")).iter_rows())

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 import polars as pl
 import yaml
@@ -14,28 +15,31 @@ from ..formats.writers import write_result
 from ..generations.checksums import Json
 from ..ledger import Snapshot
 from ..model.errors import UsageError
+from ..query.approved import Approved
 from ..query.catalog import query
 from ..query.releases import whole_days
 from ..query.scope import Scope
 from ..rules.fold import in_order
-from ..tables import manifests, objects
+from ..tables import approvals, manifests, objects
 from ..tables.catalog import hour_of_row, wanted
 from ..tables.derived import Derived
 
-_RECORD_TABLES = ("device_states", "reviews", "windows", "gaps", "amendments")
+_RECORD_TABLES = ("device_states", "reviews", "windows", "gaps", "amendments", "approvals")
 _DOI = re.compile(r"(?i:https?://(?:dx\.)?doi\.org/|doi:)?(10\.\d{4,9}(?:\.\d+)?/\S+)")
+_APPROVED = "It has only approved data, as it was approved. A cell that is not approved is empty, as is its verdict.\n"
 _README = """\
 # {title}
 
 Release {name} of {dataset}, from {start} up to {end}, as of commit {commit}.
 Made by {by}: {reason}
-
+{approved}
 | File | Holds |
 |---|---|
 | `refined/` | calibrated readings; a `_qc` column is 1 pass, 2 not evaluated, 3 suspect, 4 fail or 9 missing |
 | other folders | aggregates and other features, a folder for each table |
 | `device_states.parquet`, `reviews.parquet` | instruments and calibrations; verdicts that people gave |
 | `windows.parquet`, `gaps.parquet`, `amendments.parquet` | counts for each hour, silences, and late data |
+| `approvals.parquet` | which series were approved, by whom, and as of which commit |
 | `settings.json` | channels, units and checks |
 | `CITATION.cff` | how to cite this |
 | `manifest.json`, `SHA256SUMS` | the size and SHA-256 of every file |
@@ -63,12 +67,13 @@ class Citation:
 
 def tables(snapshot: Snapshot, hours: range, scope: Scope, max_rows: int) -> Iterator[tuple[str, str, pl.DataFrame]]:
     """The table, the file's name and the rows of each Parquet file, one batch of rows at a time."""
-    for table in wanted(snapshot.settings):
+    ledger = snapshot.below if isinstance(snapshot, Approved) else snapshot
+    for table in (each for each in wanted(snapshot.settings) if ledger is snapshot or each.name in approvals.TABLES):
         periods = whole_days(snapshot, hours) if table.grain == "day" else hours
         for number, rows in enumerate(_batches(snapshot, table, periods, max_rows), 1):
             yield table.name, f"{table.name}/part-{number:05d}.parquet", scope.mask(rows, table.roles)
     for name in _RECORD_TABLES:
-        yield name, f"{name}.parquet", query(snapshot, name, scope)
+        yield name, f"{name}.parquet", query(ledger, name, scope)
 
 
 def as_parquet(snapshot: Snapshot, rows: pl.DataFrame) -> bytes:
@@ -95,7 +100,7 @@ def texts(snapshot: Snapshot, facts: Json, citation: Citation, now: datetime) ->
     return {
         "settings.json": json.dumps(snapshot.settings.stored(), indent=2) + "\n",
         "CITATION.cff": yaml.safe_dump({k: v for k, v in cff.items() if v}, sort_keys=False, allow_unicode=True),
-        "README.md": _README.format(title=title, **facts),
+        "README.md": _README.format(title=title, approved=_APPROVED * bool(facts.get("approvals")), **facts),
     }
 
 
@@ -108,6 +113,11 @@ def _batches(snapshot: Snapshot, table: Derived, hours: range, max_rows: int) ->
     """At least one, so that an empty table still has its columns."""
     live = objects.live(snapshot, table.name, hours)
     live = live.with_columns(_batch=(pl.col("n_records").cum_sum() - pl.col("n_records")) // max_rows)
+    if isinstance(snapshot, Approved):
+        cuts = live.filter(pl.col("_batch") != pl.col("_batch").shift(), pl.col("hour") > hours.start)["hour"].unique()
+        for start, stop in pairwise([hours.start, *cuts.sort(), hours.stop]):
+            yield in_order(objects.read(snapshot, table.name, range(start, stop)).drop("_hour"), table.key)
+        return
     where = objects.among(hours, hour_of_row(table.name, snapshot.settings))
     for batch in live.partition_by("_batch") or [live]:
         yield in_order(objects.load(snapshot, table.name, batch, where=where).drop("_hour"), table.key)

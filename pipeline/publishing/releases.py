@@ -13,9 +13,10 @@ from ..generations.names import require_plain
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.errors import ExpiredError, SensorlakeError, UsageError, nearest
-from ..model.time import ALWAYS, hour_of, iso, overlap, time_of, within
+from ..model.time import ALWAYS, hour_after, hour_of, iso, overlap, time_of, within
 from ..model.wording import counted
 from ..query import releases as view
+from ..query.approved import Approved
 from ..query.masking import Mask
 from ..query.scope import Scope
 from ..store import Store
@@ -38,6 +39,7 @@ class Request:
     allow_pending: bool
     citation: Citation
     mask: Mask
+    approved: bool = False
 
     def __post_init__(self) -> None:
         require_plain(self.name, "a release")
@@ -64,8 +66,10 @@ def create(dataset: Dataset, request: Request) -> Json:
         while written:
             remove(dataset.store, written.pop().prefix)
         hours = range(request.hours.start, min(request.hours.stop, snapshot.closed.stop))
-        facts = _vetted(snapshot, request, hours)
-        written.append(generation := _write(dataset, snapshot, request, hours, facts))
+        scope = Scope(snapshot.ts, request.mask, start=request.start, end=time_of(hours.stop))
+        shown = Approved(snapshot, scope, dataset.rows_per_batch) if request.approved else snapshot
+        facts = _vetted(shown, request, hours)
+        written.append(generation := _write(dataset, shown, request, hours, scope, facts))
         record = {key: generation.manifest[key] for key in (*facts, "created_ts", "rows")}
         record |= {"hours": [hours.start, hours.stop], "prefix": generation.prefix, "manifest": generation.digest}
         change.mark(marks.RELEASES, view.records(snapshot) | {request.name: record})
@@ -116,12 +120,16 @@ def _vetted(snapshot: Snapshot, request: Request, hours: range) -> Json:
         raise SensorlakeError(
             f"{name} has no closed window to release in that time. Run `sensorlake run {name}` first."
         )
-    _refuse_stale(snapshot, hours)
     kept_from = max(snapshot.mark(marks.EXPIRED).get(zone, ALWAYS.start) for zone in ("lake_refined", "lake_feature"))
+    if isinstance(snapshot, Approved):
+        # What has happened since an approval doesn't touch its data.
+        covered, kept_from = overlap(covered, _approved_hours(snapshot)), ALWAYS.start
+    else:
+        _refuse_stale(snapshot, hours)
     if request.start and covered.start < kept_from:
         raise ExpiredError(f"{name}: retention has removed what lay before {iso(time_of(kept_from))}. Move --from.")
     pending = snapshot.table("amendments", hours).filter(pl.col("status") == "pending", within(hours))
-    if not request.allow_pending:
+    if not request.allow_pending and not request.approved:
         _refuse_pending(snapshot, request, pending.height)
     return {
         "dataset": name,
@@ -134,7 +142,17 @@ def _vetted(snapshot: Snapshot, request: Request, hours: range) -> Json:
         "n_pending": pending.height,
         "masked": [*sorted(request.mask.channels), *["positions"] * request.mask.positions],
         "expired_before": iso(time_of(kept_from)) if covered.start < kept_from else None,
+        **({"approvals": snapshot.ids} if isinstance(snapshot, Approved) else {}),
     }
+
+
+def _approved_hours(snapshot: Approved) -> range:
+    if snapshot.in_scope.is_empty():
+        raise SensorlakeError(
+            f"{snapshot.dataset_name} has nothing approved in that time. Approve it first, or drop --approved."
+        )
+    first, last = snapshot.in_scope.select(pl.col("start").min(), pl.col("end").max()).row(0)
+    return range(hour_of(first), hour_after(last))
 
 
 def _refuse_stale(snapshot: Snapshot, hours: range) -> None:
@@ -161,9 +179,10 @@ def _refuse_pending(snapshot: Snapshot, request: Request, n_pending: int) -> Non
         )
 
 
-def _write(dataset: Dataset, snapshot: Snapshot, request: Request, hours: range, facts: Json) -> Generation:
+def _write(
+    dataset: Dataset, snapshot: Snapshot, request: Request, hours: range, scope: Scope, facts: Json
+) -> Generation:
     now, n_rows = dataset.clock(), Counter[str]()
-    scope = Scope(snapshot.ts, request.mask, start=request.start, end=time_of(hours.stop))
     with GenerationWriter(dataset.store, f"{ZONE}/{snapshot.dataset_id}/{request.name}", now, MANIFEST) as writer:
         for table, name, rows in contents.tables(snapshot, hours, scope, dataset.rows_per_batch):
             writer.add(name, contents.as_parquet(snapshot, rows), table=table, rows=rows.height)

@@ -9,7 +9,8 @@ from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..tables.catalog import DERIVED
 from ..tables.roles import BOOKKEEPING, WIDE, Role, Roles
-from . import devices, receipts, series, windows
+from . import approvals, devices, receipts, series, windows
+from .approved import Approved
 from .flagged import flagged
 from .lag import lag
 from .scope import Scope
@@ -44,6 +45,8 @@ TABLES = {
     "device_events": View(devices.device_events, _PLACED),
     "flagged": View(flagged),
     "reviews": View(devices.reviews),
+    "approvals": View(approvals.approvals),
+    "approval_events": View(approvals.approval_events),
     "stale": View(windows.stale, by_device=False),
     "objects": View(receipts.objects),
     "commits": View(receipts.commits, by_device=False),
@@ -57,4 +60,6 @@ def query(snapshot: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
     """A table as of the snapshot, sorted by its leading columns."""
     if table not in TABLES:
         raise UsageError(f"There is no table `{table}`. {nearest(table, TABLES)}")
+    if isinstance(snapshot, Approved):
+        snapshot.require(table)
     return scope.mask(TABLES[table].rows(snapshot, scope), TABLES[table].roles)

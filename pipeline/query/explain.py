@@ -20,7 +20,7 @@ from ..rules.usable import used
 from ..tables import objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.devices import states_of
-from . import devices, provenance, series, windows
+from . import approvals, devices, provenance, series, windows
 from .diff import diff
 from .scope import Scope, within_history
 
@@ -73,6 +73,7 @@ def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
         "settings": inputs.settings.channels[channel].model_dump(mode="json", by_alias=True, exclude_defaults=True),
         "amendments": _plain(windows.amendments(snapshot, replace(scope, start=time_of(hours.start), end=end))),
         "reviews": _plain(devices.reviews(inputs, covered)),
+        "approvals": _plain(approvals.approvals(snapshot, _by_position(snapshot, table, covered))),
     }
     try:
         rows = number if table == "refined" else objects.read(inputs, "refined", hours, [sid])
@@ -84,6 +85,13 @@ def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
     except ExpiredError as error:
         trace["expired"] = str(error)
     return trace
+
+
+def _by_position(snapshot: Snapshot, table: str, scope: Scope) -> Scope:
+    """An end stamp counts as lying just before its time."""
+    if table == "refined" and snapshot.settings.stamp == "end" and scope.start:
+        return replace(scope, start=scope.start - TICK, end=scope.start)
+    return scope
 
 
 def _readings(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope) -> Trace:

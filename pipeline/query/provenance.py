@@ -14,7 +14,7 @@ from ..ledger import Snapshot
 from ..model.time import HOUR, TICK, time_of
 from ..settings.computed import Loan
 from ..tables import objects
-from . import devices
+from . import devices, signatures
 from .scope import Scope
 
 Trace = dict[str, Any]
@@ -37,9 +37,9 @@ def origin(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope, tracer: Tracer)
     ]
     how: Trace = {"corrects": channel.corrects}
     if channel.derive:
-        how = channel.derive.model_dump(include={"expression", "by", "reason"})
+        how = {"expression": channel.derive.expression} | signatures.credit(snapshot, name, channel.derive)
     how["corrections"] = [
-        each.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        each.model_dump(mode="json", by_alias=True, exclude_defaults=True) | signatures.credit(snapshot, name, each)
         for each in channel.corrections
         if own.select(each.covers.any()).item()
     ]
@@ -80,11 +80,14 @@ def _nearest_rows(snapshot: Snapshot, own: pl.DataFrame, hours: list[int], loan:
 
 def in_words(how: Trace) -> Iterator[str]:
     """How a channel was computed, by whom and why."""
-    signed = "".join(f"{lead}{how[key]}" for lead, key in ((", by ", "by"), (": ", "reason")) if how.get(key))
-    yield f"{how['expression']}{signed}" if "expression" in how else f"a corrected copy of {how['corrects']}"
+    yield (
+        how["expression"] + signatures.in_words(how)
+        if "expression" in how
+        else f"a corrected copy of {how['corrects']}"
+    )
     for each in how["corrections"]:
         what = next(
             f"{key.replace('_', ' ')} {each[key]}" for key in ("offset", "drift", "remove_spikes") if key in each
         )
         when = "".join(f" {key} {each[key]}" for key in ("from", "to") if key in each)
-        yield f"{what}{when}, by {each['by']}: {each['reason']}"
+        yield f"{what}{when}{signatures.in_words(each)}"

@@ -6,9 +6,9 @@ import polars as pl
 
 from ..ledger import Snapshot, marks
 from ..model.errors import UsageError, nearest
-from ..model.time import within
+from ..model.time import HOUR_US, hour_of, parse_time, within
 from ..rules.periods import published
-from ..tables import staleness
+from ..tables import approvals, staleness
 from ..tables.catalog import DERIVED
 
 Record = dict[str, Any]
@@ -37,6 +37,10 @@ def whole_days(snapshot: Snapshot, hours: range) -> range:
 def outdating(head: Snapshot, record: Record) -> pl.DataFrame:
     """`hour` and `cause` of a release's periods that have changed since, or that the next run will recompute."""
     hours, since = range(*record["hours"]), record["commit"]
+    if record.get("approvals"):
+        return _reapproved(
+            head, head.as_of(since), range(*map(hour_of, map(parse_time, (record["start"], record["end"]))))
+        )
     done = head.log("derivations", hours, after=since).filter("changed").select("table", "hour", "cause")
     due = staleness.directly_stale(head, DERIVED["refined"]).select(table=pl.lit("refined"), hour="hour", cause="cause")
     days = whole_days(head, hours)
@@ -45,3 +49,13 @@ def outdating(head: Snapshot, record: Record) -> pl.DataFrame:
     # Readings that arrive on time give the last released ones a neighbour. That is the clock going on, and no news.
     is_amended = head.log("amendments", range(hours.start - _DAY, hours.stop + _DAY), after=since).height > 0
     return changes.filter(~pl.col("cause").is_in(["new"] if is_amended else ["new", "neighbour"])).drop("table")
+
+
+def _reapproved(head: Snapshot, then: Snapshot, hours: range) -> pl.DataFrame:
+    """A release of approved data follows only the approvals: the last hour of each piece that has come or gone."""
+    edges = pl.col("start", "end").clip(hours.start * HOUR_US, hours.stop * HOUR_US)
+    was, now = (
+        approvals.narrowed(approvals.pieces(each), hours).select("approval", "sid", edges) for each in (then, head)
+    )
+    counts = pl.concat([was.with_columns(n=-1), now.with_columns(n=1)]).group_by(was.columns).sum()
+    return counts.filter(pl.col("n") != 0).select(hour=(pl.col("end") - 1) // HOUR_US, cause=pl.lit("approval"))

@@ -46,9 +46,8 @@ def amendments(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     rows = _amendments(snapshot, scope.hours)
     if scope.sids:
         sids = pl.col("sids").str.json_decode(pl.List(pl.String)).list.eval(pl.element().is_in(scope.sids))
-        rows = rows.join(
-            snapshot.table("deliveries", rows["delivery"].unique()).filter(sids.list.any()), "delivery", "semi"
-        )
+        theirs = snapshot.table("deliveries", rows["delivery"].unique()).filter(sids.list.any())["delivery"]
+        rows = rows.filter(pl.col("delivery").is_in(theirs.implode()), sids.list.any().fill_null(True))
     rows = rows.select(
         _WINDOW,
         AMENDMENT.column("amendment"),

@@ -1,7 +1,7 @@
 """What people put on record: device events and reviews, from a command, from Python or from a row of a table."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, ValidationError
@@ -9,9 +9,11 @@ from pydantic import model_validator as validator
 
 from ..model.errors import UsageError
 from ..model.flags import Flag
-from ..model.time import TICK, iso
+from ..model.time import TICK, iso, local_midnight
 from ..settings.fields import Instant, Offset, Section, Span, Text, listed
 
+# What stands for all devices in an approval.
+ALL_DEVICES = "*"
 _VERDICTS = {"accept": Flag.PASS, "reject": Flag.FAIL, "clear": Flag.NOT_EVALUATED}
 
 
@@ -127,6 +129,26 @@ class Event(Entry):
             facts, probes = {}, {self.channel: facts | probes[self.channel]}
         probes = {name: probe for name, probe in probes.items() if probe}
         return facts | ({"probes": probes} if probes else {})
+
+
+class Approval(Entry):
+    """A range of a device's series, to approve or to reopen."""
+
+    channels: Annotated[tuple[Text, ...], BeforeValidator(listed)] = Field((), description="Default: all.")
+    start: Annotated[Instant, AfterValidator(_plausible)] = Field(description="From this corrected time on.")
+    end: Annotated[Instant, AfterValidator(_plausible)] = Field(description="Up to, but without, this corrected time.")
+
+    @validator(mode="after")
+    def _covers_something(self) -> Self:
+        if self.end <= self.start:
+            raise ValueError("The range is empty, since it excludes its end. Give an end after the start.")
+        return self
+
+
+def on_local_days(given: Mapping[str, Any], zone: str) -> dict[str, Any]:
+    """With a `start` or an `end` that is a bare date as that day's beginning in a zone."""
+    dates = {name: given[name] for name in ("start", "end") if isinstance(given.get(name), str | date)}
+    return {**given, **{name: local_midnight(value, zone) or value for name, value in dates.items()}}
 
 
 class Review(Entry):

@@ -52,7 +52,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
         notes = [*_unknown_devices(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
         return Entered(len(new), list(range(first, first + len(new))), notes)
 
-    return dataset.transact("device", attempt, *_signature(rows))
+    return dataset.transact("device", attempt, *signature(rows))
 
 
 def void_event(dataset: Dataset, event_id: str | int, by: str, reason: str) -> Entered:
@@ -87,7 +87,7 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
         change.add("reviews", [row | {"recorded_ts": change.now} for row in new])
         return Entered(len(new), [], list(_unknown_devices(snapshot, new)))
 
-    return dataset.transact("review", attempt, *_signature(rows))
+    return dataset.transact("review", attempt, *signature(rows))
 
 
 def _require_channels(settings: DatasetSettings, place: str, channels: list[str]) -> None:
@@ -124,7 +124,7 @@ def _next_event(snapshot: Snapshot) -> int:
     return events_of(snapshot).height + 1
 
 
-def _signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
+def signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
     """Who and why for the commit as a whole."""
     people, reasons = (list(dict.fromkeys(row[name] for row in rows)) for name in ("by", "reason"))
     return ", ".join(people), reasons[0] if len(reasons) == 1 else "several, each with its entry"

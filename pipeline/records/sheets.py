@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from ..model.errors import UsageError, nearest
-from .entries import Event, Review, entry
+from .entries import Approval, Event, Review, entry, on_local_days
 
 Sheet = str | Path | pl.DataFrame
 Row = dict[str, Any]
@@ -41,6 +41,17 @@ def reviews_in(sheet: Sheet, by: str | None, reason: str | None) -> dict[str, Re
         if isinstance(row.get("channels"), str):
             row["channels"] = re.findall(r"[^\s,;]+", row["channels"])
         found[place] = entry(Review, row, place)
+    return found
+
+
+def approvals_in(sheet: Sheet, zone: str, by: str | None, reason: str | None) -> dict[str, Approval]:
+    """The ranges of a table, by their place in it. A bare date is the day in this zone."""
+    found = {}
+    columns = {name: name for name in Approval.model_fields} | {"channel": "channels", "from": "start", "to": "end"}
+    for place, row in _rows(sheet, columns, by, reason):
+        if isinstance(row.get("channels"), str):
+            row["channels"] = re.findall(r"[^\s,;]+", row["channels"])
+        found[place] = entry(Approval, on_local_days(row, zone), place)
     return found
 
 

@@ -9,7 +9,7 @@ from ..model.errors import SettingsError
 from ..model.ids import DELIVERY
 from ..model.time import ALWAYS, hour_start
 from ..rules.fold import RANK, classify, in_order
-from ..rules.lateness import OUTSIDE_FOLD
+from ..rules.lateness import OUTSIDE_FOLD, OWNER
 from ..settings import DatasetSettings
 from ..tables import objects
 from ..tables.catalog import RAW_KINDS
@@ -59,18 +59,16 @@ def _widen_deliveries(base: Snapshot, change: Change, new: DatasetSettings) -> N
 
 def _keep_held(base: Snapshot, change: Change, moved: pl.DataFrame) -> None:
     """A held row takes its amendment's status along to its new window."""
-    standing = base.table("amendments").filter(pl.col("status") != "withdrawn")
-    needed = moved.join(standing, left_on=["_was", "_owner"], right_on=["hour", "delivery"]).rename(
-        {"_hour": "hour", "_owner": "delivery"}
-    )
-    there = standing.join(needed, ["hour", "delivery"], "semi").filter(~pl.col("status").is_in(OUTSIDE_FOLD))
+    standing = base.table("amendments").filter(pl.col("status") != "withdrawn").with_columns(_owner=OWNER)
+    needed = moved.join(standing, left_on=["_was", "_owner"], right_on=["hour", "_owner"]).rename({"_hour": "hour"})
+    there = standing.join(needed, ["hour", "_owner"], "semi").filter(~pl.col("status").is_in(OUTSIDE_FOLD))
     if there.height:
         delivery = DELIVERY.spell(there["delivery"][0])
         raise SettingsError(
             f"sensorlake.yaml, datasets.{base.dataset_name}: `snap` would move held rows of {delivery} to a window "
             "where that delivery is applied. Change it back, accept those rows or retract the delivery, and try again."
         )
-    fresh = needed.join(standing, ["hour", "delivery"], "anti").unique(["hour", "delivery"])
+    fresh = needed.join(standing, ["hour", "_owner"], "anti").unique(["hour", "_owner"])
     record_amendments(base, change, fresh.with_columns(n_new=0, n_revised=0))
 
 

@@ -1,7 +1,8 @@
 """Which arriving rows enter the fold, and which wait for a person.
 
 A row's `_owner` is the delivery whose amendment of that window it belongs to: its own, or for a copy of held rows,
-theirs. Duplicates and rows of open windows have none.
+theirs. Duplicates and rows of open windows have none. Rows that are held for an approval make an amendment apart, so
+that the other devices of their file need not wait with them. Its owner is minus the delivery.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,9 @@ from .fold import KEY, ROLE, Role, classify, numbered, stacked
 
 OUTSIDE_FOLD = ("pending", "rejected")
 _GROUP = ("_delivery", "_hour")
+# The `_owner` of an amendment's rows.
+OWNER = pl.when(pl.col("sids").is_null()).then("delivery").otherwise(-pl.col("delivery"))
+HOLD = pl.Enum(["all", "revisions", "apart"])
 
 
 def late_before(now: datetime, horizon: timedelta | None) -> int:
@@ -24,8 +28,9 @@ def late_before(now: datetime, horizon: timedelta | None) -> int:
 def admit(stored: pl.DataFrame, held: pl.DataFrame, arriving: pl.DataFrame, channels: Sequence[str]) -> pl.DataFrame:
     """The stored and arriving rows, each with its `_role`, and with `_held` on those that stay outside the fold.
 
-    An arriving row's `_hold` is `all` if its amendment must wait, or `revisions` if it must where it would replace
-    a value. A held row has the role that it would have if it alone were accepted.
+    An arriving row's `_hold` is `all` if its amendment must wait, `revisions` if it must where it would replace
+    a value, or `apart` if it waits for an approval. A held row has the role that it would have if it alone were
+    accepted.
     """
     if held.is_empty() and arriving["_hold"].null_count() == arriving.height:
         return classify(stacked(stored, arriving), channels).with_columns(_held=False)
@@ -61,10 +66,11 @@ def _with_copies(
     stored: pl.DataFrame, held: pl.DataFrame, arriving: pl.DataFrame, channels: Sequence[str]
 ) -> pl.DataFrame:
     """The arriving rows with `_held`, and with `_copy` on those that bring nothing but what is held already."""
+    own = pl.when(pl.col("_hold") == "apart").then(-pl.col("_delivery")).when("_waits").then("_delivery")
     rows = stacked(
         stored.with_columns(_tier=0, _owner=pl.lit(None, pl.Int64)),
         held.with_columns(_tier=1),
-        arriving.with_columns(_tier=2, _owner=pl.when("_waits").then("_delivery")),
+        arriving.with_columns(_tier=2, _owner=own),
     )
     rows = numbered(rows.sort(*KEY, "_tier", "_delivery", "_line")).with_row_index("_at")
     # A row brings its key and each of its values. Whoever brought one of them first holds it, if they wait.

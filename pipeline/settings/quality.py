@@ -1,4 +1,4 @@
-"""The settings for what aggregates make of verdicts, and for watching drift."""
+"""The settings for what aggregates make of verdicts, for approval, and for watching drift."""
 
 from datetime import timedelta
 from typing import Annotated, Any, Literal
@@ -27,6 +27,7 @@ class QualityOptions(Section):
     exclude_flags: Annotated[tuple[Literal[2, 3, 4], ...], BeforeValidator(listed)] = Field(
         (4,), description="Summaries that aggregates leave out."
     )
+    independent_approval: bool = Field(False, description="Whoever edited a range may not approve it.")
     counter_gap: Span = Field(timedelta(hours=24), description="A counter's step across more than this is unknown.")
 
     @field_validator("channels", mode="before", check_fields=False)

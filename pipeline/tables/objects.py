@@ -22,8 +22,31 @@ Hours = range | Collection[int]
 _DAY = 24
 
 
+class Overlay(Snapshot):
+    """A snapshot with the ledger of the one `below`, and with rows of its own making: `live` and `read` ask it."""
+
+    def __init__(self, below: Snapshot) -> None:
+        super().__init__(below.history, below.tail, below.head, below.settings)
+        self.below, self._retimed = below, below._retimed
+
+    def live(self, table: str, hours: Hours, sids: Collection[str] | None) -> pl.DataFrame:
+        return live(self.below, table, hours, sids)
+
+    def read(
+        self,
+        table: str,
+        hours: Hours,
+        sids: Collection[str] | None,
+        columns: Sequence[str] | None = None,
+        times: tuple[datetime, datetime] | None = None,
+    ) -> pl.DataFrame:
+        return read(self.below, table, hours, sids, columns, times)
+
+
 def live(snapshot: Snapshot, table: str, hours: Hours, sids: Collection[str] | None = None) -> pl.DataFrame:
     """The records of a table's objects that may hold rows of these hours and devices."""
+    if isinstance(snapshot, Overlay):
+        return snapshot.live(table, hours, sids)
     if isinstance(hours, range):
         found = snapshot.table("objects", range(hours.start - _DAY, hours.stop))
         found = found.filter("live", pl.col("table") == table, pl.col("hour_end") > hours.start, len(hours) > 0)
@@ -49,6 +72,8 @@ def read(
 
     With `times`, only readings from the first up to the second are read: a fast device's hour is too large to waste.
     """
+    if isinstance(snapshot, Overlay):
+        return snapshot.read(table, hours, sids, columns, times)
     where = among(hours, hour_of_row(table, snapshot.settings))
     if sids is not None:
         where &= pl.col("sid").is_in(list(sids))
@@ -161,6 +186,13 @@ def _why_missing(snapshot: Snapshot, head: Snapshot, key: str, error: MissingErr
         f"{snapshot.dataset_name}: `{tables[0]}` as of commit {snapshot.number} has expired, by the `retention` "
         f"settings. The earliest commit that can be read is {earliest}."
     )
+
+
+def lifetimes(snapshot: Snapshot) -> pl.DataFrame:
+    """Every object, with the commit that `added` it and the one that `retired` it: for a live one, the next."""
+    added = snapshot.log("objects").group_by("key").agg(added=pl.col("commit").min())
+    retired = pl.when("live").then(snapshot.number + 1).otherwise("commit")
+    return snapshot.table("objects").join(added, "key", maintain_order="left").with_columns(retired=retired)
 
 
 def recorded_removals(snapshot: Snapshot) -> pl.DataFrame:

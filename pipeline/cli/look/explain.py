@@ -25,6 +25,7 @@ _READINGS_SHOWN = 24
 def say_trace(trace: Trace) -> None:
     tree = Tree(text(_headline(trace), "bold"))
     _branch(tree, "Computed", _derivation(trace))
+    _branch(tree, "Approval", map(_approval, trace["approvals"]))
     _origin(tree, trace)
     _branch(tree, "Changed", _changes(trace))
     _branch(tree, "Windows", _windows(trace))
@@ -120,6 +121,14 @@ def _amendment(row: Trace) -> str:
     why = f": {row['reason']}" if row["reason"] else ""
     brought = f"{row['n_new']} new and {row['n_revised']} revised from {row['delivery_id']}"
     return f"{row['amendment_id']} to {row['window']}: {brought}, {row['status']}{decided}{why}"
+
+
+def _approval(row: Trace) -> str:
+    given = f"{row['approval_id']}, {row['start']} to {row['end']}, approved by {row['by']}: {row['reason']}"
+    if row["status"] == "reopened":
+        return f"{given}; reopened by {row['reopened_by']}: {row['reopen_reason']}"
+    since = "; outdated: numbers in it have moved since" if row["status"] == "outdated" else ""
+    return f"{given} (commit {row['commit']}){since}"
 
 
 def _file(row: Trace) -> str:

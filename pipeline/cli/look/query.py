@@ -11,7 +11,7 @@ from ...query.devices import unknown_devices
 from .. import options
 from ..app import lake_of
 from ..options import Output, TableFormat
-from ..summaries import say_masked
+from ..summaries import say_approved, say_masked
 from ..terminal import show, warn
 
 
@@ -27,11 +27,16 @@ def query(
     format: TableFormat = None,
     output: Output = None,
     unmask: options.Unmask = False,
+    approved: options.Approved = False,
 ) -> None:
     """Read a table, now or as it was."""
     lake = lake_of(context)
-    rows = lake.query(dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask)
+    rows = lake.query(
+        dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask, approved=approved
+    )
     show(rows, format, output)
+    if approved:
+        say_approved(lake, dataset, sid, channel, start, end, as_of)
     _say_of_devices(lake, dataset, table, sid, rows.height)
     say_masked(lake, dataset, unmask)
 

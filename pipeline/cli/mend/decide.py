@@ -24,6 +24,9 @@ def decide(
     every: Annotated[bool, typer.Option("--all", help="All that are pending.")] = False,
     accept: Annotated[bool, typer.Option("--accept", help="Let them into the published numbers.")] = False,
     reject: Annotated[bool, typer.Option("--reject", help="Keep them out. They stay stored.")] = False,
+    skip_approved: Annotated[
+        bool, typer.Option("--skip-approved", help="Leave out those that were held for an approval.")
+    ] = False,
     dry_run: options.DryRun = False,
     unmask: options.Unmask = False,
 ) -> None:
@@ -31,7 +34,16 @@ def decide(
     if accept == reject:
         raise UsageError("Give exactly one of --accept, --reject.")
     recorded = lake_of(context).decide(
-        dataset, ids, delivery=delivery, all=every, accept=accept, by=by, reason=reason, dry_run=dry_run, unmask=unmask
+        dataset,
+        ids,
+        delivery=delivery,
+        all=every,
+        accept=accept,
+        skip_approved=skip_approved,
+        by=by,
+        reason=reason,
+        dry_run=dry_run,
+        unmask=unmask,
     )
     if recorded.ids:
         verb = "accept" if accept else "reject"

@@ -133,7 +133,7 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
             f"{counted(result.n_waiting, 'object')} to be deleted by an `expire` after the grace period, "
             "or with --grace 0s",
         ),
-        (result.n_pinned, f"{counted(result.n_pinned, 'object')} kept for releases"),
+        (result.n_pinned, f"{counted(result.n_pinned, 'object')} kept for releases and approvals"),
         (result.n_deleted or result.n_orphans, f"{deleted} {would}deleted, freeing {size(result.bytes_deleted)}"),
     )
 

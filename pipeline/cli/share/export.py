@@ -9,7 +9,7 @@ from ...exports.schema import settings_schema
 from ...query.catalog import TABLES
 from .. import options
 from ..app import lake_of
-from ..summaries import say_masked
+from ..summaries import say_approved, say_masked
 from ..terminal import say_json
 
 
@@ -28,12 +28,15 @@ def export(
     end: options.To = None,
     as_of: options.AsOf = None,
     unmask: options.Unmask = False,
+    approved: options.Approved = False,
 ) -> None:
     """Write a table with its flags and units, a Delta view of it, or its lineage."""
     lake = lake_of(context)
     print(lake.export(**context.params))
     if format not in ("delta", "openlineage"):
         say_masked(lake, dataset, unmask)
+    if approved:
+        say_approved(lake, dataset, sid, channel, start, end, as_of)
 
 
 def schema() -> None:

@@ -35,6 +35,7 @@ def create(
     license: Annotated[str | None, typer.Option(metavar="ID", help="For the citation, such as CC-BY-4.0.")] = None,
     doi: Annotated[str | None, typer.Option("--doi", metavar="DOI", help="For the citation.")] = None,
     unmask: Annotated[bool, typer.Option("--unmask", help="Include what is labelled pii.")] = False,
+    approved: options.Approved = False,
     as_json: Json = False,
 ) -> None:
     """Freeze the closed windows, or a range of them, with flags, states, reviews, checksums and a citation."""
@@ -51,6 +52,7 @@ def create(
         license=license,
         doi=doi,
         unmask=unmask,
+        approved=approved,
     )
     if made["masked"]:
         warn(f"Left empty as personal data: {', '.join(made['masked'])}.")

@@ -13,7 +13,14 @@ from .refold import Edit, refold
 
 
 def decide(
-    dataset: Dataset, ids: Sequence[str | int], delivery: str | int | None, *, accept: bool, by: str, reason: str
+    dataset: Dataset,
+    ids: Sequence[str | int],
+    delivery: str | int | None,
+    *,
+    accept: bool,
+    by: str,
+    reason: str,
+    skip_approved: bool = False,
 ) -> list[int]:
     """Settles these amendments, or the held ones of a delivery, or with neither all that are pending.
 
@@ -22,6 +29,7 @@ def decide(
 
     def attempt(snapshot: Snapshot, change: Change) -> list[int]:
         chosen = _chosen(snapshot, ids, delivery)
+        chosen = chosen.filter(pl.col("sids").is_null()) if skip_approved else chosen
         kept = frozen_before(snapshot)
         if accept and not ids:
             chosen = chosen.filter(pl.col("hour") >= kept)

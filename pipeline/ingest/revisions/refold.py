@@ -10,7 +10,7 @@ from ...model.errors import ExpiredError
 from ...model.time import iso, time_of, within
 from ...model.units import unit_column
 from ...rules.fold import COUNTS, KEY, ROLE, Role, classify, in_order, stacked
-from ...rules.lateness import OUTSIDE_FOLD
+from ...rules.lateness import OUTSIDE_FOLD, OWNER
 from ...tables import objects
 from ...tables.catalog import RAW_KINDS
 from ...tables.expiry import frozen_before
@@ -22,7 +22,7 @@ from .slices import Slice, slices
 _LINE = ("_delivery", "_line", *KEY)
 _GROUP = ("_hour", "_delivery")
 _COUNTS = pl.Schema(dict.fromkeys(("_delivery", "n_new", "n_revised", "n_duplicate"), pl.Int64))
-_OWNERS = pl.Schema({"hour": pl.Int64, "delivery": pl.Int64})
+_OWNERS = pl.Schema({"hour": pl.Int64, "_owner": pl.Int64})
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ def refold(base: Snapshot, change: Change, hours: Iterable[int], edit: Edit, max
         counted, owning = _refold(base, snapshot, change, part, edit)
         counts.append(counted)
         owners.append(owning)
-    emptied = _standing(snapshot, hours).join(pl.concat(owners), on=list(_OWNERS), how="anti")
+    emptied = (
+        _standing(snapshot, hours).with_columns(_owner=OWNER).join(pl.concat(owners), on=list(_OWNERS), how="anti")
+    )
     change.add("amendments", emptied.with_columns(status=pl.lit("withdrawn")))
     return stacked(*counts).group_by("_delivery").sum()
 
@@ -91,7 +93,7 @@ def _refold(
     rows, fresh = _supplemented(old, added) if edit.supplement else _replaced(old, added, edit.dropped)
 
     waiting = amendments.filter(pl.col("status").is_in(OUTSIDE_FOLD))
-    rows = rows.join(waiting.select(_hour="hour", _owner="delivery", _held=True), on=["_hour", "_owner"], how="left")
+    rows = rows.join(waiting.select(_hour="hour", _owner=OWNER, _held=True), on=["_hour", "_owner"], how="left")
     folded = classify(rows.filter(pl.col("_held").is_null()), stored_channels(old))
     folded = _amend(base, snapshot, change, folded, fresh, added, amendments, edit)
     new = {
@@ -110,7 +112,7 @@ def _refold(
     touched = _touched(old.filter(_kind="raw"), new["raw"], edit.cause)
     record_readings(base.preview(change), change, new["raw"], touched)
     counts = folded.join(added.select("_delivery").unique(), "_delivery", "semi").group_by("_delivery").agg(COUNTS)
-    return counts, stacked(*new.values()).select(hour="_hour", delivery="_owner").unique()
+    return counts, stacked(*new.values()).select(hour="_hour", _owner="_owner").unique()
 
 
 def _replaced(old: pl.DataFrame, added: pl.DataFrame, dropped: Collection[int]) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -153,14 +155,15 @@ def _amend(
     """Records an amendment where fresh rows change a closed window, and gives added rows to their amendments."""
     if added.is_empty():
         return folded
-    existing = amendments.select(_hour="hour", _delivery="delivery", status="status")
+    existing = amendments.select(_hour="hour", _delivery="delivery", status="status", _own=OWNER)
     changing = folded.join(fresh, on=_LINE, how="semi").filter(within(snapshot.closed, "_hour"), ROLE != Role.DUPLICATE)
     groups = changing.group_by(_GROUP).agg(COUNTS).join(existing, on=_GROUP, how="anti")
     record_amendments(base, change, groups.with_columns(hour="_hour", delivery="_delivery", status=pl.lit("applied")))
-    owning = pl.concat([existing.filter(~pl.col("status").is_in(OUTSIDE_FOLD)).select(_GROUP), groups.select(_GROUP)])
-    owned = (fresh if edit.supplement else added).join(owning, on=_GROUP, how="semi").select(_LINE).unique()
-    marked = folded.join(owned.with_columns(_owned=True), on=_LINE, how="left", maintain_order="left")
-    return marked.with_columns(_owner=pl.when("_owned").then("_delivery").otherwise("_owner"))
+    applied = existing.filter(~pl.col("status").is_in(OUTSIDE_FOLD)).group_by(_GROUP).agg(pl.col("_own").max())
+    owning = pl.concat([applied, groups.select(*_GROUP, _own="_delivery")])
+    owned = (fresh if edit.supplement else added).join(owning, on=_GROUP).select(*_LINE, "_own").unique()
+    marked = folded.join(owned, on=_LINE, how="left", maintain_order="left")
+    return marked.with_columns(_owner=pl.coalesce("_own", "_owner"))
 
 
 def _touched(before: pl.DataFrame, after: pl.DataFrame, cause: str | None) -> pl.DataFrame:

@@ -129,6 +129,7 @@ def _release(snapshot: Snapshot, change: Change, first: int, stop: int) -> list[
     theirs = snapshot.table("amendments").filter(pl.col("commit") >= first, ~status.is_in(["withdrawn", "rejected"]))
     frozen = frozen_before(snapshot)
     is_early = (status == "pending") & (hour >= max(frozen, late_before(now, snapshot.settings.lateness_horizon)))
+    is_early &= pl.col("sids").is_null()
     change.add(
         "amendments",
         theirs.with_columns(

@@ -15,6 +15,7 @@ from ...model.errors import ExpiredError
 from ...rules import lateness
 from ...rules.fold import RANK, ROLE, Role, in_order, stacked
 from ...tables import objects
+from ...tables.approvals import SIDS
 from ...tables.catalog import DERIVED, RAW_KINDS
 from ...tables.derived import Derived
 from ...tables.names import renamed_since, with_names
@@ -78,15 +79,17 @@ def _raw(dataset: Dataset, head: Snapshot, then: Snapshot, damaged: pl.DataFrame
     missing = missing.join(stacked(stored, held), list(RANK), "anti")
     amendments = then.table("amendments", hours).filter(pl.col("status") != "withdrawn")
     waits = pl.col("status").is_in(lateness.OUTSIDE_FOLD)
-    missing = missing.join(
-        amendments.select(_hour="hour", _delivery="delivery", _amends=True, _hold=pl.when(waits).then(pl.lit("all"))),
-        ["_hour", "_delivery"],
-        "left",
+    hold = pl.when(waits & pl.col("sids").is_null()).then(pl.lit("all")).when(waits).then(pl.lit("apart"))
+    owners = amendments.select("sids", _hour="hour", _delivery="delivery", _own=lateness.OWNER, _hold=hold)
+    apart = owners.select("_hour", "_delivery", "_own", sid=pl.col("sids").str.json_decode(SIDS)).explode("sid")
+    missing = missing.join(apart, ["_hour", "_delivery", "sid"], "left").with_columns(
+        _own=pl.coalesce("_own", "_delivery")
     )
+    missing = missing.join(owners.select("_hour", "_own", "_hold", _amends=True), ["_hour", "_own"], "left")
     admitted = lateness.admit(stored, held, missing.with_columns(_is_missing=True), list(then.settings.read_channels))
     is_duplicate = ROLE == Role.DUPLICATE
     kind = pl.when("_held").then(pl.lit("held")).when(is_duplicate).then(pl.lit("duplicates")).otherwise(pl.lit("raw"))
-    owner = pl.when("_held").then("_owner").when(pl.col("_amends") & ~is_duplicate).then("_delivery")
+    owner = pl.when("_held").then("_owner").when(pl.col("_amends") & ~is_duplicate).then("_own")
     return in_order(admitted.filter("_is_missing").with_columns(_table=kind, _owner=owner))
 
 
