@@ -184,7 +184,7 @@ def test_other_devices_past_the_horizon_can_be_accepted_without_the_approved_one
     assert site.rows("amendments", "status") == ["pending", "pending"]
 
     next((site.folder / "lake").rglob("*.held.parquet")).unlink()
-    site.lake.repair(**SIGNED)
+    site.lake.repair("weather", **SIGNED)
     follow(site, findings(site, "pending")[0].command)
     assert site.rows("raw", "sid", start=at("10:00"), end=at("11:00")) == ["b"]
     follow(site, findings(site, "pending")[0].command)
@@ -240,7 +240,7 @@ def test_a_neighbours_backlog_goes_through_and_outdates(site):
     site.configure(channels=CHANNELS | {"mid": {"unit": "degC", "derive": {"expression": "other", "borrow": loan}}})
     site.run()
     approve(site, channels=["temp", "mid"])
-    assert site.deliver("b", [("05:00", 11.5, 50)]).run().n_pending == 0
+    assert site.deliver("b", [("05:00", 11.5, 50)], columns=CHANNELS).run().n_pending == 0
     assert site.rows("approvals", "channel", "status") == [("mid", "outdated"), ("temp", "approved")]
 
     # What brings the approved numbers back is no offence.
