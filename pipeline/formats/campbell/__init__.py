@@ -1,0 +1,1 @@
+"""The files of Campbell Scientific's loggers that are no text."""

@@ -1,0 +1,45 @@
+"""The files that TOMST's Lolly writes for its TMS probes, thermologgers and dendrometers. They have no header."""
+
+import re
+
+import polars as pl
+
+from ..table import TEXT, Table
+from ..times.abbreviations import offset_of
+from .rows import FIELDS, Found, cells_of
+
+_ROW = r"\d+;\d+[-./] ?\d+[-./] ?\d+(?: \d+:\d+(?::\d+)?)?;-?\d\d?(?:;-?\d+(?:[.,]\d+)?){3};-?\d+;\d+;\d+;?(?:[\r\n]|$)"
+_NAMES = ("index", "time", "quarters", "T1", "T2", "T3", "signal", "shake", "error_flag")
+_MEANINGS = {"T1": "temperature, lowest sensor", "T2": "temperature, middle sensor", "T3": "temperature, top sensor"}
+_MEANINGS |= {"signal": "raw count of soil moisture, or of a dendrometer"}
+# What a model gives for a sensor that it lacks: -200, which in 16 bits without a sign is 65336.
+_ABSENT = ("-200", "65336")
+
+
+def is_tomst(start: str) -> bool:
+    return re.match(rf"\s*{_ROW}", start) is not None
+
+
+def serial_in(path: str) -> str | None:
+    """Lolly names a file like `data_94226401_2026_03_01_0.csv`."""
+    return match[1] if (match := re.search(r"data_(\d{8})(?!\d)[^/]*$", path)) else None
+
+
+def decode(lines: pl.DataFrame) -> Found:
+    """The times are in UTC. The third field only says by how many quarters of an hour local time is ahead."""
+    text = pl.col(TEXT).str.strip_chars().str.strip_suffix(";").str.replace_all(",", ".", literal=True)
+    cells = cells_of(lines.filter(text != "").with_columns(text.str.split(";").alias(FIELDS)), _NAMES)
+    quarters = cells.drop_in_place("quarters").cast(pl.Int8, strict=False).drop_nulls().first()
+    table = Table(
+        # Windows leaves out the time of day at midnight.
+        cells.with_columns(pl.col("time").str.replace(r"^([^:]+)$", "$1 00:00")),
+        units={"T1": "degC", "T2": "degC", "T3": "degC", "signal": "count"},
+        descriptions=dict(_MEANINGS),
+        missing=dict.fromkeys(_MEANINGS, _ABSENT),
+        time=("time",),
+        zone="UTC",
+        agency="TOMST",
+        meta={"local_zone": offset_of(quarters / 4)} if isinstance(quarters, int) and abs(quarters) <= 56 else {},
+        format="TOMST",
+    )
+    return [table], []
