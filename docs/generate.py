@@ -40,8 +40,9 @@ These go under a channel's `checks`. [Checks](reference/checks.md) says what eac
 ABOUT_COMMANDS = """\
 ## Commands
 
-`sensorlake [-C DIR] COMMAND`. Results go to standard output; progress and warnings go to standard error. The exit
+`sensorlake [-C DIR] [-v] COMMAND`. Results go to standard output; progress and warnings go to standard error. The exit
 status is 0 for done, 1 for failed, 2 for wrong usage or settings, and 3 for done with a file quarantined.
+`-v` tells what is read, committed and retried; in Python, the logger `sensorlake` does, at the level INFO.
 `SENSORLAKE_NOW`, an ISO time, sets the clock. `sensorlake --install-completion` sets up completion for your shell.
 
 These options mean the same in several commands:
@@ -77,6 +78,7 @@ ROWS = {
     "objects": "live file of the lake",
     "commits": "commit of the ledger",
     "lag": "device, with the age of its newest reading",
+    "repairs": "thing that a repair has mended, or found lost",
     "overflow": "file that came while staging was full",
 }
 EXAMPLE = """

@@ -1,20 +1,22 @@
 """A dataset that is open for work."""
 
+import logging
 import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..model.errors import ConflictError
 from ..model.time import Clock, system_clock
 from ..settings import DatasetSettings
-from ..store import Store
+from ..store import OverlayStore, Store
 from ..store.inbox import Inbox
 from . import Change, Ledger, Snapshot
 from .tracing import span
 
 _T = TypeVar("_T")
+_LOG = logging.getLogger(__name__)
 _ATTEMPTS = 40
 # The interpreter with its libraries, before any data.
 _OVERHEAD = 400 * 2**20
@@ -44,6 +46,9 @@ class Dataset:
     progress: Progress = lambda task, done, total: None
     # Fills in what the settings take from reference datasets.
     resolve: Callable[[DatasetSettings], DatasetSettings] = lambda settings: settings
+    # Whether taking these listed files leaves a process alive. It is asked only once runs have died, and made it wary.
+    survives: Callable[[list[Any]], bool] = lambda files: True
+    is_wary: bool = False
     ledger: Ledger = field(init=False)
 
     def __post_init__(self) -> None:
@@ -88,6 +93,7 @@ class Dataset:
                 result = decide(snapshot, change)
                 if not change or self._commit(snapshot, change, still_holds):
                     return result
+                _LOG.info("Retrying %s in %s: another writer committed first", kind, self.name)
                 time.sleep(random.uniform(0, min(0.02 * 2**attempt, 1.0)))
         raise ConflictError(f"{self.name}: other writers kept committing first. Nothing is lost; run again.")
 
@@ -95,7 +101,9 @@ class Dataset:
         parent = snapshot
         while True:
             try:
-                self.ledger.commit(parent, change, self.clock)
+                number = self.ledger.commit(parent, change, self.clock).number
+                verb = "Rehearsed" if isinstance(self.store, OverlayStore) else "Committed"
+                _LOG.info("%s %s in %s as commit %d", verb, change.kind, self.name, number)
                 return True
             except ConflictError:
                 head = self.head()

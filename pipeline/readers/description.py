@@ -66,6 +66,11 @@ class Description:
     def n_rejected(self) -> int:
         return self.rejected.height
 
+    @property
+    def n_rivals(self) -> int:
+        """`n_conflicts`, by its released name."""
+        return self.n_conflicts
+
 
 def describe(path: str, data: bytes, source: Source | None = None) -> list[Description]:
     """The tables of a file, the largest first. A missing zone is no error here, but all else that is ambiguous is."""

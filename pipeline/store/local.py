@@ -8,94 +8,88 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..model.errors import MissingError, StoreError, TakenError
-from .base import Entry, Store, draft_name
+from ..model.errors import FullError, MissingError, StoreError, TakenError
+from .base import Entry, Store
+from .drafts import whole_file
+from .paths import native
 
 
 class LocalStore(Store):
     """Creates by hard link, which the file system grants to exactly one writer."""
 
     def __init__(self, root: Path) -> None:
-        self.root = Path(os.path.abspath(root))
+        self.root, self._root = Path(os.path.abspath(root)), Path(native(root))
 
     def read(self, key: str, start: int = 0, end: int | None = None) -> bytes:
         with self._failures(key, "read"):
             try:
-                with open(self.root / key, "rb") as file:
+                with open(self._root / key, "rb") as file:
                     file.seek(start)
                     return file.read(-1 if end is None else end - start)
             except FileNotFoundError:
                 raise MissingError(f"{self.uri(key)} is missing.") from None
 
     def create(self, key: str, data: bytes) -> None:
-        self._link(key, data)
+        with self._created(key) as file:
+            file.write(data)
 
     def upload(self, key: str, path: Path) -> None:
-        self._link(key, path)
+        with self._created(key) as file, open(path, "rb") as source:
+            shutil.copyfileobj(source, file)
 
     def replace(self, key: str, data: bytes) -> None:
-        with self._failures(key, "written"), _draft(self.root / key, data, durable=False) as draft:
-            os.replace(draft, self.root / key)
+        with self._failures(key, "written"), whole_file(self._root / key) as draft, _open_new(draft) as file:
+            file.write(data)
 
     def delete(self, key: str) -> None:
         with self._failures(key, "deleted"):
-            (self.root / key).unlink(missing_ok=True)
+            (self._root / key).unlink(missing_ok=True)
         with suppress(OSError):
             for folder in Path(key).parents[:-1]:
-                (self.root / folder).rmdir()
+                (self._root / folder).rmdir()
 
     def entries(self, prefix: str) -> list[Entry]:
         found = []
-        for folder, _, names in os.walk(self.root / prefix):
+        for folder, _, names in os.walk(self._root / prefix):
             for name in names:
                 path = Path(folder, name)
                 with suppress(FileNotFoundError):
                     status = path.stat()
-                    found.append(Entry(path.relative_to(self.root).as_posix(), status.st_size, status.st_mtime_ns))
+                    found.append(Entry(path.relative_to(self._root).as_posix(), status.st_size, status.st_mtime_ns))
         return sorted(found, key=lambda entry: entry.key)
 
     def uri(self, key: str) -> str:
         return str(self.root / key)
 
-    def _link(self, key: str, data: bytes | Path) -> None:
-        path = self.root / key
-        with self._failures(key, "written"), _draft(path, data, durable=True) as draft:
-            try:
-                os.link(draft, path)
-            except FileExistsError:
-                raise TakenError(f"{path} exists already.") from None
-            except OSError as error:
-                if error.errno in (errno.EPERM, errno.ENOTSUP):
-                    raise OSError(error.errno, "its file system has no hard links, so the lake must move") from error
-                raise
-            _sync(path.parent)
+    @contextmanager
+    def _created(self, key: str) -> Iterator[BinaryIO]:
+        with self._failures(key, "written"), whole_file(self._root / key, _link) as draft, _open_new(draft) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
 
     @contextmanager
     def _failures(self, key: str, verb: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise StoreError(
+            kind = FullError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else StoreError
+            raise kind(
                 f"{self.uri(key)} can't be {verb}: {error.strerror or error}. Mend that and run again; nothing is lost."
             ) from error
 
 
-@contextmanager
-def _draft(path: Path, data: bytes | Path, *, durable: bool) -> Iterator[Path]:
-    draft = path.with_name(draft_name())
+def _link(draft: Path, path: Path) -> None:
     try:
-        with _open_new(draft) as file:
-            if isinstance(data, Path):
-                with open(data, "rb") as source:
-                    shutil.copyfileobj(source, file)
-            else:
-                file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
+        # Windows renames only onto a free name, and does so on drives and shares that have no hard links.
+        (os.rename if os.name == "nt" else os.link)(draft, path)
+    except FileExistsError:
+        raise TakenError(f"{path} exists already.") from None
+    except OSError as error:
+        if error.errno in (errno.EPERM, errno.ENOTSUP):
+            raise OSError(error.errno, "its file system has no hard links, so the lake must move") from error
+        raise
+    _sync(path.parent)
 
 
 def _open_new(path: Path) -> BinaryIO:
