@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from .limits import check_table
+from .limits import CELL_BYTES, check_table
 from .table import FAULT, LINE, TEXT, is_own
 
 # The line, the text and the reason of a record that gives no row.
@@ -36,6 +36,23 @@ def apart(frame: pl.DataFrame) -> pl.DataFrame:
                 name += "_"
         names.append(name)
     return pl.DataFrame([column.alias(name) for column, name in zip(frame, names, strict=True)])
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """With a number after each name that came before, and a name for each that is empty."""
+    taken: dict[str, None] = {}
+    for at, name in enumerate(names, 1):
+        name = name or f"column_{at}"
+        while name in taken:
+            name = f"{name} #{at}"
+        taken[name] = None
+    return list(taken)
+
+
+def size_of(cells: pl.DataFrame) -> int:
+    """The bytes that reading these cells takes. Until then, many may share one text."""
+    n_letters = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in cells if column.dtype == pl.String)
+    return max(n_letters, cells.height * cells.width * CELL_BYTES)
 
 
 def sparse(name: str, height: int, rows: Sequence[int] | pl.Series, values: pl.Series) -> pl.Series:

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from .cells import numbered, spread
-from .limits import LINE_BYTES
+from .limits import LINE_BYTES, check_name
 from .table import UNIX_TIME, Table
 
 FORMAT = "line protocol"
@@ -47,6 +47,8 @@ def decode(text: str, first_line: int) -> Table:
     lines = lines.with_columns(parts=short.str.extract_groups(_LINE)).unnest("parts")
     lines = lines.with_columns(_unescaped(pl.col("measurement")))
     good = lines.filter(pl.col("fields").is_not_null()).with_row_index("row")
+    # Each field is named after its measurement.
+    check_name(max(good["measurement"].unique(), key=len, default=""))
     tags = _pairs(good, "tags", _TAG)
     is_taken = pl.col("name").is_in(["time", "measurement", "series"])
     tags = tags.select(

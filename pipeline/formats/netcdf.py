@@ -11,7 +11,7 @@ import polars as pl
 
 from ..model.errors import SensorlakeError, UnreadableError, require
 from .cells import apart
-from .limits import LIST_ITEMS, UNFINISHED, check_table
+from .limits import LIST_ITEMS, UNFINISHED, check_growth, check_table
 from .table import Table
 from .times.origins import COUNT, origin_of
 from .times.zones import is_abbreviation, offset_seconds
@@ -203,6 +203,9 @@ def _about(file: Any, clock: Any) -> dict[str, str]:
 
 def _array(variable: Any) -> np.ndarray[Any, Any]:
     check_table(math.prod(variable.shape), 1)
+    if variable.dtype is str:
+        # Each text that was never written is a copy of this one.
+        check_growth(math.prod(variable.shape) * len(_text(variable, "_FillValue")))
     return np.asarray(variable[...])
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from ..model.errors import UnreadableError
 from .cells import apart
 from .json.nesting import as_text
-from .limits import DECOMPRESSED_BYTES, NESTING, UNFINISHED, check_bytes, check_table, too_deep
+from .limits import CELL_BYTES, NESTING, UNFINISHED, check_growth, check_table, room, too_deep
 from .table import Table
 
 _BATCH = 2**16
@@ -23,8 +23,8 @@ def decode(data: bytes) -> Table:
 
     try:
         file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
-        _check_size(file.metadata)
-        table = pa.Table.from_batches(list(_batches(file)), file.schema_arrow)
+        _check_size(data, file.metadata)
+        table = pa.Table.from_batches(list(file.iter_batches(_BATCH)), file.schema_arrow)
         for _ in range(NESTING):
             if not any(pa.types.is_struct(field.type) for field in table.schema):
                 break
@@ -57,19 +57,51 @@ def _own_units(metadata: dict[bytes, bytes]) -> dict[str, str]:
     return {name: unit for name, unit in units.items() if isinstance(unit, str)} if isinstance(units, dict) else {}
 
 
-def _check_size(metadata: Any) -> None:
+def _check_size(data: bytes, metadata: Any) -> None:
+    """Runs, dictionaries and shared beginnings let few bytes stand for many, which are counted before they exist."""
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     check_table(max(metadata.num_rows, sum(group.num_rows for group in groups)), metadata.num_columns)
-    check_bytes(sum(group.total_byte_size for group in groups), DECOMPRESSED_BYTES, "it unpacks to")
+    check_growth(sum(group.total_byte_size for group in groups))
+    size, texts = 0, {}
+    for at in range(metadata.num_columns):
+        column, chunks = metadata.schema.column(at), [group.column(at) for group in groups]
+        size += sum(chunk.num_values for chunk in chunks) * max(CELL_BYTES, column.length or 0)
+        if column.physical_type == "BYTE_ARRAY":
+            texts[at] = chunks
+    check_growth(size)
+    # No text is longer than the chunk that it lies in.
+    if sum(chunk.num_values * chunk.total_uncompressed_size for chunks in texts.values() for chunk in chunks) > room():
+        size = 0
+        for more in (more for at, chunks in texts.items() for more in _text_sizes(data, metadata, at, chunks)):
+            check_growth(size := size + more)
 
 
-def _batches(file: Any) -> Iterator[Any]:
-    """A dictionary lets few bytes stand for many, so what comes out is counted too."""
-    size = 0
-    for batch in file.iter_batches(_BATCH):
-        size += batch.nbytes
-        check_bytes(size, DECOMPRESSED_BYTES, "it unpacks to")
-        yield batch
+def _text_sizes(data: bytes, metadata: Any, at: int, chunks: list[Any]) -> Iterator[int]:
+    """Of one column, batch by batch, with its texts left in a dictionary or else in batches that can't be large."""
+    import pyarrow.parquet as pq
+
+    is_delta = any(encoding.startswith("DELTA") for chunk in chunks for encoding in chunk.encodings)
+    file = pq.ParquetFile(
+        io.BytesIO(data), metadata=metadata, read_dictionary=None if is_delta else [at], arrow_extensions_enabled=False
+    )
+    for group, chunk in enumerate(chunks):
+        # All the values of a column of lists may lie in one row.
+        longest = chunk.total_uncompressed_size * (1 + chunk.num_values - metadata.row_group(group).num_rows)
+        check_growth(longest if is_delta else 0)
+        n_rows = min(_BATCH, room() // max(1, longest)) if is_delta else _BATCH
+        for batch in file.reader.iter_batches(n_rows, [group], column_indices=[at]):
+            yield sum(map(_laid_out_size, batch.columns))
+
+
+def _laid_out_size(array: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if isinstance(array, pa.DictionaryArray):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if isinstance(array, pa.StructArray):
+        return sum(map(_laid_out_size, array.flatten()))
+    return _laid_out_size(array.values) if pa.types.is_nested(array.type) else int(array.nbytes)
 
 
 def _stated(schema: Any, *keys: bytes) -> dict[str, str]:

@@ -6,12 +6,21 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class Framing:
-    """Where a file may be cut. Without a `line_end` it can only be read whole."""
+    """Where a file may be cut. With neither a `line_end` nor a `record` it can only be read whole."""
 
     line_end: bytes | None = None
+    # For records of one size: that, and the size of what comes before them.
+    record: int = 0
+    head: int = 0
 
-    def whole(self, data: bytes) -> int:
-        """The length of the complete lines."""
+    @property
+    def is_divisible(self) -> bool:
+        return bool(self.line_end or self.record)
+
+    def whole(self, data: bytes, start: int = 0) -> int:
+        """The length of the complete lines or records in the bytes of a file from `start` on."""
+        if self.record:
+            return max(0, len(data) - (start + len(data) - self.head) % self.record)
         if self.line_end is None:
             return len(data)
         at = data.rfind(self.line_end)

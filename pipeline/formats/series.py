@@ -67,7 +67,10 @@ def table_of_series(
     table.units = {name: min(stated) for name, stated in units.items() if len(stated) == 1}
     zones = list(dict.fromkeys(each.zone for each in series))
     about = pl.DataFrame(
-        [(s.device, name, s.missing, s.zone or "", s.unit if len(units[name]) > 1 else None) for name, s in zip(names, series, strict=True)],
+        [
+            (s.device, name, s.missing, s.zone or "", s.unit if len(units[name]) > 1 else None)
+            for name, s in zip(names, series, strict=True)
+        ],
         {"device": pl.String, "name": pl.String, "missing": pl.Float64, "zone": pl.String, f"{NOTE}unit": pl.String},
         orient="row",
     )
@@ -94,7 +97,10 @@ def _names(series: Sequence[Series]) -> list[str]:
 
 def _long(points: pl.DataFrame) -> pl.DataFrame:
     """A row for each value, and one for each note on it."""
-    value, keys = pl.col("value"), [pl.col(LINE).alias("line"), "device", pl.struct("time", "zone").alias("time")]
+    value, keys = (
+        pl.col("value"),
+        [pl.col(LINE).alias("line"), pl.col("device"), pl.struct("time", "zone").alias("time")],
+    )
     is_missing = (value.str.strip_chars().cast(pl.Float64, strict=False) == pl.col("missing")).fill_null(False)
     parts = [points.select(*keys, "name", value=pl.when(~is_missing).then(value))]
     for note in (column for column in points.columns if column.startswith(NOTE)):

@@ -56,7 +56,11 @@ class Table:
     # For a file that can be read in parts: how many first bytes a later part needs, and what it must be told.
     head: int | None = None
     memo: str | None = None
+    # The number of this part's last line, where its line feeds don't tell.
+    last_line: int | None = None
     warnings: list[str] = field(default_factory=list)
+    # What a person must look into, each with its cause and remedy.
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def headers(self) -> list[str]:

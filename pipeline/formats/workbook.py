@@ -11,7 +11,7 @@ import polars as pl
 
 from ..model.errors import UnreadableError, require
 from .archives import Unpacker
-from .limits import DOCUMENT_BYTES, check_table
+from .limits import CELL_BYTES, DOCUMENT_BYTES, check_growth, check_table
 
 ROWS_PER_SHEET = 2**20 - 1
 # A float holds every whole number up to this.
@@ -43,8 +43,7 @@ def grids(data: bytes) -> dict[str, pl.DataFrame]:
     """The sheets that hold something, hidden ones aside. Each starts at the sheet's first row."""
     import fastexcel
 
-    for _, part in Unpacker(2 * DOCUMENT_BYTES).members(data):
-        _check_extent(part)
+    _check_size([part.decode("utf-8", "replace") for _, part in Unpacker(2 * DOCUMENT_BYTES).members(data)])
     day_zero = "1904-01-01" if serial_shift(data) else "1899-12-3[01]"
     try:
         sheets = [(name, _grid(load, day_zero)) for name, load in sheets_in(data).items()]
@@ -60,20 +59,35 @@ def serial_shift(data: bytes) -> int:
     return 1462 if re.search(rb"""\bdate1904\s*=\s*["'](?:1|true)""", about) else 0
 
 
-def _check_extent(part: bytes) -> None:
-    """The library lays out a sheet's whole rectangle, so one stray cell in a far corner would exhaust the memory."""
-    if claimed := re.search(rb"""uniqueCount\s*=\s*["'](\d{1,20})""", part[:4096]):
+def _check_size(parts: list[str]) -> None:
+    """The library lays out each sheet's whole rectangle, and copies a shared text into every cell that names it."""
+    lengths = pl.Series(parts, dtype=pl.String).str.extract_all(r"(?s)<(\w+:)?si(/>|[\s>].*?</(\w+:)?si>)")
+    lengths = lengths.explode().drop_nulls().str.len_bytes().cast(pl.Int64)
+    size = 0
+    for part in parts:
+        size += _n_cells(part) * CELL_BYTES
+        if len(lengths) and "sheetData" in part:
+            cells = pl.Series([part]).str.extract_all(r"""\st\s*=\s*["']s["']([^>]*>\s*<(\w+:)?v>\d+<)?""")
+            named = cells.explode().drop_nulls().str.extract(r">(\d+)<$").cast(pl.Int64, strict=False)
+            size += int(lengths.gather(named.clip(0, len(lengths) - 1)).fill_null(lengths.max()).sum())
+        check_growth(size)
+
+
+def _n_cells(part: str) -> int:
+    """One stray cell in a far corner makes them many."""
+    if claimed := re.search(r"""uniqueCount\s*=\s*["'](\d{1,20})""", part[:4096]):
         check_table(int(claimed[1]), 1)
-    if b"sheetData" not in part:
-        return
+    if "sheetData" not in part:
+        return 0
     # A cell with a style and no content closes at once, and takes no room.
-    cells = pl.Series([part.decode("utf-8", "replace")]).str.extract_all(r"<(\w+:)?(c|row)\s[^>]*[^/>]>").explode()
+    cells = pl.Series([part]).str.extract_all(r"<(\w+:)?(c|row)\s[^>]*[^/>]>").explode()
     places = cells.str.extract(f"({_PLACE})").drop_nulls()
     n_rows = places.str.extract(r"(\d+)$").cast(pl.Float64).max()
     letters = places.str.extract(r"([A-Za-z]+)\d+$").drop_nulls().str.to_uppercase().unique()
     last = max(letters, key=lambda name: (len(name), name), default="A")[-8:]
     n_columns = sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(last)))
-    check_table(int(min(n_rows, 1e18)) if isinstance(n_rows, float) else 0, n_columns)
+    check_table(height := int(min(n_rows, 1e18)) if isinstance(n_rows, float) else 0, n_columns)
+    return height * n_columns
 
 
 def _grid(load: Callable[..., Any], day_zero: str) -> pl.DataFrame:

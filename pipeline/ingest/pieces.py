@@ -56,7 +56,7 @@ def cut(
         opening = file.read(min(entry.size, 2**16))
         frame = framing(opening)
         head = _read(file, 0, taken.head or 0) if start else b""
-        body = _read(file, start, entry.size if frame.line_end is None else min(entry.size, start + limit))
+        body = _read(file, start, min(entry.size, start + limit) if frame.is_divisible else entry.size)
         outgrown = False
         if provisional and provisional.offset == start:
             if sha256(head + body[: provisional.size]) != provisional.sha256:
@@ -65,7 +65,7 @@ def cut(
                 return Cut(entry, None, start, start, digest.hexdigest())
             outgrown = True
 
-    is_slice, whole = start + limit < entry.size and frame.line_end is not None, frame.whole(body)
+    is_slice, whole = start + limit < entry.size and frame.is_divisible, frame.whole(body, start)
     # A line longer than a whole batch goes to the readers as it is, to be refused there.
     length = whole or (len(body) if is_slice else 0)
     is_provisional = settled and length < len(body) and not is_slice and (not length or header_only)

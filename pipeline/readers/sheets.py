@@ -7,6 +7,7 @@ import polars as pl
 
 from ..formats import limits
 from ..formats.archives import unpack
+from ..formats.cells import size_of
 from ..formats.encodings import text_framing
 from ..formats.piece import Framing, Piece
 from ..formats.table import FAULT, LINE, Table
@@ -38,7 +39,8 @@ def decode(files: Sequence[File], sniffer: Sniffer, numeric: Numeric, memory: in
     found: list[Sheet | Body] = []
     for file in files:
         try:
-            found += _contents(file, sniffer, min(limits.DECOMPRESSED_BYTES, memory // 4))
+            with limits.for_a_file_of(len(file.piece.data)):
+                found += _contents(file, sniffer, min(limits.room(), memory // 4))
         except UnreadableError as error:
             file.refuse(error)
     texts = list(sheets_of([each for each in found if isinstance(each, Body)], numeric))
@@ -63,7 +65,7 @@ def _contents(file: File, sniffer: Sniffer, limit: int) -> list[Sheet | Body]:
     piece = file.piece
     if file.is_tail or (members := unpack(piece.data, limit)) is None:
         return _decoded(file, replace(piece, memo=file.facts.get("decoder")), sniffer, None)
-    found, n_lines, problems = list[Sheet | Body](), 0, list[tuple[int, str]]()
+    found, n_lines, size, problems = list[Sheet | Body](), 0, 0, list[tuple[int, str]]()
     for number, (name, data) in enumerate(_members(members, limit, 1)):
         try:
             contents = _decoded(file, Piece(f"{piece.path}/{name}", data), sniffer, number)
@@ -72,6 +74,8 @@ def _contents(file: File, sniffer: Sniffer, limit: int) -> list[Sheet | Body]:
             continue
         n_lines = max([_number_on(each, n_lines) for each in contents], default=n_lines)
         found += contents
+        size += sum(size_of(each.table.cells) for each in contents if isinstance(each, Sheet))
+        limits.check_growth(size)
     if problems and not found:
         raise UnreadableError(max(problems)[1])
     file.report.warnings += [f"passed over its member {problem.split('. ')[0]}" for _, problem in problems[:5]]
@@ -113,15 +117,17 @@ def _decoded(file: File, piece: Piece, sniffer: Sniffer, member: int | None) -> 
         tables = None if "sample" in file.facts and file.is_tail else structured.decode(piece, file.source)
     if tables is None:
         return [body] if (body := body_of(file, sniffer, piece.data, member)) else []
-    if member is None and len(tables) == 1 and tables[0].head is not None:
+    if member is None and tables and tables[0].head is not None:
         file.report.head = tables[0].head
-        file.report.last_line = piece.first_line - 1 + piece.data.count(b"\n", piece.head)
+        file.report.last_line = tables[0].last_line or piece.first_line - 1 + piece.data.count(b"\n", piece.head)
         file.facts["decoder"] = tables[0].memo
     return [_sheet(table, file, member) for table in tables]
 
 
 def _sheet(table: Table, file: File, member: int | None) -> Sheet:
     file.report.warnings += table.warnings
+    for doubt in table.doubts:
+        file.doubt(doubt)
     table.cells = table.cells.with_columns(
         pl.col(LINE).cast(pl.Int64) if LINE in table.cells else pl.int_range(1, pl.len() + 1).alias(LINE),
         _part=pl.lit(0, pl.UInt32),
@@ -132,6 +138,9 @@ def _sheet(table: Table, file: File, member: int | None) -> Sheet:
 
 def _time_of(table: Table, file: File) -> TimeColumns | None:
     """None where there is no sound row to judge by."""
+    is_counted = table.time and " since " in table.units.get(table.time[0], "")
+    if is_counted and not file.source.time_format and file.source.time in ((), table.time):
+        return TimeColumns((("stamp", table.time[0]),))
     cells = table.cells.filter(pl.col(FAULT).is_null()) if FAULT in table.cells else table.cells
     spread = cells.gather_every(max(1, cells.height // _ROWS_TO_FIND_A_TIME))
     texts = {name: as_text(spread[name]).fill_null("") for name in table.headers if not spread[name].dtype.is_nested()}

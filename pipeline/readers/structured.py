@@ -6,9 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from ..formats import archives, line_protocol
-from ..formats.detection import format_of, table_of
-from ..formats.encodings import encoding_of, is_wide, wide_encoding
+from ..formats import archives, limits, line_protocol
+from ..formats.campbell import tob
+from ..formats.cells import size_of
+from ..formats.detection import Format, format_of, table_of
+from ..formats.encodings import encoding_of, is_wide, plain, wide_encoding
+from ..formats.lines import catalog, tomst
 from ..formats.piece import Framing, Piece
 from ..formats.table import Table
 from ..formats.workbook import grids, serial_shift
@@ -16,7 +19,7 @@ from ..model.errors import UnreadableError
 from ..settings import Source
 from . import messages
 
-_APPENDABLE = ("jsonl", "line protocol")
+_APPENDABLE = ("jsonl", "line protocol", *catalog.FORMATS)
 
 
 def framing(start: bytes) -> Framing | None:
@@ -25,19 +28,49 @@ def framing(start: bytes) -> Framing | None:
         return Framing()
     if (format := format_of(start)) is None:
         return None
+    if format == "tob":
+        return tob.framing(start)
     return Framing(b"\n" if format in _APPENDABLE and not wide_encoding(start) else None)
 
 
 def decode(piece: Piece, source: Source) -> list[Table] | None:
     """The tables of a piece, or None if it is of none of these formats."""
     memo = _recalled(piece)
-    if (format := memo.get("format") or format_of(piece.data, source.encoding)) is None:
+    format = memo.get("format") or format_of(piece.data, source.encoding, source.time)
+    # With `columns`, a source says for itself how its lines are to be read.
+    if format is None or (format in catalog.FORMATS and source.columns and not memo):
         return None
     if format == "xlsx":
         return _sheets(piece.data, source)
     # A later part lacks the mark that overruled the setting.
     is_marked = memo.get("is_marked") or piece.data.startswith(codecs.BOM_UTF8)
     encoding = None if is_marked else encoding_of(piece.data, source.encoding)
+    settled: dict[str, Any] = {"format": format} | ({"is_marked": True} if is_marked else {})
+    if format == "tob":
+        tables, settled["reversal"] = tob.decode(piece.data, piece.first_line, memo.get("reversal", 0))
+    elif format in catalog.FORMATS:
+        tables, settled["carried"] = _of_lines(piece, format, source, encoding, memo)
+    else:
+        tables = _of_records(piece, format, source, encoding, memo)
+        settled |= {"time": tables[0].time, "sid": tables[0].sid} if tables else {}
+    if format == "line protocol" and source.table:
+        source = source.model_copy(update={"where": {"measurement": (source.table,), **source.where}})
+    settled["counts"] = memo.get("counts", {})
+    for table in tables:
+        limits.check_growth(size_of(table.cells))
+        if memo and (format in ("jsonl", "line protocol") or not table.headers):
+            _keep_named_columns(table, source)
+        settled["counts"] = messages.select(table, source, settled["counts"], is_whole=format not in _APPENDABLE)
+        if format in _APPENDABLE and not is_wide(encoding):
+            table.head = 0
+    if tables and tables[0].head is not None:
+        tables[0].memo = json.dumps(settled)
+    return tables
+
+
+def _of_records(
+    piece: Piece, format: Format, source: Source, encoding: str | None, memo: dict[str, Any]
+) -> list[Table]:
     table = table_of(
         piece.data[piece.head :], format, first_line=piece.first_line, records=source.records, encoding=encoding
     )
@@ -47,17 +80,29 @@ def decode(piece: Piece, source: Source) -> list[Table] | None:
         _find_roles(table, memo)
     if format == "line protocol" and source.table:
         table.meta["table"] = source.table
-        source = source.model_copy(update={"where": {"measurement": (source.table,), **source.where}})
     if format == "line protocol" and not source.sid:
         line_protocol.warn_of_shared_sids(table)
-    if memo:
-        _keep_named_columns(table, source)
-    counts = messages.select(table, source, memo.get("counts", {}), is_whole=format not in _APPENDABLE)
-    if format in _APPENDABLE and not is_wide(encoding):
-        table.head = 0
-        settled = {"format": format, "time": table.time, "sid": table.sid, "counts": counts}
-        table.memo = json.dumps(settled | ({"is_marked": True} if is_marked else {}))
     return [table]
+
+
+def _of_lines(
+    piece: Piece, format: Format, source: Source, encoding: str | None, memo: dict[str, Any]
+) -> tuple[list[Table], list[str]]:
+    text = plain(piece.data, encoding)
+    tables, carried = catalog.decode(text, format, piece.first_line, memo.get("carried", ()), source.time)
+    for table in tables:
+        if format == "tomst" and (serial := tomst.serial_in(piece.path)):
+            table.meta["serial"] = serial
+        if format == "ames" and table.headers and not table.time:
+            table.time = (table.headers[0],)
+            if not source.time_format:
+                raise UnreadableError(
+                    f"its header doesn't say that `{table.headers[0][:80]}` is a time, and from when it counts.",
+                    'If it is one, set `time_format`, such as "days since 2025-12-31", for this source in '
+                    "sensorlake.yaml, then run again.",
+                    "time_format",
+                )
+    return tables, carried
 
 
 def _recalled(piece: Piece) -> dict[str, Any]:

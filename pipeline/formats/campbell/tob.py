@@ -17,7 +17,7 @@ from ..table import Table
 from ..times.texts import DAY, NANOS
 from .conventions import logger_in, markers_of
 from .frames import Frames, bytes_at, records_in
-from .values import Array, are_reversed, stored_as, times_of, values_of
+from .values import Array, signs_of_reversal, stored_as, times_of, values_of
 
 SIGNATURES = (b'"TOB1",', b'"TOB2",', b'"TOB3",')
 _STEPS = {"": 1, "NSEC": 1, "USEC": 10**3, "MSEC": 10**6, "SEC": NANOS, "MIN": 60 * NANOS, "HR": DAY // 24, "DAY": DAY}
@@ -51,19 +51,24 @@ def framing(start: bytes) -> Framing:
     return Framing(head=header.size, record=header.frames.size if header.frames else header.record.itemsize)
 
 
-def decode(data: bytes, first_line: int) -> list[Table]:
-    """The table that the logger's TOA5 file would hold, or none while the header is unfinished. A record is a line."""
+def decode(data: bytes, first_line: int, reversal: int) -> tuple[list[Table], int]:
+    """The table that the logger's TOA5 file would hold, or none while the header is unfinished. A record is a line.
+
+    Some loggers write IEEE8 with its high byte first. `reversal` counts the signs of that in a file's parts so far.
+    """
     if (header := _header(data)) is None:
-        return []
+        return [], reversal
     body = np.frombuffer(data, np.uint8, offset=header.size)
     check_table(len(body) // header.record.itemsize, len(header.names))
     records, own, damaged = _framed(body, header, header.frames) if header.frames else _unframed(data, header)
     table = Table(pl.DataFrame(), time=(_TIME,), meta=dict(header.meta), preamble=header.text, format=header.format)
-    types = _true_types(records, header, table)
+    reversal += signs_of_reversal([records[f"f{at}"] for at, type in enumerate(header.types) if type == "IEEE8"])
+    if reversal > 0:
+        table.warnings.append("its IEEE8 numbers are read high byte first, against its header: else they are absurd")
     fields = [at for at, name in enumerate(header.names) if header.frames or name not in ("SECONDS", "NANOSECONDS")]
     for at, name in zip(fields, unique_names([*own, *(header.names[at] for at in fields)])[len(own) :], strict=True):
-        stored = records[f"f{at}"]
-        own[name] = values_of(stored.byteswap() if types[at] != header.types[at] else stored, types[at])
+        stored, type = records[f"f{at}"], header.types[at]
+        own[name] = values_of(stored.byteswap() if type == "IEEE8" and reversal > 0 else stored, type)
         if name != _NUMBER:
             table.missing[name] = markers_of(header.meta.get("model", ""))
             table.units |= {name: header.units[at]} if header.units[at] else {}
@@ -75,14 +80,7 @@ def decode(data: bytes, first_line: int) -> list[Table]:
     ]
     table.cells = numbered(pl.DataFrame(own), pl.int_range(first, first + len(records), eager=True), faults)
     table.head, table.last_line = header.size, first + table.cells.height - 1
-    return [table]
-
-
-def _true_types(records: Array, header: _Header, table: Table) -> list[str]:
-    if not are_reversed([records[f"f{at}"] for at, type in enumerate(header.types) if type == "IEEE8"]):
-        return header.types
-    table.warnings.append("its IEEE8 numbers are read high byte first, against its header: else they are absurd")
-    return ["IEEE8B" if type == "IEEE8" else type for type in header.types]
+    return [table], reversal
 
 
 def _framed(body: Array, header: _Header, frames: Frames) -> tuple[Array, dict[str, pl.Series], _Spans]:

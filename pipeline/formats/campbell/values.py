@@ -84,11 +84,12 @@ def values_of(stored: Array, type: str) -> pl.Series:
     return _CODED[type][1](native) if type in _CODED else pl.Series(native)
 
 
-def are_reversed(doubles: Sequence[Array]) -> bool:
-    """Some loggers write IEEE8 with its high byte first. Read the other way, such numbers are absurdly large or small."""
+def signs_of_reversal(doubles: Sequence[Array]) -> int:
+    """How many more of these IEEE8 numbers are absurdly large or small as they are than with their bytes reversed."""
 
     def n_absurd(numbers: Array) -> int:
-        power = numbers.view("<u8") >> 52 & 0x7FF
-        return int(((abs(power.astype(np.int64) - 1023) > 100) & (power != 0x7FF) & (numbers != 0)).sum())
+        bits = numbers.view("<u8")
+        power = (bits >> 52 & 0x7FF).astype(np.int64)
+        return int(((abs(power - 1023) > 130) & (power != 0x7FF) & (bits << 1 != 0)).sum())
 
-    return sum(n_absurd(each.byteswap()) - n_absurd(each.copy()) for each in doubles) < 0
+    return sum(n_absurd(each.copy()) - n_absurd(each.byteswap()) for each in doubles)

@@ -1,6 +1,7 @@
 """The JSON of the USGS water services and of ERDDAP servers."""
 
 import html
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +9,15 @@ import polars as pl
 
 from ...model.errors import UnreadableError
 from ...model.time import parse_zone
-from ..cells import numbered, widened
+from ..cells import numbered
 from ..limits import check_table
+from ..series import Point, Series, number_in, table_of_points
 from ..table import Table
+from ..usgs import PARAMETERS, column_name
 from .nesting import as_text
 
-_LONG = {"device": pl.String, "time": pl.String, "name": pl.String, "value": pl.String}
+_FEATURE = {"monitoring_location_id", "parameter_code", "time", "value"}
+_OF_A_SERIES = ("statistic_id", "time_series_id", "unit_of_measure")
 _INSTANTANEOUS = "00000"
 
 
@@ -28,21 +32,18 @@ def is_erddap(document: Any) -> bool:
 
 def usgs(document: dict[str, Any]) -> Table:
     """A column per parameter, named by its code as in `00060`, or `00060_00003` for a daily statistic."""
-    table = Table(pl.DataFrame(), time=("time",), sid="site_no", format="USGS JSON")
     try:
-        rows = [row for series in document["value"]["timeSeries"] for row in _usgs_rows(series, table)]
+        found = [pair for series in document["value"]["timeSeries"] for pair in _usgs_series(series)]
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise UnreadableError(
-            f"it starts like USGS JSON, but a series is not complete ({error!r}). Download it again."
-        ) from None
-    long = pl.DataFrame(rows, schema=_LONG, orient="row").with_columns(line=pl.int_range(pl.len()) // 2 + 1)
-    frame, lines = widened(long)
-    table.cells = numbered(frame.rename({"device": "site_no"}), lines)
-    return table
+        raise _incomplete(error) from None
+    return table_of_points(found, "USGS JSON", "site_no")
 
 
-def _usgs_rows(series: dict[str, Any], table: Table) -> Iterator[tuple[str | None, ...]]:
-    """Each value and then its qualifiers. What the series says of itself goes into the table."""
+def _incomplete(error: Exception) -> UnreadableError:
+    return UnreadableError(f"it starts like USGS JSON, but a series is not complete ({error!r}). Download it again.")
+
+
+def _usgs_series(series: dict[str, Any]) -> Iterator[tuple[Series, list[Point]]]:
     site, variable = as_text(series["sourceInfo"]["siteCode"][0]["value"]), series["variable"]
     options = [option for option in variable.get("options", {}).get("option", []) if option["name"] == "Statistic"]
     code = str(int(variable["variableCode"][0]["value"])).zfill(5)
@@ -51,23 +52,53 @@ def _usgs_rows(series: dict[str, Any], table: Table) -> Iterator[tuple[str | Non
         code += f"_{options[0]['optionCode']}"
         description += f" ({options[0].get('value', 'statistic')})"
     if zone := series["sourceInfo"].get("timeZoneInfo", {}).get("defaultTimeZone", {}).get("zoneOffset"):
-        table.zone = table.meta["local_zone"] = str(parse_zone(zone)).removeprefix("UTC") or "UTC"
-    absent = float(variable.get("noDataValue") or "nan")
+        zone = str(parse_zone(zone)).removeprefix("UTC") or "UTC"
+    unit, missing = str(variable["unit"]["unitCode"]), number_in(variable.get("noDataValue"))
     for block in series["values"]:
         # A site may measure one parameter by several methods, such as at two depths.
         name = code if len(series["values"]) == 1 else f"{code}_{block['method'][0]['methodID']}"
-        table.units[name], table.descriptions[name] = str(variable["unit"]["unitCode"]), description
-        for point in block["value"]:
-            time, value = as_text(point.get("dateTime")), as_text(point.get("value"))
-            yield site, time, name, None if _equals(value, absent) else value
-            yield site, time, f"{name}_cd", " ".join(map(str, point.get("qualifiers") or ()))
+        points: list[Point] = [
+            (as_text(point.get("dateTime")), as_text(point.get("value")), _joined(point.get("qualifiers")))
+            for point in block["value"]
+        ]
+        yield Series(site, name, unit=unit, description=description, zone=zone or None, missing=missing), points
 
 
-def _equals(text: str | None, number: float) -> bool:
-    try:
-        return float(text or "") == number
-    except ValueError:
+def _joined(words: Any) -> str:
+    return " ".join(map(str, words)) if isinstance(words, list) else as_text(words) or ""
+
+
+def is_usgs_features(document: Any) -> bool:
+    """An answer with no readings has nothing to tell it by, and is as empty either way."""
+    if not (isinstance(document, dict) and isinstance(features := document.get("features"), list)):
         return False
+    said = features[0].get("properties") if features and isinstance(features[0], dict) else None
+    return said.keys() >= _FEATURE if isinstance(said, dict) else not features and "numberReturned" in document
+
+
+def usgs_features(document: dict[str, Any]) -> Table:
+    """The GeoJSON of the Water Data APIs, under the same sids and headers as the JSON of the older services."""
+    points: dict[tuple[str | None, ...], list[Point]] = defaultdict(list)
+    try:
+        for said in (feature["properties"] for feature in document["features"]):
+            key = (said["monitoring_location_id"], said["parameter_code"], *map(said.get, _OF_A_SERIES))
+            qualifiers = f"{_joined(said.get('approval_status'))} {_joined(said.get('qualifier'))}".strip()
+            points[tuple(map(as_text, key))].append((as_text(said["time"]), as_text(said["value"]), qualifiers))
+        is_page = any(link.get("rel") == "next" for link in document.get("links") or ())
+    except (KeyError, TypeError, AttributeError) as error:
+        raise _incomplete(error) from None
+    found = [
+        (
+            Series(
+                site and site.removeprefix("USGS-"), column_name(str(code), stat), id, unit, PARAMETERS.get(str(code))
+            ),
+            some,
+        )
+        for (site, code, stat, id, unit), some in points.items()
+    ]
+    table = table_of_points(found, "USGS GeoJSON", "site_no")
+    table.warnings += ["it is one page of a longer answer: fetch its link `next` too"] * is_page
+    return table
 
 
 def erddap(document: dict[str, Any]) -> Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model.errors import UnreadableError
 from ..cells import numbered, stacked
-from ..limits import NESTING
+from ..limits import CELL_BYTES, NESTING, check_growth
 from ..table import Table
 from . import agencies, senml
 from .nesting import Record, as_text, flattened
@@ -21,7 +21,8 @@ def is_whole(document: Any) -> bool:
     """Whether this is a table in itself, rather than one record of many."""
     if not isinstance(document, dict):
         return isinstance(document, list)
-    return agencies.is_usgs(document) or agencies.is_erddap(document) or bool(_lists_in(document))
+    is_agencys = agencies.is_usgs(document) or agencies.is_usgs_features(document) or agencies.is_erddap(document)
+    return is_agencys or bool(_lists_in(document))
 
 
 def _lists_in(document: Record) -> list[tuple[Any, ...]]:
@@ -48,6 +49,8 @@ def _table_of(document: Any, format: str, path: str | None) -> Table:
     if path is None:
         if agencies.is_usgs(document):
             return agencies.usgs(document)
+        if agencies.is_usgs_features(document):
+            return agencies.usgs_features(document)
         if agencies.is_erddap(document):
             return agencies.erddap(document)
         if senml.is_pack(document):
@@ -111,6 +114,7 @@ def records_of(document: Any, path: str | None) -> list[Any]:
     if records and isinstance(records[0], dict) and _has_time(records[0], 2):
         # A time around records that have their own is that of the export.
         around = {key: value for key, value in around.items() if not is_time_key(str(key))}
+    check_growth(len(records) * (len(as_text(around) or "") + len(around) * CELL_BYTES))
     return [around | record if isinstance(record, dict) else record for record in records]
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from ...model.errors import UnreadableError
 from ..cells import sparse
-from ..limits import LIST_ITEMS, NESTING, check_table, too_deep
+from ..limits import LIST_ITEMS, NESTING, check_name, check_table, too_deep
 
 Record = dict[Any, Any]
 _PLAIN = {str, type(None)}
@@ -40,6 +40,7 @@ def _leaves(
     """Takes apart the values that these rows have at one path."""
     if depth > NESTING:
         raise too_deep()
+    check_name(path)
     types = set(map(type, values))
     if types <= _PLAIN:
         yield path, rows, values

@@ -9,6 +9,7 @@ import polars as pl
 
 from ...model.errors import UnreadableError
 from ..cells import Fault, numbered, widened
+from ..limits import check_name
 from ..table import UNIX_TIME, Table
 from .nesting import Record, as_text
 
@@ -59,6 +60,7 @@ def _resolved(record: Record, base: Record, units: dict[str, str]) -> list[tuple
     if not _FIRST_ABSOLUTE <= time < _LAST_TIME:
         raise ValueError("the record has no absolute time: SenML needs `bt` or `t` in seconds since 1970")
     unit = as_text(record.get("u", base.get("bu")))
+    check_name(unit or "")
     device, name = _split(as_text(base.get("bn")) or "", as_text(record.get("n")) or "", unit)
     texts = [as_text(record[label]) for label in ("vs", "vb", "vd") if label in record]
     values = {name: texts[0]} if texts else {}
@@ -76,7 +78,7 @@ def _resolved(record: Record, base: Record, units: dict[str, str]) -> list[tuple
 def _split(base_name: str, name: str, unit: str | None) -> tuple[str | None, str]:
     """The device and the quantity. Where one name serves for several quantities, their units tell them apart."""
     base_name, name = base_name.strip(), name.strip()
-    whole = base_name + name
+    check_name(whole := base_name + name)
     if base_name and name:
         return base_name.rstrip(":/.-_"), name.lstrip(":/.-_") or "value"
     if re.fullmatch(r"urn:dev:\w+:[^:/;]+:?", whole) or (base_name and not re.search(r"[:/][^:/]+$", whole)):

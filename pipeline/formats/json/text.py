@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ...model.errors import UnreadableError
-from ..cells import Fault, numbered, stacked
+from ..cells import KEPT_CHARACTERS, Fault, numbered, stacked
 from ..limits import DOCUMENT_BYTES, LINE_BYTES, NESTING, TOO_DEEP, UNFINISHED, check_bytes, too_deep
 from ..table import Table
 from . import senml
@@ -75,7 +75,7 @@ def decode_lines(text: str, first_line: int, path: str | None) -> Table:
                     faults.append((number, line, _reason(error)))
                 else:
                     records += found
-                    kept.extend([(number, line)] * len(found))
+                    kept.extend([(number, line[:KEPT_CHARACTERS] if len(found) > 1 else line)] * len(found))
             yield flattened(records)
 
     frame = stacked(frames())

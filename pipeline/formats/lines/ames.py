@@ -19,7 +19,9 @@ _NAME = r"^[^\n]*?[^\W\d_]{2}"
 _MEND = "Mend the header, or download the file again."
 _STEPS = {"seconds": r"sec(?:ond)?s?|(?<!/)s(?!\^?-)", "minutes": "min(?:ute)?s?", "hours": "h(?:(?:ou)?rs?)?"}
 _STEPS |= {"days": "days?"}
-_MIDNIGHT = r"(?:since|from|after|past) (?:the )?(?:midnight|0[0:.]*(?![\d/-])|(?:file )?reference|(?:\w+ of )?(?:the )?da[ty])"
+_MIDNIGHT = (
+    r"(?:since|from|after|past) (?:the )?(?:midnight|0[0:.]*(?![\d/-])|(?:file )?reference|(?:\w+ of )?(?:the )?da[ty])"
+)
 _NO_UNIT = {"", "none", "no unit", "n/a", "na"}
 
 
@@ -166,7 +168,9 @@ def _counted(header: _Header) -> str:
     said = header.variables[0].lower().replace("_", " ")
     found = sorted((m.start(), step) for step, words in _STEPS.items() if (m := re.search(rf"\b(?:{words})\b", said)))
     step, zone = found[0][1] if found else "", "" if re.search(r"\b(?:local|lst|lt)\b", said) else " UTC"
-    if dated := re.search(r"(?:since|from) (\d{4}-\d\d?-\d\d?)(?:[ t](\d\d:\d\d(?::\d\d)?))?(?: ?(?:utc?|gmt|z))?\W*$", said):
+    if dated := re.search(
+        r"(?:since|from) (\d{4}-\d\d?-\d\d?)(?:[ t](\d\d:\d\d(?::\d\d)?))?(?: ?(?:utc?|gmt|z))?\W*$", said
+    ):
         return step and f"{step} since {dated[1]} {dated[2] or '00:00:00'}{zone}"
     is_open = re.search(r"year|\bjan|julian|\bdoy\b|launch|take.?off|\b(?:19|20)\d\d\b", said)
     if header.is_icartt and not is_open and step != "days" and re.search(r"time|ut|gmt|start|sec", said):

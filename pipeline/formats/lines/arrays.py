@@ -26,13 +26,12 @@ def starts_like_arrays(start: str) -> bool:
 
 def are_arrays(start: str) -> bool:
     """Only if the numbers after the year can't as well be a month and a day, a day and an hour, or a day's value."""
-    lines = start.split()
-    lines = lines[:-1] or lines
+    lines = list(filter(None, map(str.strip, start.splitlines())))
     rows = [row for line in lines if (row := re.match(_ROW, line))]
-    if 10 * len(rows) < 8 * len(lines) or not rows:
+    if 2 * len(rows) < len(lines) or not rows:
         return False
     times = [(int(row["doy"]), int(row["hhmm"])) for row in rows if row["array"] == rows[0]["array"]]
-    days, clocks = ({*each} for each in zip(*times, strict=True))
+    days, clocks = {day for day, _ in times}, {clock for _, clock in times}
     if len(days) == len(times) > 1:
         return len(clocks) == 1 and (max(clocks) >= 100 or max(clocks) == 0)
     return max(clocks) >= 100

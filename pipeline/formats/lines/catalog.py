@@ -31,6 +31,8 @@ def decode(
     for table in tables:
         # A row may span lines, and is this part's if it ends here.
         n_more = pl.col(TEXT).str.count_matches("\n", literal=True).fill_null(0) if TEXT in table.cells else 0
-        table.cells = table.cells.filter(pl.col(LINE) + n_more >= first_line).with_columns(pl.col(LINE).clip(first_line))
+        table.cells = table.cells.filter(pl.col(LINE) + n_more >= first_line).with_columns(
+            pl.col(LINE).clip(first_line)
+        )
         table.text, table.last_line = table.text or text, first_line - 1 + n_lines
     return tables, carried

@@ -1,6 +1,6 @@
 """What the formats of lines share: numbered lines, their fields, and numbers that are stored scaled."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
@@ -48,5 +48,5 @@ def scaled(cells: pl.Series, missing: float | None, factor: float = 1, offset: f
     return cells if missing is None else cells.set(numbers.eq_missing(missing), None)
 
 
-def text_of_lines(lines: Sequence[str]) -> str:
+def text_of_lines(lines: Iterable[str]) -> str:
     return "".join(f"{line}\n" for line in lines)

@@ -73,7 +73,7 @@ def _station(lines: pl.DataFrame) -> Found:
     if abs(hours) > 14:
         raise UnreadableError(f"line {keys['tz'][0]}: `tz` is no number of hours east of Greenwich. {_MEND}")
     table.zone, table.agency = offset_of(hours), None if "tz" in keys else "SMET"
-    table.meta = {"station": keys[key][1] for key in ("station_name", "station_id") if key in keys}
+    table.meta = {"station": station[1]} if (station := keys.get("station_id") or keys.get("station_name")) else {}
     return [table], head
 
 

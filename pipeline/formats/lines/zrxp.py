@@ -18,7 +18,8 @@ _KEYWORD = re.compile(
 )
 _USUAL_LAYOUT = "timestamp,value,status,remark"
 _STAMP = r"^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$"
-_REMEMBERED = 200
+# A later part is read after so many headers, so that its series get the same names. This line closes each of them.
+_REMEMBERED, _NO_ROW = 200, "-"
 
 
 def is_zrxp(start: str) -> bool:
@@ -45,21 +46,26 @@ def decode(lines: pl.DataFrame) -> Found:
     rows = lines.filter(~is_head).with_columns(
         said.str.extract_all(r'"[^"]*"|\S+').alias(FIELDS), layout=pl.lit(pl.Series(layouts)).gather(pl.col("block"))
     )
-    points = pl.concat([_points(rows.filter(layout=layout), layout) for layout in dict.fromkeys(layouts)], how="diagonal")
+    points = pl.concat(
+        [_points(rows.filter(layout=layout), layout) for layout in dict.fromkeys(layouts)], how="diagonal"
+    )
     faults = points.filter("is_torn").select(LINE, TEXT, reason=pl.lit(WRONG_LENGTH)).rows()
     table = table_of_series(series, points.filter(~pl.col("is_torn")).drop("is_torn", TEXT), "ZRXP", "station", faults)
-    table.warnings += [f"`TZ{name}` leaves the zone to `timezone`" for name in sorted(zones) if name and not _zone(name)]
+    table.warnings += [
+        f"`TZ{name}` leaves the zone to `timezone`" for name in sorted(zones) if name and not _zone(name)
+    ]
     table.preamble = text_of_lines(heads["said"][0])
     # Rows of several lines are merged into one, and the lines that went into another are no footer.
     table.text = text_of_lines(everything.select(pl.when(is_head).then(TEXT).otherwise(pl.lit("")))[TEXT]).encode()
     kept = heads["said"].unique(maintain_order=True)[-_REMEMBERED:].to_list()
-    return [table], [line for head in kept for line in (*head, "-")] + _last(heads, lines, zone)
+    return [table], [line for head in kept for line in (*head, _NO_ROW)] + _last(heads, lines, zone)
 
 
 def _last(heads: pl.DataFrame, lines: pl.DataFrame, zone: str) -> list[str]:
     """The header that is in force, which more lines may yet join if no row has closed it."""
-    head = heads["said"][-1].to_list()
-    return head + ([f"#TZ{zone}"] if zone and "TZ" not in _keys(head) else []) + ["-"] * (lines["said"][-1][0] != "#")
+    head: list[str] = heads["said"][-1].to_list()
+    inherited = [f"#TZ{zone}"] if zone and "TZ" not in _keys(head) else []
+    return head + inherited + ([] if lines["said"][-1].startswith("#") else [_NO_ROW])
 
 
 def _keys(head: list[str]) -> dict[str, str]:
@@ -107,13 +113,17 @@ def _points(rows: pl.DataFrame, layout: str) -> pl.DataFrame:
     is_joined = (count > 2) & value.str.contains(r"(19|20)\d{12}$")
     is_stamp = stamp.str.contains(r"^\d{8}(\d\d){0,3}$")
     if names[-1] == "remark":
-        field["remark"] = pl.col(FIELDS).list.slice(len(names) - 1).list.join(" ").str.strip_chars('"').replace("", None)
+        field["remark"] = (
+            pl.col(FIELDS).list.slice(len(names) - 1).list.join(" ").str.strip_chars('"').replace("", None)
+        )
     return rows.select(
         LINE,
         TEXT,
         *(cell.alias(NOTE + name) for name, cell in field.items()),
         series="block",
-        time=pl.when(is_stamp).then(stamp.str.pad_end(14, "0").str.replace(_STAMP, "$1-$2-$3 $4:$5:$6")).otherwise(stamp),
+        time=pl.when(is_stamp)
+        .then(stamp.str.pad_end(14, "0").str.replace(_STAMP, "$1-$2-$3 $4:$5:$6"))
+        .otherwise(stamp),
         value=value.str.replace(r"^(-?\d+),(\d+)$", "$1.$2"),
         is_torn=value.is_null() | is_joined,
     )

@@ -13,10 +13,13 @@ def parsed(text: str) -> Element:
     if "<!DOCTYPE" in text:
         raise UnreadableError("its XML defines entities, which no logger does. Export it as CSV.")
     # The parser copies a namespace into every tag.
-    if re.search(rf"""xmlns[^\s=]{{0,{NAME_CHARACTERS}}}\s*=\s*(?:"[^"]{{{NAME_CHARACTERS}}}|'[^']{{{NAME_CHARACTERS}}})""", text):
+    if re.search(
+        rf"""xmlns[^\s=]{{0,{NAME_CHARACTERS}}}\s*=\s*(?:"[^"]{{{NAME_CHARACTERS}}}|'[^']{{{NAME_CHARACTERS}}})""", text
+    ):
         raise UnreadableError(f"its XML has a namespace of over {NAME_CHARACTERS:,} characters. Export it as CSV.")
     try:
-        root = fromstring(text.strip("\0 \t\r\n"))
+        # A declaration says nothing that is needed of decoded text, and loggers get it wrong.
+        root = fromstring(re.sub(r"^<\?xml[^>]*>", "", text.strip("\0 \t\r\n")))
     except (ParseError, ValueError) as error:
         raise UnreadableError(f"the XML is cut short or damaged ({error}). {UNFINISHED}") from None
     for node in root.iter():

@@ -46,7 +46,8 @@ def decode(text: str) -> Table:
     if not found and root.find(".//result") is not None and not edges:
         raise UnreadableError("its observations hold no time series. Ask the service for WaterML 2 time series.")
     table = table_of_points(found, "WaterML 2", "site_no")
-    table.meta |= {"stamp": edge for edge in edges if edge and len(edges) == 1}
+    if len(edges) == 1 and None not in edges:
+        table.meta["stamp"] = edges.pop()
     return table
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...formats.campbell.conventions import logger_in, markers_of
 from ...formats.times.zones import STANDARD, zone_in_preamble
 from ..headers import label
 from ..time_columns import TimeColumns
@@ -12,9 +13,6 @@ from .fields import split
 from .layout import Layout, Pairs, is_toa5
 from .preambles import device_in, legend_in, markers_in, units_in
 
-# What Campbell's loggers store for a failed or overflowing measurement, in their short numbers and their whole ones.
-_CAMPBELL = ("-7999", "7999", "-6999", "-2147483648", "2147483647")
-_OLD_CAMPBELL = re.compile(r"CR10X?\b|CR23X|CR5[01]0\b|CR7\b|21X")
 # NDBC fills a field with nines. A wind from 99 degrees, a pressure of 999 hPa and sunshine of 999 W/m2 are true.
 _NDBC = {
     r"WSPD\d*|SPD|GST|GSP|GMN|WVHT|H0|[DA]PD|AVP|(?:Sw|WW)[HP]|VIS|TIDE|PTDY|[AWO]TMP|DEWP|CHILL|HEAT|ICE|ACCUM"
@@ -59,10 +57,9 @@ def with_preamble(layout: Layout, preamble: Sequence[str], row: str) -> tuple[La
 
 
 def _toa5(layout: Layout, about: str) -> tuple[Layout, dict[str, Any]]:
-    keys = ("station", "model", "serial", "os", "program", "signature", "table")
     units = tuple(pair for pair in layout.units if pair[1] not in {"TS", "RN"})
-    meta = {key: value for key, value in zip(keys, split(about, layout.separator)[1:], strict=False) if value}
-    markers = (*_CAMPBELL, "6999") if _OLD_CAMPBELL.match(meta.get("model", "")) else _CAMPBELL
+    meta = logger_in(split(about, layout.separator))
+    markers = markers_of(meta.get("model", ""))
     missing = tuple(pair for pair in _in_all(layout, markers) if pair[0] != "RECORD")
     return replace(layout, format="TOA5", units=units, missing=missing), meta
 

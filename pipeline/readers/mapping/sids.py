@@ -20,7 +20,7 @@ def sid_column(table: Table, source: Source) -> str | None:
     rule = source.sid
     if rule is None:
         # A Campbell logger names itself, whatever its program calls a column.
-        return None if table.format == "TOA5" else table.sid or sid_header(table.headers)
+        return None if table.format.startswith(("TOA5", "TOB")) else table.sid or sid_header(table.headers)
     if rule.column:
         return header_for("sid", rule.column, table.headers)
     if rule.value or rule.path or rule.header:
