@@ -20,7 +20,7 @@ _ROWS_PER_SLICE = 2**21
 
 def slice_hours(cadence: timedelta) -> int:
     """How many hours of one device are held at once. Only the settings decide, so every machine gets the same bits."""
-    return max(1, _ROWS_PER_SLICE * cadence // HOUR)
+    return max(1, _ROWS_PER_SLICE * min(cadence, HOUR) // HOUR)
 
 
 def pooled(slices: pl.DataFrame, whole: pl.DataFrame, settings: DatasetSettings) -> pl.DataFrame:

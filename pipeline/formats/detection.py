@@ -47,8 +47,8 @@ def format_of(data: bytes, encoding: str | None = None, time: tuple[str, ...] = 
     glance = text_of(data[:_GLANCE], encoding)
     if found := next((name for name, is_it in _OF_LINES.items() if is_it(glance)), None):
         return found
-    if arrays.starts_like_arrays(glance):
-        return "arrays" if time[:3] == arrays.TIME or arrays.are_arrays(text_of(data[:_OPENING], encoding)) else None
+    if arrays.starts_like_arrays(glance) and arrays.are_arrays(text_of(data[:_OPENING], encoding), time):
+        return "arrays"
     if not any(sign in data[:_GLANCE] for sign in (b"{", b"[", b"=", b"<")):
         return None
     start = text_of(data[:_OPENING], encoding)

@@ -137,7 +137,9 @@ def _sheet(table: Table, file: File, member: int | None) -> Sheet:
 
 
 def _time_of(table: Table, file: File) -> TimeColumns | None:
-    """None where there is no sound row to judge by."""
+    """None where there is no sound row to judge by, and for another table than the source's."""
+    if file.source.table not in (None, table.meta.get("table")):
+        return None
     is_counted = table.time and " since " in table.units.get(table.time[0], "")
     if is_counted and not file.source.time_format and file.source.time in ((), table.time):
         return TimeColumns((("stamp", table.time[0]),))

@@ -7,8 +7,10 @@ import pytest
 
 from loggers import NOON, STAMP, TIMES, VALUES, described, empty_minor_frame, frame, shown, since_1990, tob1, tob3
 from sensorlake import readers
+from sensorlake.ingest import deliveries
 from sensorlake.model.errors import UnreadableError
 from sensorlake.settings import Channel, Source
+from sites import Site
 
 SECONDS = since_1990(NOON)
 TYPES = [
@@ -156,3 +158,21 @@ def test_a_source_that_names_the_columns_or_the_time_settles_them():
     line = "101,2026,60,0,1.5\n"
     assert shown(line, "column_5", time=["year", "doy", "hhmm"]) == [("01 00:00:00", 1.5)]
     assert shown(line, "temp", columns=["id", "year", "doy", "hhmm", "temp"]) == [("01 00:00:00", 1.5)]
+
+
+def test_a_table_that_the_source_does_not_name_is_passed_over_whatever_its_time():
+    source = Source(path="file", table="Fast", time="TIMESTAMP", timezone="UTC")
+    reading = readers.read([readers.Piece("file", MIXED.encode())], readers.Request(source, {}))
+    assert (reading.reports[0].foreign, reading.reports[0].error) == (True, None)
+
+
+def test_a_card_file_too_large_for_one_batch_is_taken_in_slices(tmp_path, monkeypatch):
+    data = tob3(*(frame(n, 1) for n in range(6)), *[bytes(20)] * 30, size=20)
+    whole = deliveries.cut
+    monkeypatch.setattr(deliveries, "cut", lambda *given, **more: whole(*given[:4], len(tob3()) + 50, **more))
+    site = Site(tmp_path, start="2026-03-01T12:00:00Z").configure(source={"sid": None})
+
+    site.write("card.dat", data).run(at="12:55")
+
+    assert site.rows("raw", "sid", "ts", "temp") == [("pier", *pair) for pair in some(*range(6))]
+    assert site.rows("deliveries", "n_new", "n_duplicate", "n_rejected") == [(2, 0, 0), (4, 0, 0)]

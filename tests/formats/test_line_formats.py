@@ -1,8 +1,10 @@
 """SMET, ZRXP, NASA Ames, ICARTT and TOMST."""
 
+import re
+
 import pytest
 
-from loggers import ames, described, icartt, shown, smet, units, zrxp
+from loggers import FILES, ames, described, icartt, shown, smet, units, zrxp
 from sensorlake import readers
 from sensorlake.model.errors import UnreadableError
 from sensorlake.settings import Channel, Source
@@ -120,6 +122,15 @@ def test_tomst_is_in_utc_and_named_by_its_file():
     assert described(data, "inbox/data_91200001_2026_04_01_0.csv")[0].meta["serial"] == "91200001"
 
 
+@pytest.mark.parametrize("format", ["TOMST", "CR10X array"])
+@pytest.mark.parametrize("separator", [";", "\t", '"; "'])
+def test_a_file_without_a_header_reads_the_same_out_of_a_spreadsheet(format, separator):
+    data, header = FILES[format]
+    lines = re.sub(r"(?<=\d)\.(?=[056][,;\n])", "_", data.decode()).splitlines()
+    saved = "".join(re.sub("[,;]", separator, f"{line};").replace("_", ",") + "\n" for line in [*lines, ";;"])
+    assert shown(saved, header) == shown(data, header)
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -128,6 +139,7 @@ def test_tomst_is_in_utc_and_named_by_its_file():
         (smet([], tz="CET"), "line 5: `tz` is not a number"),
         (smet([], "temp"), "line 7: no `fields` name a `timestamp`"),
         (smet(["2026-03-01T12:00 1"]).replace("[DATA]\n", ""), "line 7: there is no `.DATA.`"),
+        (smet(["2026-03-01T12:00 1 2"] * 2), "line 8: neither this row nor any other"),
         (zrxp([], more="LAYOUT(timestamp,forecast,member,value)"), "line 1: a series in the layout"),
         (ames([]).replace("1001", "2110"), "line 1: its format index is 2110"),
         (ames(["0 1"]).replace("15 1001", "16 1001"), "line 1: it announces 16 lines of header, but .* 15"),
@@ -138,7 +150,7 @@ def test_tomst_is_in_utc_and_named_by_its_file():
             for axis in ("Altitude (km)", "Seconds since launch", "Days")
         ),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_cannot_be_read_for_certain_is_refused_with_its_place(data, cause):
     with pytest.raises(UnreadableError, match=cause):

@@ -122,3 +122,9 @@ def test_a_real_binary_table_equals_its_conversion_to_text(name):
             assert own.to_numpy() == pytest.approx(column.to_numpy(), rel=1e-6, nan_ok=True)
         else:
             assert own.equals(column) or own.str.to_datetime().equals(column.str.to_datetime())
+
+
+def test_readings_that_are_years_apart_are_published(tmp_path):
+    site = Site(tmp_path, cadence="900000m", start="2026-03-01T00:00:00Z")
+    site.deliver("pier", [("09:00", 1.5)]).run(at=site.now.replace(day=2, hour=1))
+    assert site.query("daily").height == 1

@@ -14,7 +14,7 @@ from ..limits import COLUMNS, PREAMBLE_LINES
 from ..table import LINE, TEXT, Table
 from .rows import FIELDS, Found, by_section, cells_of, scaled, text_of_lines
 
-_FIRST = r"^[ \t]*(\d{1,5})[ \t,]+(1001|10[12]0|[234]010|21[16]0|2310)(?:[ \t,]+[Vv]\d[\w.]*)?[ \t,]*"
+_FIRST = r"^\s*(\d{1,5})[\s,]+(1001|10[12]0|[234]010|21[16]0|2310)(?:[\s,]+[Vv]\d[\w.]*)?[\s,]*"
 _NAME = r"^[^\n]*?[^\W\d_]{2}"
 _MEND = "Mend the header, or download the file again."
 _STEPS = {"seconds": r"sec(?:ond)?s?|(?<!/)s(?!\^?-)", "minutes": "min(?:ute)?s?", "hours": "h(?:(?:ou)?rs?)?"}

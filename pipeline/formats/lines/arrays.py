@@ -8,41 +8,38 @@ import polars as pl
 from ..campbell.conventions import markers_of
 from ..limits import LIST_ITEMS, too_many
 from ..table import FAULT, LINE, TEXT, Table
-from .rows import FIELDS, Found, cells_of
+from .rows import FIELDS, Found, bare_rows, cells_of, first_rows
 
 TIME = ("year", "doy", "hhmm")
 # Many programs put the station's number between the array's and the time.
 _ROW = (
     r"^(?P<array>\d{1,4}),(?:(?P<station>\d{1,5}),)??(?P<year>19[7-9]\d|20\d\d),(?P<doy>[0-3]?\d?\d),"
-    r"(?P<hhmm>2400|(?:[01]?\d|2[0-3])?[0-5]\d|\d),[-+. \d]"
+    r"(?P<hhmm>2400|(?:[01]?\d|2[0-3])?[0-5]\d|\d),"
 )
 # So many of an array's first rows settle how all of them are read.
 _EVIDENCE = 20
 
 
 def starts_like_arrays(start: str) -> bool:
-    return re.match(_ROW, start.lstrip()) is not None
+    return re.match(r'\s*(?:"?\d{1,5}"?[,;\t] ?){1,2}"?(?:19|20)\d\d"?[,;\t]', start) is not None
 
 
-def are_arrays(start: str) -> bool:
-    """Only if the numbers after the year can't as well be a month and a day, a day and an hour, or a day's value."""
-    lines = list(filter(None, map(str.strip, start.splitlines())))
-    rows = [row for line in lines if (row := re.match(_ROW, line))]
-    if 2 * len(rows) < len(lines) or not rows:
-        return False
-    times = [(int(row["doy"]), int(row["hhmm"])) for row in rows if row["array"] == rows[0]["array"]]
+def are_arrays(start: str, time: Sequence[str]) -> bool:
+    """Unless the source's `time` says so, only if no month and day, hour, or value of a day could follow the year."""
+    parts = first_rows(start)["bare"].str.extract_groups(_ROW).struct.unnest()
+    rows = parts.drop_nulls("year")
+    if 2 * rows.height < parts.height or tuple(time[:3]) == TIME:
+        return 2 * rows.height >= parts.height
+    times = rows.filter(array=rows["array"][0]).select("doy", "hhmm").cast(pl.Int64).rows()
     days, clocks = {day for day, _ in times}, {clock for _, clock in times}
     if len(days) == len(times) > 1:
-        return len(clocks) == 1 and (max(clocks) >= 100 or max(clocks) == 0)
-    return max(clocks) >= 100
+        return len(clocks) == 1 and not any(0 < clock < 100 for clock in clocks)
+    return any(clock >= 100 for clock in clocks)
 
 
 def decode(lines: pl.DataFrame, time: Sequence[str]) -> Found:
     """A table per array, whose values are named by their place. The source's `time` says if there are seconds."""
-    text = pl.col(TEXT).str.strip_chars()
-    lines = lines.filter(text != "").with_columns(
-        text.str.strip_suffix(",").str.split(",").alias(FIELDS), parts=text.str.extract_groups(_ROW)
-    )
+    lines = bare_rows(lines).with_columns(parts=pl.col("bare").str.extract_groups(_ROW))
     lines = lines.with_columns(array=pl.col(FIELDS).list.first(), is_timed=pl.col("parts").struct["year"].is_not_null())
     first = lines.filter(pl.int_range(pl.len()).over("array") < _EVIDENCE)
     first = first.filter("is_timed", pl.col("is_timed").mean().over("array") >= 0.5)

@@ -5,8 +5,9 @@ from functools import partial
 
 import polars as pl
 
+from ...model.errors import UnreadableError
 from ..encodings import refuse_beyond_limits
-from ..table import LINE, TEXT, Table
+from ..table import FAULT, LINE, TEXT, Table
 from . import ames, arrays, smet, tomst, zrxp
 from .rows import Found, numbered_lines, text_of_lines
 
@@ -29,6 +30,11 @@ def decode(
     if not tables and first_line > 1:
         tables = [Table(lines.clear())]
     for table in tables:
+        if first_line == 1 and FAULT in table.cells and table.cells[FAULT].count() == table.cells.height > 1:
+            raise UnreadableError(
+                f"line {table.cells[LINE][0]}: neither this row nor any other has the fields that are named for it. "
+                "Mend the header, or export the file again."
+            )
         # A row may span lines, and is this part's if it ends here.
         n_more = pl.col(TEXT).str.count_matches("\n", literal=True).fill_null(0) if TEXT in table.cells else 0
         table.cells = table.cells.filter(pl.col(LINE) + n_more >= first_line).with_columns(

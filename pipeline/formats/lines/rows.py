@@ -1,5 +1,6 @@
 """What the formats of lines share: numbered lines, their fields, and numbers that are stored scaled."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
@@ -18,6 +19,18 @@ Found = tuple[list[Table], list[str]]
 def numbered_lines(text: str, first_line: int) -> pl.DataFrame:
     texts = pl.Series(TEXT, [text.removesuffix("\n")]).str.split("\n").explode()
     return texts.to_frame().with_columns((pl.int_range(pl.len()) + first_line).alias(LINE))
+
+
+def bare_rows(lines: pl.DataFrame) -> pl.DataFrame:
+    """Lines of numbers, however a spreadsheet has saved them: `bare`, with commas between them, and as `fields`."""
+    text = pl.col(TEXT).str.replace_all('"', "", literal=True)
+    text = pl.when(text.str.contains("[;\t]")).then(text.str.replace_all(",", ".", literal=True)).otherwise(text)
+    rows = lines.with_columns(bare=text.str.replace_all(" *[;\t,] *", ",").str.strip_chars().str.strip_chars_end(","))
+    return rows.filter(pl.col("bare") != "").with_columns(pl.col("bare").str.split(",").alias(FIELDS))
+
+
+def first_rows(start: str) -> pl.DataFrame:
+    return bare_rows(numbered_lines(re.sub("\r\n?", "\n", start), 1))
 
 
 def by_section(lines: pl.DataFrame, is_first: pl.Expr, decode: Callable[[pl.DataFrame], Found]) -> Found:

@@ -4,11 +4,11 @@ import re
 
 import polars as pl
 
-from ..table import TEXT, Table
+from ..table import Table
 from ..times.abbreviations import offset_of
-from .rows import FIELDS, Found, cells_of
+from .rows import Found, bare_rows, cells_of, first_rows
 
-_ROW = r"\d+;\d+[-./] ?\d+[-./] ?\d+(?: \d+:\d+(?::\d+)?)?;-?\d\d?(?:;-?\d+(?:[.,]\d+)?){3};-?\d+;\d+;\d+;?(?:[\r\n]|$)"
+_ROW = r"^\d+,\d+[-./] ?\d+[-./] ?\d+(?: \d+:\d+(?::\d+)?)?,-?\d\d?(?:,-?[\d.eE+-]+){3},-?\d+,\d+,\d+$"
 _NAMES = ("index", "time", "quarters", "T1", "T2", "T3", "signal", "shake", "error_flag")
 _MEANINGS = {"T1": "temperature, lowest sensor", "T2": "temperature, middle sensor", "T3": "temperature, top sensor"}
 _MEANINGS |= {"signal": "raw count of soil moisture, or of a dendrometer"}
@@ -17,7 +17,11 @@ _ABSENT = ("-200", "65336")
 
 
 def is_tomst(start: str) -> bool:
-    return re.match(rf"\s*{_ROW}", start) is not None
+    """By most of its first lines."""
+    if not re.match(r'\s*"?\d+"?[;\t] ?"?\d+[-./]', start):
+        return False
+    fits = first_rows(start)["bare"].str.contains(_ROW)
+    return 2 * fits.sum() >= len(fits)
 
 
 def serial_in(path: str) -> str | None:
@@ -27,8 +31,7 @@ def serial_in(path: str) -> str | None:
 
 def decode(lines: pl.DataFrame) -> Found:
     """The times are in UTC. The third field only says by how many quarters of an hour local time is ahead."""
-    text = pl.col(TEXT).str.strip_chars().str.strip_suffix(";").str.replace_all(",", ".", literal=True)
-    cells = cells_of(lines.filter(text != "").with_columns(text.str.split(";").alias(FIELDS)), _NAMES)
+    cells = cells_of(bare_rows(lines), _NAMES)
     quarters = cells.drop_in_place("quarters").cast(pl.Int8, strict=False).drop_nulls().first()
     table = Table(
         # Windows leaves out the time of day at midnight.
