@@ -71,9 +71,10 @@ def decode(piece: Piece, source: Source) -> list[Table] | None:
 def _of_records(
     piece: Piece, format: Format, source: Source, encoding: str | None, memo: dict[str, Any]
 ) -> list[Table]:
-    table = table_of(
-        piece.data[piece.head :], format, first_line=piece.first_line, records=source.records, encoding=encoding
-    )
+    # A source that names GeoJSON's own fields reads it as the plain JSON that it is, even if an agency wrote it.
+    is_plain = format == "json" and '"properties.' in source.model_dump_json() and b'"features"' in piece.data
+    records = source.records or ("features" if is_plain else None)
+    table = table_of(piece.data[piece.head :], format, first_line=piece.first_line, records=records, encoding=encoding)
     if table.cells.is_empty() and not memo:
         return []
     if format not in ("parquet", "netcdf"):

@@ -169,7 +169,7 @@ def test_the_schema_and_the_loader_refuse_the_same_slips(complaints, tmp_path, r
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("rep", ["report"]),
+        ("rep", ["repair", "report"]),
         ("device s", ["set", "suspend"]),
         ("export weather network_h", ["network_hourly"]),
         ("export weather refined --format ne", ["netcdf"]),

@@ -108,6 +108,7 @@ def test_geojson_has_the_sids_and_headers_of_the_older_services():
     assert units(data)["00060"] == "ft^3/s"
     assert "one page" in described(data)[0].warnings[0]
     assert shown(data, "properties.value", records="features")[0] == ("01 12:00:00", 10.5)
+    assert shown(data, "properties.value", time="properties.time")[0] == ("01 12:00:00", 10.5)
 
 
 @pytest.mark.parametrize("data", [geojson(), waterml1(), waterml2(), waterml2(observation([]))])
