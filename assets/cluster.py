@@ -8,9 +8,9 @@ from sensorlake.model.errors import require
 from sensorlake.resources import LakeResource
 from sensorlake.resources.lake import opened
 
+from .alerts import failure_alert
 from .group import Group
 from .jobs.backfill import Shards, WorkInTheLake, backfill_job
-from .alerts import failure_alert
 
 _REDIS = {"env": "SENSORLAKE_REDIS_URL"}
 _celery = require("dagster_celery", "celery").celery_executor.configured({"broker": _REDIS, "backend": _REDIS})

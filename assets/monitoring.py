@@ -1,18 +1,13 @@
 """Service levels as asset checks, and the freshness policy."""
 
-import json
-import os
-import urllib.request
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
 import dagster as dg
 
-from sensorlake.model.errors import SensorlakeError
 from sensorlake.monitoring.status import Status
 from sensorlake.resources import LakeResource
-from sensorlake.resources.lake import opened
 
 from .group import Group
 

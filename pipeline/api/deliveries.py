@@ -11,7 +11,7 @@ from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
 from ..ledger import Snapshot, marks
 from ..ledger.dataset import Dataset
-from ..model.errors import SensorlakeError, UsageError
+from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
 from ..model.wording import some

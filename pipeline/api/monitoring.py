@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from ..ingest.backpressure import backlog, readmit
-from ..ledger.dataset import Dataset
 from ..model.errors import SettingsError, UsageError
 from ..model.time import iso, parse_time
 from ..monitoring.metrics import prometheus
@@ -28,7 +27,7 @@ class ServiceVerbs(Verbs):
     def acknowledge(
         self, dataset: str, findings: Names, *, until: Time | None = None, by: str, reason: str
     ) -> Recorded:
-        """Says that findings need no person, for good or `until` a time. 
+        """Says that findings need no person, for good or `until` a time.
 
         Give their ids, or a kind or a sid for all that it has now.
         """

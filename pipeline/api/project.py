@@ -138,7 +138,9 @@ def require_signature(by: str, reason: str) -> None:
 def refuse_placeholders(by: str | None, reason: str | None) -> None:
     """For where a signature may be left out."""
     if {(by or "").strip(), (reason or "").strip()} & {WHO, WHY}:
-        raise UsageError(f"This goes on record, so put your name in the place of {WHO}, and your reason in that of {WHY}.")
+        raise UsageError(
+            f"This goes on record, so put your name in the place of {WHO}, and your reason in that of {WHY}."
+        )
 
 
 def project_in(folder: Path) -> ProjectSettings | None:

@@ -50,7 +50,9 @@ def _conflicts(snapshot: Snapshot, after: int) -> Iterator[Finding]:
             f"from {iso(row['first'])}, and the last ones stand. If its clock was set back, reject that stretch or "
             f"retract {delivery}. If the lines are of two sensors, set `sid` and reread it. If they are corrections:"
         )
-        yield to_acknowledge(snapshot.dataset_name, "conflict", (sid, row["first"], row["last"]), text, sid, start=row["first"])
+        yield to_acknowledge(
+            snapshot.dataset_name, "conflict", (sid, row["first"], row["last"]), text, sid, start=row["first"]
+        )
 
 
 def _unreviewed(snapshot: Snapshot, stretches: pl.DataFrame) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from ..model.commands import command
 from ..model.time import iso
 from ..model.wording import counted, some
 from ..query import flagged
+from ..rules.stretches import SERIES
 from .finding import Finding, finding_id, only
 from .objectives import span_of
 
@@ -34,12 +35,23 @@ def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
         return
     lasting = flagged.stretches(snapshot, pieces).filter(pl.col("open_from").is_not_null(), pl.col("n") > 1)
     lasting = lasting.filter(pl.col("length") >= LASTING).sort("length", descending=True, maintain_order=True)
-    yield from (_failing(name, row) for row in lasting.filter(pl.col("failed") >= LASTING).iter_rows(named=True))
+    if (failing := lasting.filter(pl.col("failed") >= LASTING)).height:
+        yield from (_failing(name, row) for row in _anchored(snapshot, failing).iter_rows(named=True))
     if (rest := lasting.filter(pl.col("failed") < LASTING)).height:
         sids = rest["sid"].unique(maintain_order=True).to_list()
         text = f"{counted(rest.height, 'open stretch was', 'open stretches were')} suspect for hours, at {some(sids)}."
         subject = finding_id("suspect", rest["start"].max())
         yield Finding("suspect", text, command("query", name, "flagged"), id=subject, sid=only(sids))
+
+
+def _anchored(snapshot: Snapshot, stretches: pl.DataFrame) -> pl.DataFrame:
+    """With `anchor`, the reading of each that was flagged first, which stays whichever way the stretch grows."""
+    written = snapshot.log("flags").filter(pl.col("n") > 0, pl.col("sid").is_in(stretches["sid"].implode()))
+    bounds, written = stretches.select(*SERIES, "start", "end").sort("start"), written.sort("first")
+    inside = written.join_asof(bounds, left_on="first", right_on="start", by=SERIES, check_sortedness=False)
+    inside = inside.filter(pl.col("first") < pl.col("end")).sort("commit", "first")
+    anchors = inside.group_by(*SERIES, "start").agg(anchor=pl.col("first").first())
+    return stretches.join(anchors, [*SERIES, "start"], "left", maintain_order="left")
 
 
 def _failing(name: str, row: dict[str, Any]) -> Finding:
@@ -51,5 +63,5 @@ def _failing(name: str, row: dict[str, Any]) -> Finding:
         f"Accept or reject {'the readings' if is_whole else 'what no review covers yet'}:"
     )
     remedy = command("review", name, sid, channel, from_=row["open_from"], to=row["open_to"], reject=True, signed=True)
-    subject = finding_id("failing", sid, channel, start)
+    subject = finding_id("failing", sid, channel, row["anchor"] or start)
     return Finding("failing", text, remedy, True, subject, sid, channel=channel, start=start, end=end)

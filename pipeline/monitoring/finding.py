@@ -102,4 +102,6 @@ def to_acknowledge(
 ) -> Finding:
     """An alarm that only a person can judge. Its text says how to mend it, and when to accept it instead."""
     name = finding_id(kind, subject)
-    return Finding(kind, text, command("acknowledge", dataset, name, signed=True), True, name, sid, channel=channel, start=start)
+    return Finding(
+        kind, text, command("acknowledge", dataset, name, signed=True), True, name, sid, channel=channel, start=start
+    )

@@ -58,7 +58,10 @@ def _quarantined(snapshot: Snapshot, mask: Mask) -> Iterator[Finding]:
     listed = refused.sort("delivery").select(DELIVERY.column("delivery"), "path", "error")
     rows = mask(listed, TABLES["deliveries"].roles).group_by("path", maintain_order=True)
     for path, deliveries, error in rows.agg("delivery_id", pl.col("error").last()).iter_rows():
-        text, remedy = f"In quarantine: {error} To give the file up:", command("retract", name, *deliveries, signed=True)
+        text, remedy = (
+            f"In quarantine: {error} To give the file up:",
+            command("retract", name, *deliveries, signed=True),
+        )
         yield Finding("quarantined", text, remedy, True, finding_id("quarantined", path, last_taken.get(path)))
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from ..checks import checks_of
 from ..ledger import Snapshot, marks
 from ..model.commands import command
+from ..model.runs import by_runs
 from ..model.time import ALWAYS, HOUR, TICK, hour_after, iso, spell_duration
 from ..query.lag import newest_reading
 from ..rules.states import attach, cadence_of
@@ -38,20 +39,25 @@ def findings(snapshot: Snapshot, silent: Collection[str]) -> Iterator[Finding]:
     yield from _empty_formulas(snapshot, recent)
     yield from _idle_checks(snapshot, recent)
     away = [sid for sid, state in {each.sid: each for each in states_of(snapshot)}.items() if state.status != "active"]
-    recent = recent.filter(~pl.col("sid").is_in([*silent, *away]))
+    recent = recent.filter(~pl.col("sid").is_in([*silent, *away])).sort("sid", "hour")
     yield from _stopped_channels(snapshot, recent)
     yield from _changed_cadences(snapshot, recent)
 
 
 def _profiles(snapshot: Snapshot, since: int = ALWAYS.start, sids: pl.Series | None = None) -> pl.DataFrame:
-    """Sorted. Hours whose raw readings have expired are left out, since they don't follow today's settings."""
+    """Sorted, if sids are given. Hours whose raw readings have expired are left out, since they don't follow today's settings."""
     hours = range(max(since, staleness.expired_before(snapshot, DERIVED["refined"]) or since), ALWAYS.stop)
     rows = snapshot.remember(("profiles", hours), lambda: profiles.standing(snapshot, "profiles", hours))
-    return (rows if sids is None else rows.filter(pl.col("sid").is_in(sids.implode()))).sort("sid", "hour")
+    return rows if sids is None else rows.filter(pl.col("sid").is_in(sids.implode())).sort("sid", "hour")
+
+
+def _ever(snapshot: Snapshot) -> pl.DataFrame:
+    """Each `blank` that each device has ever had."""
+    return snapshot.remember("blanks", lambda: _profiles(snapshot).select("sid", "blank").unique())
 
 
 def _holds_always(snapshot: Snapshot, recent: pl.DataFrame, condition: pl.Expr) -> bool:
-    return recent.select(condition.all()).item() and _profiles(snapshot).select(condition.all()).item()  # type: ignore[no-any-return]
+    return recent.filter(~condition).is_empty() and _ever(snapshot).filter(~condition).is_empty()
 
 
 def _empty_formulas(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Finding]:
@@ -99,9 +105,10 @@ def _stopped_channels(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Find
     for name, channel in settings.read_channels.items():
         if channel.kind == "text" or (sids := latest.filter(is_blank(name))["sid"]).is_empty():
             continue
-        spells = _profiles(snapshot, sids=sids).with_columns(is_blank=is_blank(name))
-        spells = spells.group_by("sid", "is_blank", pl.struct("sid", "is_blank").rle_id().alias("_"), maintain_order=True)
-        spells = spells.agg(pl.col("first").min(), pl.col("last").max(), n_hours=pl.len())
+        if (sids := _ever(snapshot).filter(~is_blank(name), pl.col("sid").is_in(sids.implode()))["sid"]).is_empty():
+            continue
+        rows = _profiles(snapshot, sids=sids).with_columns(is_blank=is_blank(name))
+        spells = by_runs(rows, ["sid", "is_blank"], first=pl.min("first"), last=pl.max("last"), n_hours=pl.len())
         hours, pauses = pl.col("n_hours"), pl.col("n_hours").filter("is_blank").reverse().slice(1)
         each = spells.group_by("sid", maintain_order=True).agg(
             pl.col("first", "last").last(),
@@ -132,10 +139,8 @@ def _changed_cadences(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Find
     if sids.is_empty():
         return
     rows = _paced(snapshot, _profiles(snapshot, sids=sids))
-    step = pl.col("step")
-    each = rows.filter(pl.col("is_off").cum_min(reverse=True).over("sid")).group_by("sid", maintain_order=True)
-    lately = step.tail(_LEAST_STEPS)
-    each = each.agg(
+    rows, lately = rows.filter(pl.col("is_off").cum_min(reverse=True).over("sid")), pl.col("step").tail(_LEAST_STEPS)
+    each = rows.group_by("sid", maintain_order=True).agg(
         pl.col("cadence").last(),
         since=pl.col("first").first(),
         step=lately.median(),

@@ -10,10 +10,7 @@ import polars as pl
 from ..ledger import Snapshot
 from ..model.commands import command
 from ..model.time import spell_duration
-from ..model.wording import counted, some
-from ..query.lag import lag
-from ..query.masking import NO_MASK
-from ..query.scope import Scope
+from ..model.wording import counted
 from ..tables.overflow import outstanding
 from .finding import Finding, finding_id
 from .levels import OBJECTIVES, Levels, episode, lag_levels, measure, missed
@@ -30,7 +27,11 @@ def levels(snapshot: Snapshot, now: datetime, acknowledged: list[Finding]) -> di
     settled = {each.kind for each in acknowledged} - {"lag"}
     objectives = slo.model_dump(mode="json", include=set(OBJECTIVES))
     misses = [name for name in missed(snapshot, measured) if name not in settled]
-    return asdict(measured) | {"objectives": objectives, "missed": misses, "acknowledged": sorted(settled & {*OBJECTIVES})}
+    return asdict(measured) | {
+        "objectives": objectives,
+        "missed": misses,
+        "acknowledged": sorted(settled & {*OBJECTIVES}),
+    }
 
 
 def rows(levels: dict[str, Any]) -> list[tuple[str, str, str, bool | None]]:

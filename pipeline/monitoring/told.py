@@ -30,7 +30,7 @@ class Told:
         self._number = max(self._numbers(), default=0)
         # A file that is damaged only has everything told again.
         with suppress(ValueError, KeyError, TypeError):
-            stored = json.loads(self._number and store.find(self._key(self._number)) or "")
+            stored = json.loads((self._number and store.find(self._key(self._number))) or "")
             self.mentions, self._claimed = dict(stored["told"]), float(stored["claimed"])
 
     def claim(self) -> bool:

@@ -16,7 +16,9 @@ def flagged(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     scope.channels_of(snapshot)
     status = pl.when(pl.col("open_from").is_null()).then(pl.lit("reviewed")).otherwise(pl.lit("open"))
     rows = stretches(snapshot, scope.narrow(pieces(snapshot), None)).with_columns(status=status)
-    return scope.narrow(rows.select(*SERIES, "start", "end", "verdict", "checks", "n", "status", "n_failed"), "start", "end")
+    return scope.narrow(
+        rows.select(*SERIES, "start", "end", "verdict", "checks", "n", "status", "n_failed"), "start", "end"
+    )
 
 
 def pieces(snapshot: Snapshot) -> pl.DataFrame:

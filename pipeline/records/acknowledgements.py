@@ -9,7 +9,12 @@ from ..model.errors import UsageError, nearest
 
 
 def acknowledge(
-    dataset: Dataset, names: Sequence[str], until: datetime | None, by: str, reason: str, findings: dict[str, tuple[str, str | None]]
+    dataset: Dataset,
+    names: Sequence[str],
+    until: datetime | None,
+    by: str,
+    reason: str,
+    findings: dict[str, tuple[str, str | None]],
 ) -> list[str]:
     """Acknowledges the findings with these ids, and all of these kinds or devices. Gives their ids.
 

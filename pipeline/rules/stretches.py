@@ -60,7 +60,9 @@ def _unreviewed(pieces: pl.DataFrame, reviews: pl.DataFrame) -> pl.DataFrame:
         pairs = pairs.with_columns(_from=starts.gather(pairs["_span"]), open_to=ends.gather(pairs["_span"]))
         # Two reviews may leave time between them in which there is no reading.
         first, step = pl.col("first"), pl.col("step")
-        pairs = pairs.select("_piece", "open_to", open_from=first - (first - pl.col("_from").clip(first)) // step * step)
+        pairs = pairs.select(
+            "_piece", "open_to", open_from=first - (first - pl.col("_from").clip(first)) // step * step
+        )
         pairs = pairs.filter(pl.col("open_from") < pl.col("open_to")).unique("_piece", keep="first")
         found.append(pairs.select(found[0].columns))
     return pl.concat(found)

@@ -4,11 +4,8 @@ import json
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import dagster as dg
-import pytest
 
 from sensorlake.assets import alerts, build_definitions
 from sensorlake.model.errors import SensorlakeError

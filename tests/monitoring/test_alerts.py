@@ -13,7 +13,9 @@ from sites import SIGNED, at
 
 def hour(site, n, sids, *options):
     """These devices deliver an hour, and cron runs."""
-    site.configure(cadence="1h").write(f"{n}.csv", "time,sid,temp\n" + "".join(f"{at(f'{n}:00')},{s},1\n" for s in sids))
+    site.configure(cadence="1h").write(
+        f"{n}.csv", "time,sid,temp\n" + "".join(f"{at(f'{n}:00')},{s},1\n" for s in sids)
+    )
     site.now = at(f"{n + 1}:05")
     return site.cli(*options, "run")
 
@@ -39,7 +41,9 @@ def test_each_silent_station_is_told_once_and_again_when_it_is_back(site, mail):
     assert "is well again.\nOver: c has been silent since 2026-03-01T01:00:00Z.\nAcknowledged by tester" in last
 
 
-def test_a_failed_send_is_tried_again_for_that_address_alone_and_its_url_is_never_shown(site, mail, webhook, monkeypatch):
+def test_a_failed_send_is_tried_again_for_that_address_alone_and_its_url_is_never_shown(
+    site, mail, webhook, monkeypatch
+):
     monkeypatch.setenv("SENSORLAKE_ALERTS", f"{os.environ['SENSORLAKE_ALERTS']}, nosuch://secret-word@127.0.0.1")
     hour(site, 0, "ab")
     mail.answer = "451 Try later"

@@ -35,12 +35,15 @@ def test_a_stretch_needs_a_person_after_three_failed_hours_and_keeps_its_id_unti
     (first,) = alarms(site)
     site.deliver("a", rows("03:10", 41, lambda i: 0 if i == 11 else 99), columns=["temp"]).run(at="10:05")
     monkeypatch.setattr(objects, "fetch", None)
-    later, grown = alarms(site)
+    grown, later = alarms(site)
     assert (grown.id, grown.sid, grown.channel, grown.end) == (first.id, "a", "temp", at("05:00"))
     assert later.id != first.id
+    monkeypatch.undo()
+    site.deliver("a", [("00:00", 99)], columns=["temp"]).run()
+    assert [(each.id, each.start) for each in alarms(site)] == [(first.id, at("00:00")), (later.id, at("05:10"))]
 
     site.lake.review("weather", "a", start=at("00:00"), end=at("01:00"), accept=True, **SIGNED)
-    assert "--from 2026-03-01T01:00:00Z --to 2026-03-01T05:00:00Z" in alarms(site)[1].command
+    assert "--from 2026-03-01T01:00:00Z --to 2026-03-01T05:00:00Z" in alarms(site)[0].command
     assert ([paste(site, each.command) for each in alarms(site)], alarms(site)) == ([0, 0], [])
 
 
@@ -78,7 +81,10 @@ def test_a_channel_that_stops_is_told_but_not_one_that_pauses_by_habit_or_was_ne
 
 
 def test_a_check_that_judges_nothing_and_a_formula_that_gives_nothing_need_a_person(site):
-    checks = {"cross_sensor": {"suspect": 5, "radius": "5km", "min_devices": 1}, "flat_line": {"tolerance": 1, "fail": "6h"}}
+    checks = {
+        "cross_sensor": {"suspect": 5, "radius": "5km", "min_devices": 1},
+        "flat_line": {"tolerance": 1, "fail": "6h"},
+    }
     channels = {"temp": PLAIN | {"checks": checks}, "root": {"unit": "1", "derive": "sqrt(temp)"}}
     site.configure(cadence="10m", channels=channels)
     for sid in "ab":
@@ -97,7 +103,9 @@ def test_a_changed_cadence_is_told_with_the_new_one_but_lost_readings_and_jitter
     chance, usual = random.Random(1), minutes("00:00", 12, every=10)
     site.configure(cadence="10m")
     site.deliver("slower", usual + minutes("02:00", 8, every=60)).deliver("faster", usual + minutes("02:00", 480))
-    site.deliver("lossy", [row for i, row in enumerate(minutes("00:00", 60, every=10)) if i % 6 == 0 or chance.random() < 0.5])
+    site.deliver(
+        "lossy", [row for i, row in enumerate(minutes("00:00", 60, every=10)) if i % 6 == 0 or chance.random() < 0.5]
+    )
     site.deliver("wobbly", [(f"00:{10 * i + chance.uniform(0, 2)}", 1) for i in range(60)]).run(at="10:05")
     found = alarms(site)
 
@@ -109,7 +117,9 @@ def test_a_changed_cadence_is_told_with_the_new_one_but_lost_readings_and_jitter
 
 
 def test_status_the_report_and_metrics_count_alike_beyond_those_that_are_listed(site):
-    site.configure(cadence="1h").write("a.csv", "time,sid,temp\n" + "".join(f"2026-03-01 00:00,s{n},1\n" for n in range(13)))
+    site.configure(cadence="1h").write(
+        "a.csv", "time,sid,temp\n" + "".join(f"2026-03-01 00:00,s{n},1\n" for n in range(13))
+    )
     site.run(at="02:05")
     shown = site.cli("status").out
 

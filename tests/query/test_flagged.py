@@ -43,7 +43,9 @@ def test_stretches_are_those_of_a_plain_model_and_their_reviews_hit_exactly_thei
     site.deliver("a", [(time, value and value + 1) for time, value in readings]).deliver("b", [(time, 5)]).run()
 
     assert site.rows("flagged", "start", "verdict", "n") == by_hand(readings, timedelta(minutes=3 * cadence))
-    site.lake.review_import("weather", site.query("flagged")["sid", "channel", "start", "end"].with_columns(verdict=4), **SIGNED)
+    site.lake.review_import(
+        "weather", site.query("flagged")["sid", "channel", "start", "end"].with_columns(verdict=4), **SIGNED
+    )
     assert set(site.rows("flagged", "status")) == {"reviewed"}
     site.run()
     judged = site.query("refined", sid="a").drop_nulls("temp")

@@ -49,7 +49,9 @@ def mail(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     box = SimpleNamespace(answer="250 OK", taken=taken, handle_DATA=handle_data)
-    server = Controller(box, "127.0.0.1", port, auth_require_tls=False, authenticator=lambda *_: AuthResult(success=True))
+    server = Controller(
+        box, "127.0.0.1", port, auth_require_tls=False, authenticator=lambda *_: AuthResult(success=True)
+    )
     server.start()
     url = f"mailto://ann:secret-word@127.0.0.1:{port}?from=lake@example.org&to=ann@example.org"
     monkeypatch.setenv("SENSORLAKE_ALERTS", url)

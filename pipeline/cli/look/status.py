@@ -51,7 +51,9 @@ def status(
     else:
         for one in each.values():
             say_status(one, in_full)
-        if context.obj.resolve() != Path.cwd() and any(one.command for status in each.values() for one in status.findings):
+        if context.obj.resolve() != Path.cwd() and any(
+            one.command for status in each.values() for one in status.findings
+        ):
             say(f"The commands are for the folder {context.obj}.", "dim")
     if check and not all(one.ok for one in each.values()):
         raise typer.Exit(FAILED)

@@ -9,8 +9,8 @@ import typer
 
 from ...api.project import project_of, refuse_placeholders
 from ...checks.catalog import has_own_checks
-from ...model.errors import SensorlakeError
 from ...ledger.dataset import Dataset
+from ...model.errors import SensorlakeError
 from ...monitoring.alerts import alert, alerting_of_settings
 from .. import options
 from ..app import QUARANTINED, lake_of, told
