@@ -13,14 +13,11 @@ from ...maintenance.verify import Verified
 from ...model.wording import counted
 from .. import options
 from ..app import lake_of
-from ..terminal import progress, say
+from ..terminal import progress, say, say_details
 
-commands = typer.Typer()
-_PANEL = "Keep up"
 _SHOWN = 10
 
 
-@commands.command(rich_help_panel=_PANEL)
 def compact(
     context: typer.Context,
     dataset: options.AnyDataset = None,
@@ -33,7 +30,6 @@ def compact(
         _say_compacted(name, result)
 
 
-@commands.command(rich_help_panel=_PANEL)
 def expire(
     context: typer.Context,
     dataset: options.AnyDataset = None,
@@ -52,7 +48,6 @@ def expire(
         _say_expired(name, result, dry_run)
 
 
-@commands.command(rich_help_panel=_PANEL)
 def verify(
     context: typer.Context,
     dataset: options.AnyDataset = None,
@@ -69,7 +64,6 @@ def verify(
         raise typer.Exit(1)
 
 
-@commands.command(rich_help_panel=_PANEL)
 def repair(
     context: typer.Context,
     dataset: options.Dataset,
@@ -125,7 +119,7 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
     else:
         say(f"{name}: nothing to remove.")
     would = "would be " if is_dry else ""
-    lines = [
+    say_details(
         *((True, f"{zone} {would or 'is '}kept from {day:%Y-%m-%d}") for zone, day in result.kept_from.items()),
         (result.held_back, f"{', '.join(result.held_back)}: more is kept until `sensorlake run` has computed from it"),
         (
@@ -141,10 +135,7 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
         ),
         (result.n_pinned, f"{counted(result.n_pinned, 'object')} kept for releases"),
         (result.n_deleted or result.n_orphans, f"{deleted} {would}deleted, freeing {size(result.bytes_deleted)}"),
-    ]
-    for applies, line in lines:
-        if applies:
-            say(f"  {line}")
+    )
 
 
 def _say_verified(name: str, result: Verified) -> None:
@@ -153,11 +144,10 @@ def _say_verified(name: str, result: Verified) -> None:
         say(f"{name}: {counted(len(result.problems), 'problem')} in {checked}.", "bold red")
     else:
         say(f"{name}: {checked} are sound." if result.n_commits else f"{name}: nothing is stored yet.")
-    for problem in result.problems:
-        say(f"  {problem}")
-    if result.n_signed:
-        say(f"  {result.n_signed:,} of {counted(result.n_commits, 'commit')} signed with this key")
-    if result.n_reproduced:
-        say(f"  {counted(result.n_reproduced, 'period')} recomputed and compared")
-    if result.n_not_reproducible:
-        say(f"  {result.n_not_reproducible:,} can't be: their inputs have expired, or their algorithm has changed")
+    n_lost = result.n_not_reproducible
+    say_details(
+        *((True, str(problem)) for problem in result.problems),
+        (result.n_signed, f"{result.n_signed:,} of {counted(result.n_commits, 'commit')} signed with this key"),
+        (result.n_reproduced, f"{counted(result.n_reproduced, 'period')} recomputed and compared"),
+        (n_lost, f"{n_lost:,} can't be: their inputs have expired, or their algorithm has changed"),
+    )
