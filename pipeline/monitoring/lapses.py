@@ -45,7 +45,7 @@ def findings(snapshot: Snapshot, silent: Collection[str]) -> Iterator[Finding]:
 
 
 def _profiles(snapshot: Snapshot, since: int = ALWAYS.start, sids: pl.Series | None = None) -> pl.DataFrame:
-    """Sorted, if sids are given. Hours whose raw readings have expired are left out, since they don't follow today's settings."""
+    """Sorted, if sids are given. Hours whose raw readings have expired don't follow the settings, and are left out."""
     hours = range(max(since, staleness.expired_before(snapshot, DERIVED["refined"]) or since), ALWAYS.stop)
     rows = snapshot.remember(("profiles", hours), lambda: profiles.standing(snapshot, "profiles", hours))
     return rows if sids is None else rows.filter(pl.col("sid").is_in(sids.implode())).sort("sid", "hour")
