@@ -7,7 +7,7 @@ import polars as pl
 
 from ..ledger import Snapshot, marks
 from ..model.commands import command
-from ..model.ids import DELIVERY
+from ..model.ids import AMENDMENT, DELIVERY
 from ..model.time import iso, time_of
 from ..model.wording import counted, some
 from ..query.catalog import TABLES
@@ -27,6 +27,7 @@ def findings(snapshot: Snapshot, mask: Mask) -> Iterator[Finding]:
 def _pending(snapshot: Snapshot) -> Iterator[Finding]:
     name, pending = snapshot.dataset_name, snapshot.table("amendments").filter(pl.col("status") == "pending")
     each = pending.group_by("delivery").agg(
+        ids=AMENDMENT.column("amendment").sort(),
         n=pl.len(),
         rows=(pl.col("n_new") + pl.col("n_revised")).sum(),
         first=pl.col("hour").min(),
@@ -35,6 +36,7 @@ def _pending(snapshot: Snapshot) -> Iterator[Finding]:
         is_mixed=pl.col("sids").is_not_null().any() & pl.col("reason").is_null().any(),
     )
     files = snapshot.table("deliveries", each["delivery"]).select("delivery", "path", "sids")
+    accepted = snapshot.table("amendments").filter(status="accepted")["delivery"] if each.height else ()
     for row in each.join(files, "delivery").sort("delivery").iter_rows(named=True):
         start, why = time_of(row["first"]), row["why"]
         text = (
@@ -45,6 +47,9 @@ def _pending(snapshot: Snapshot) -> Iterator[Finding]:
         ways = {"accept": not why or row["is_mixed"], "skip_approved": row["is_mixed"]}
         text += " That holds only for some of them; to accept the others:" * row["is_mixed"]
         remedy = command("decide", name, delivery=delivery, **ways, reject=not ways["accept"], signed=True)
+        if not ways["accept"] and row["delivery"] in accepted:
+            # Rejecting the delivery would take back what has been accepted of it.
+            remedy = command("decide", name, *row["ids"], reject=True, signed=True)
         yield Finding("pending", text, remedy, True, finding_id("pending", row["delivery"]), sid, start=start)
 
 
