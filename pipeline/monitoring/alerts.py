@@ -10,7 +10,7 @@ from ..ledger.dataset import Dataset
 from ..model.errors import SensorlakeError, SettingsError, StoreError
 from ..settings import FILE_NAME
 from ..store import LocalStore, Store
-from .finding import Finding, finding_id
+from .finding import Finding, finding_id, gist
 from .recipients import News, Recipient, recipients
 from .status import current
 from .stoppages import damaged
@@ -98,7 +98,7 @@ def _tell(subjects: Callable[[], list[_Subject]]) -> list[str]:
 
 def _due(subject: _Subject, told: Told, found: list[Finding]) -> Iterator[_Due]:
     alarms, before = [each for each in found if each.alarm], told.mentions
-    after = {each.id: Mention(kind=each.kind, sid=each.sid, gist=each.gist) for each in alarms}
+    after = {each.id: Mention(kind=each.kind, sid=each.sid, gist=gist(each)) for each in alarms}
     # A lake that can't be read hides its other findings, and doesn't end them.
     if [each.kind for each in found] == ["damaged"]:
         after = {name: mention for name, mention in before.items() if mention["kind"] != "damaged"} | after

@@ -76,10 +76,10 @@ class Finding:
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", self.id or self.kind)
 
-    @property
-    def gist(self) -> str:
-        """The first sentence of the text, without its full stop."""
-        return self.text.split(". ")[0].removesuffix(".")
+
+def gist(finding: Finding) -> str:
+    """The first sentence of its text, without the full stop."""
+    return finding.text.split(". ")[0].removesuffix(".")
 
 
 def finding_id(kind: str, *subject: object) -> str:

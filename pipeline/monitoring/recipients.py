@@ -11,7 +11,7 @@ from typing import Any
 
 from ..model.errors import SensorlakeError
 from ..model.wording import counted
-from .finding import Finding
+from .finding import Finding, gist
 from .status import LISTED, by_kind
 
 ALERTS, WEBHOOK = "SENSORLAKE_ALERTS", "SENSORLAKE_WEBHOOK_URL"
@@ -37,7 +37,7 @@ class News:
         for alike in by_kind(self.new):
             lines += [before_command.join(filter(None, (each.text, each.command))) for each in alike[:LISTED]]
             if rest := alike[LISTED:]:
-                names = (" ".join(filter(None, (each.sid, each.channel))) or each.gist for each in rest)
+                names = (" ".join(filter(None, (each.sid, each.channel))) or gist(each) for each in rest)
                 lines.append(f"{len(rest):,} more of this kind: {', '.join(dict.fromkeys(names))}.")
         total = [f"In all, {counted(len(self.alarms), 'thing needs', 'things need')} a person."] * bool(self.alarms)
         return "\n".join([*lines, *self.over, *total])

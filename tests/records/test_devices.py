@@ -151,7 +151,7 @@ def test_status_reports_a_changed_serial_number_until_it_is_on_record(site):
 
     (finding,) = (each for each in site.lake.status()["weather"].findings if each.kind == "serial")
     assert "serial number 222 from 2026-03-01T09:30:00Z, where it was 111" in finding.text
-    assert site.cli(*finding.command.split()[1:]).status == 0
+    assert site.cli(*finding.command.replace("WHO", "ann").replace("WHY", "swapped").split()[1:]).status == 0
     assert "serial" not in {each.kind for each in site.lake.status()["weather"].findings}
 
 
