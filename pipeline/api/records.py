@@ -42,15 +42,25 @@ class DeviceVerbs(Verbs):
         clock_offset: str | timedelta | None = None,
         cadence: str | timedelta | None = None,
         ref_cond: Mapping[str, str | float] | Sequence[str] | None = None,
+        name: str | None = None,
+        attributes: Mapping[str, str | float] | Sequence[str] | None = None,
         by: str,
         reason: str,
     ) -> Registered:
         """Records what holds for a device, or one channel's probe, from `at` on. What isn't named is inherited.
 
         `calibration={"temp": [c0, c1]}` makes the value `c0 + c1*x`. `clock_offset` is added to the device's time.
+        `name` and `attributes` are for people, and change no number.
         """
-        facts = {"serial": serial, "firmware": firmware, "position": position, "height": height, "ref_cond": ref_cond}
+        facts: dict[str, Any] = {
+            "serial": serial,
+            "firmware": firmware,
+            "position": position,
+            "height": height,
+            "ref_cond": ref_cond,
+        }
         response = {"calibration": calibration, "calibration_expires": calibration_expires, "transfer": transfer}
+        facts |= {"name": name, "attributes": attributes}
         timing = {"at": at, "clock_offset": clock_offset, "cadence": cadence}
         return self._event(dataset, by, reason, sid=sid, channel=channel, **facts, **response, **timing)
 
@@ -67,15 +77,26 @@ class DeviceVerbs(Verbs):
         return self._event(dataset, by, reason, sid=sid, at=at, action="resume")
 
     def device_import(
-        self, dataset: str, file: Sheet, *, by: str | None = None, reason: str | None = None
+        self,
+        dataset: str,
+        file: Sheet,
+        *,
+        at: Time | None = None,
+        timezone: str | None = None,
+        by: str | None = None,
+        reason: str | None = None,
     ) -> Registered:
         """Records the events of a table, all or none, but for those on record already.
 
-        Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`.
+        Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`; others are
+        attributes. `at` dates the rows that have no time, and `timezone` is for times that state none.
         """
-        events, opened = events_in(file, by, reason), self._project.dataset(dataset)
+        opened, notes = self._project.dataset(dataset), list[str]()
+        events = events_in(
+            file, by, reason, timezone=timezone, at=at, listed_from=opened.settings.start, tell=notes.append
+        )
         adopt(opened)
-        return _registered(opened, record_events(opened, events, only_new=True))
+        return _registered(opened, record_events(opened, events, only_new=True), notes)
 
     def device_void(self, dataset: str, event_id: str, *, by: str, reason: str) -> Registered:
         """Withdraws a mistaken event. It stays on record, without effect."""
@@ -106,16 +127,23 @@ class DeviceVerbs(Verbs):
         return _registered(opened, record_reviews(opened, {"": review}))
 
     def review_import(
-        self, dataset: str, file: Sheet, *, by: str | None = None, reason: str | None = None
+        self,
+        dataset: str,
+        file: Sheet,
+        *,
+        timezone: str | None = None,
+        by: str | None = None,
+        reason: str | None = None,
     ) -> Registered:
         """Records the reviews of a table, all or none, but for those on record already.
 
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
-        and `reason`.
+        and `reason`. `timezone` is for times that state none.
         """
-        reviews, opened = reviews_in(file, by, reason), self._project.dataset(dataset)
+        opened, notes = self._project.dataset(dataset), list[str]()
+        reviews = reviews_in(file, by, reason, timezone=timezone, tell=notes.append)
         adopt(opened)
-        return _registered(opened, record_reviews(opened, reviews, only_new=True))
+        return _registered(opened, record_reviews(opened, reviews, only_new=True), notes)
 
     def _event(self, dataset: str, by: str, reason: str, **given: Any) -> Registered:
         event = entry(Event, given | {"by": by, "reason": reason})
@@ -123,6 +151,6 @@ class DeviceVerbs(Verbs):
         return _registered(opened, record_events(opened, {"": event}))
 
 
-def _registered(dataset: Dataset, entered: Entered) -> Registered:
+def _registered(dataset: Dataset, entered: Entered, notes: Sequence[str] = ()) -> Registered:
     ids = [EVENT.spell(number) for number in entered.numbers]
-    return Registered(ids, dataset.head().number, n_entries=entered.n_entries, notes=entered.notes)
+    return Registered(ids, dataset.head().number, n_entries=entered.n_entries, notes=[*notes, *entered.notes])

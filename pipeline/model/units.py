@@ -14,6 +14,8 @@ from .unit_spellings import spelled as spelled
 if TYPE_CHECKING:
     import pint
 
+# What `init` writes where the files state no unit.
+UNKNOWN = "{unknown}"
 # Loading pint takes a third of a second, so a project that converts nothing is spared it.
 COMMON = frozenset(
     {"degC", "degF", "K", "percent", "Pa", "hPa", "kPa", "mbar", "psi", "m", "cm", "mm", "ft", "m/s", "km/h"}

@@ -39,7 +39,9 @@ def _devices_named(snapshot: Snapshot) -> dict[str, str]:
     events = standing(events_of(snapshot)).filter(pl.col("at") < time_of(snapshot.closed.stop))
     last = {state.sid: state.status for state in states_of(snapshot)}
     set_up = set(events.filter(pl.col("action") == "set")["sid"])
-    named = {sid: "Device events name" for sid in events["sid"] if last[sid] == "active" or sid not in set_up}
+    named = {
+        sid: "Device events name" for sid in events["sid"] if last.get(sid, "active") == "active" or sid not in set_up
+    }
     named |= dict.fromkeys(in_effect(reviews_of(snapshot))["sid"], "Reviews name")
     for name, channel in snapshot.settings.channels.items():
         sids = [sid for correction in channel.corrections for sid in correction.sid]

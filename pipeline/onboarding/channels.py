@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from ..model.units import is_label
+from ..model.units import UNKNOWN, is_label
 from ..readers import Column
 from ..readers.headers import matching
 from ..readers.time_columns import part_of
@@ -17,7 +17,7 @@ from ..settings.quantities import QUANTITIES, contradiction
 from ..settings.signal import MONOTONIC_CLOCK
 from .directions import Candidate, directions_in, is_angle, is_bearing
 from .legends import read_words
-from .quantities import UNKNOWN, Values, checks_for, conversion, implied_unit, kind_of, words_of, written
+from .quantities import Values, checks_for, conversion, implied_unit, kind_of, words_of, written
 from .survey import Sample, payload_of
 from .yaml_text import Inline, Remarked
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..model.units import UNKNOWN
 from ..readers import Column
-from .quantities import SPREAD, UNKNOWN, Values, conversion, words_of
+from .quantities import SPREAD, Values, conversion, words_of
 
 _DIRECTION = (
     r"direction(?!al)|direc[cç][iaã]|dire[cç][aã]o|direzione|richt(ing|ung)|retning|riktning|suunta|kierun|\bsm[eě]r\b"

@@ -14,13 +14,13 @@ import polars as pl
 from ..ledger.dataset import Progress
 from ..model.errors import UnreadableError, UsageError
 from ..model.time import EPOCH, TICK, hour_after, hour_of, iso, parse_zone, spell_duration, time_of
+from ..model.units import UNKNOWN
 from ..model.wording import some
 from ..settings import FILE_NAME
 from ..settings.encoding import layout_for
 from .cadence import cadence_of, snap_for, steps_of
 from .channels import channels_of, slug, unused
 from .families import Family, families_of
-from .quantities import UNKNOWN
 from .sources import clash, escaped, globs_for, key_of, shared_start, sid_in, sid_rule
 from .survey import Sample, files_in, look_at
 from .yaml_text import Inline, Remarked, comment, lines_of

@@ -14,9 +14,8 @@ import polars as pl
 
 from ..model import units
 from ..model.unit_spellings import meanings, scale_of
+from ..model.units import UNKNOWN
 from ..readers import Column
-
-UNKNOWN = "{unknown}"
 
 SPREAD = r"\b(sd\d?|std|stdev|stddev|sigma|var|variance|diff|delta|gradient|err|error|uncertainty|qc|flag|code)\b"
 _RAIN = r"rain|precip|neerslag|niederschlag|pluie|lluvia|^p$"

@@ -23,7 +23,7 @@ class View:
     by_device: bool = True
 
 
-_PLACED = Roles(positions="lat lon", rest=Role.FACT)
+_PLACED = Roles(positions="lat lon name attributes", rest=Role.FACT)
 TABLES = {
     "raw": View(series.raw, WIDE),
     "versions": View(series.versions, WIDE),

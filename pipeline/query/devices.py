@@ -11,7 +11,7 @@ from ..model.errors import nearest
 from ..model.ids import EVENT
 from ..model.time import TICK, TIME, spell_duration
 from ..rules.states import FOREVER
-from ..tables.devices import states_of
+from ..tables.devices import labelled_states, states_of
 from ..tables.names import events_of, reviews_of
 from .scope import Scope
 
@@ -25,22 +25,23 @@ def _texts(names: str) -> dict[str, pl.DataType]:
 _IDENTITY = _texts("serial firmware") | {"lat": pl.Float64(), "lon": pl.Float64()}
 _SIGNATURE = {"recorded_ts": TIME} | _texts("by reason")
 _DETAILS = {"height": pl.Float64()} | _texts("clock_offset cadence calibration calibration_expires transfer ref_cond")
+_LABELS = _texts("name attributes")
 _STATES = _texts("sid") | {"valid_from": TIME, "valid_to": TIME} | _texts("state_id event_id")
 _STATES |= _IDENTITY | _SIGNATURE | _texts("status") | _DETAILS | _texts("probes")
 _EVENTS = _texts("sid") | {"at": TIME} | _texts("event_id action channel voids voided_by")
-_EVENTS |= _IDENTITY | _SIGNATURE | _DETAILS
+_EVENTS |= _IDENTITY | _SIGNATURE | _DETAILS | _LABELS
 
 
-def device_states(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+def device_states(snapshot: Snapshot, scope: Scope, *, with_labels: bool = True) -> pl.DataFrame:
     """Each interval of each device's history. `event_id`, `by` and `reason` are those of its last event."""
     rows = [
         state.event
-        | _spelled(state.content)
+        | _spelled(state.content | state.labels)
         | {"valid_from": state.valid_from, "valid_to": None if state.valid_to == FOREVER else state.valid_to}
         | {"state_id": state.state_id, "event_id": EVENT.spell(state.event["event"]), "status": state.status}
-        for state in states_of(snapshot)
+        for state in (labelled_states if with_labels else states_of)(snapshot)
     ]
-    return scope.narrow(pl.DataFrame(rows, _STATES), "valid_from", "valid_to")
+    return scope.narrow(pl.DataFrame(rows, _STATES | _LABELS if with_labels else _STATES), "valid_from", "valid_to")
 
 
 def device_events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
@@ -62,7 +63,7 @@ def reviews(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 
 def unknown_devices(snapshot: Snapshot, sids: Iterable[str]) -> list[str]:
     """A sentence for each sid that has neither a reading nor a state."""
-    known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
+    known = {*snapshot.table("roster")["sid"], *(state.sid for state in labelled_states(snapshot))}
     return [f"There is no device `{sid}`. {nearest(sid, known)}" for sid in sids if sid not in known]
 
 
@@ -77,6 +78,7 @@ def _spelled(content: Content) -> Content:
         **content,
         **spans,
         "ref_cond": _pairs(content.get("ref_cond", {})),
+        "attributes": "; ".join(f"{key}={text}" for key, text in sorted(content.get("attributes", {}).items())) or None,
         "calibration": by_channel(lambda probe: ",".join(map(_number, probe.get("calibration", ())))),
         "calibration_expires": by_channel(lambda probe: probe.get("calibration_expires")),
         "transfer": by_channel(lambda probe: ",".join(":".join(map(_number, p)) for p in probe.get("transfer", ()))),

@@ -125,7 +125,7 @@ def _readings(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope) -> Trace:
     return {
         "windows": _plain(_windows(seen, derived, rows)),
         "deliveries": _plain(files.sort("delivery_id")),
-        "states": _plain(devices.device_states(seen, replace(scope, start=first, end=last + TICK))),
+        "states": _plain(devices.device_states(seen, replace(scope, start=first, end=last + TICK), with_labels=False)),
         "n_readings": rows.height,
         "readings": _plain(readings),
     }

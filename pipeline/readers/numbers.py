@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..formats.table import FAULT, Table
+from ..model.errors import UnreadableError
 from ..settings import Source
 from .file import File
 from .headers import is_unit, matching
@@ -218,8 +219,13 @@ def _decimal_marks(signs: Mapping[str, _Signs], table: Table, file: File) -> dic
             mark = ("," if commas else table.likely_decimal) if sign.open_commas else "."
         if mark is None:
             file.refuse(
-                f'line {sign.line}: "{sign.example}" in `{header}` could have a decimal mark or a thousands separator. '
-                'Set `decimal: ","` or `decimal: "."` for this source in sensorlake.yaml, then run again.'
+                UnreadableError(
+                    f'line {sign.line}: "{sign.example}" in `{header}` could have a decimal mark or a thousands '
+                    "separator.",
+                    'Set `decimal: ","` or `decimal: "."` for this source in sensorlake.yaml, then run again.',
+                    "decimal",
+                    ",.",
+                )
             )
         marks[header] = mark
     return marks

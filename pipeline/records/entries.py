@@ -32,6 +32,17 @@ def _pairs(value: Any) -> Any:
     return pairs
 
 
+def _attributes(value: Any) -> Any:
+    """Each item of a list is one attribute, so that its text may hold any sign."""
+    if isinstance(value, Mapping):
+        return value
+    items = [item for item in value.split(";") if item.strip()] if isinstance(value, str) else listed(value)
+    parts = [str(item).partition("=") for item in items]
+    if bare := [name for name, sign, _ in parts if not (sign and name.strip())]:
+        raise ValueError(f"`{bare[0]}` is no attribute. Write it like owner=city, or owner= to remove it.")
+    return {name.strip(): text.strip() for name, _, text in parts}
+
+
 def _named(pairs: dict[str, str]) -> dict[str, str]:
     if "" in pairs:
         raise ValueError(f"`{pairs['']}` has no name. Write it like temperature=20degC.")
@@ -93,6 +104,10 @@ class Event(Entry):
     ref_cond: Annotated[dict[str, str], BeforeValidator(_pairs), AfterValidator(_named)] = Field(
         {}, description="Reference conditions, by name."
     )
+    name: Text | None = Field(None, description="What people call the place.")
+    attributes: Annotated[dict[str, str], BeforeValidator(_attributes)] = Field(
+        {}, description="Any further facts, by name. An empty one is removed."
+    )
 
     @validator(mode="after")
     def _fits_together(self) -> Self:
@@ -104,13 +119,21 @@ class Event(Entry):
             raise ValueError(f"This is about the probe of `{self.channel}`. Record other channels on their own.")
         if self.calibration_expires and self.calibration_expires <= self.at:
             raise ValueError("The calibration would expire before it holds. Give an expiry after the event's time.")
-        if self.action == "set" and not self.content(["any"]):
+        if self.action == "set" and not self.content(["any"]) | self.labels:
             raise ValueError("Nothing is set. Give a serial number, a position, a calibration or another fact.")
         return self
 
     @property
     def channels(self) -> list[str]:
         return [self.channel] if self.channel else list(self.calibration | self.transfer)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """What is said for people alone. Those of a probe are attributes of its device, under the channel's name."""
+        if self.channel:
+            own = _known(name=self.name) | self.attributes
+            return _known(attributes={f"{self.channel}.{key}": text for key, text in own.items()} or None)
+        return _known(name=self.name, attributes=self.attributes or None)
 
     def content(self, calibratable: Sequence[str]) -> dict[str, Any]:
         """What the event names, in the shape of a state's content. An expiry alone holds for all these channels."""
@@ -145,7 +168,7 @@ class Review(Entry):
 
 
 _Entry = TypeVar("_Entry", bound=Entry)
-_OPTIONS = {"start": "--from", "end": "--to", "sid": "SID", "channels": "CHANNEL"}
+_OPTIONS = {"start": "--from", "end": "--to", "sid": "SID", "channels": "CHANNEL", "attributes": "--attribute"}
 
 
 def entry(kind: type[_Entry], given: Mapping[str, Any], row: str | None = None) -> _Entry:

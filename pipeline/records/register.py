@@ -16,7 +16,7 @@ from ..model.time import iso
 from ..rules.response import transfer_function
 from ..rules.states import dropped, standing
 from ..settings import DatasetSettings
-from ..tables.devices import states_of
+from ..tables.devices import labelled_states, states_of
 from ..tables.names import events_of, reviews_of
 from .entries import Event, Review
 
@@ -38,7 +38,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
         _require_calibratable(numbers, place, event)
     rows = [
         event.model_dump(include={"sid", "channel", "action", "at", "by", "reason"})
-        | {"fields": json.dumps(_with_transfers(place, event).content(numbers), sort_keys=True)}
+        | {"fields": json.dumps(_with_transfers(place, event).content(numbers) | event.labels, sort_keys=True)}
         for place, event in events.items()
     ]
 
@@ -132,7 +132,7 @@ def _signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
 
 def _unknown_devices(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
     """An entry may come before its device's first reading, so a name that looks wrong is only pointed out."""
-    known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
+    known = {*snapshot.table("roster")["sid"], *(state.sid for state in labelled_states(snapshot))}
     for sid in sorted({row["sid"] for row in rows} - known) if known else ():
         close = get_close_matches(sid, known, n=1)
         yield f"No device `{sid}` was known so far." + (f" Did you mean `{close[0]}`?" if close else "")

@@ -7,6 +7,7 @@ import polars as pl
 from ..ledger import Change, Snapshot, marks
 from ..ledger.snapshot import parse_settings
 from ..model.time import ALWAYS
+from ..model.units import UNKNOWN
 from ..settings import Channel, DatasetSettings
 from ..tables.catalog import DERIVED
 from ..tables.devices import channels_on_record
@@ -50,6 +51,9 @@ def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]
 def _channel_problem(old: Channel, new: Channel, is_frozen: bool) -> str | None:
     if (old.kind == "text") != (new.kind == "text"):
         return f"can't change between text and numbers. {_RENAME}"
+    if old.unit == UNKNOWN and not old.source_unit and new.source_unit in (None, new.unit):
+        # To name a unit that was unknown changes no number.
+        old = old.model_copy(update={"unit": new.unit})
     if is_frozen and (old.unit, old.kind) != (new.unit, new.kind):
         return f"can't change its unit or kind: results whose readings have expired can't follow. {_RENAME}"
     held = old.source_unit or old.unit

@@ -16,6 +16,7 @@ from ..model.time import ALWAYS, TICK, micros, time_of
 FOREVER = time_of(ALWAYS.stop)
 _STATUS = {"retire": "retired", "suspend": "suspended", "resume": "active"}
 _STARTS_SERIES = ("serial", "lat", "lon", "height")
+_LABELS = ("name", "attributes")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class State:
     event: dict[str, Any]
     # How many times the series has started anew: for the device under "", and for each probe.
     breaks: dict[str, int] = field(default_factory=dict)
+    # `name` and `attributes`. They can change no number, so they are no part of `content` or `state_id`.
+    labels: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def state_id(self) -> str | None:
@@ -59,25 +62,42 @@ def standing(events: pl.DataFrame) -> pl.DataFrame:
     return events.filter(pl.col("action") != "void", ~pl.col("event").is_in(events["voids"].drop_nulls().implode()))
 
 
-def timeline(events: pl.DataFrame) -> list[State]:
-    """Every device's states, by sid and time. Events at one instant make one state."""
-    ordered = standing(events).sort("sid", "at", "event")
+def timeline(events: pl.DataFrame, *, with_labels: bool = False) -> list[State]:
+    """Every device's states, by sid and time. Events at one instant make one state.
+
+    An event that only gives a name or attributes counts only `with_labels`, so nothing that is computed can see it.
+    """
+    ordered = standing(events).sort("sid", "at", "event").iter_rows(named=True)
+    counted = (event for event in ordered if with_labels or not _only_labels(event))
     return [
         state
-        for sid, its_events in groupby(ordered.iter_rows(named=True), key=lambda event: event["sid"])
+        for sid, its_events in groupby(counted, key=lambda event: event["sid"])
         for state in _history(sid, list(its_events))
     ]
 
 
+def _only_labels(event: dict[str, Any]) -> bool:
+    named = json.loads(event["fields"] or "{}")
+    return event["action"] == "set" and bool(named) and named.keys() <= set(_LABELS)
+
+
+def _relabelled(labels: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:
+    attributes = labels.get("attributes", {}) | named.get("attributes", {})
+    kept = {key: text for key, text in attributes.items() if text}
+    return {"name": named.get("name", labels.get("name")), "attributes": kept}
+
+
 def _history(sid: str, events: list[dict[str, Any]]) -> Iterator[State]:
     content: dict[str, Any] = {}
-    status, breaks = "active", dict[str, int]()
+    status, breaks, labels = "active", dict[str, int](), dict[str, Any]()
     instants = [list(together) for _, together in groupby(events, key=lambda event: event["at"])]
     for together, following in pairwise([*instants, [{"at": FOREVER}]]):
         # What is said of one instant is merged first, so a calibration stays with a serial number given after it.
         named: dict[str, Any] = {}
         for event in together:
-            named, status = apply(named, json.loads(event["fields"] or "{}")), _STATUS.get(event["action"], status)
+            said = json.loads(event["fields"] or "{}")
+            named = apply(named, {key: value for key, value in said.items() if key not in _LABELS})
+            status, labels = _STATUS.get(event["action"], status), _relabelled(labels, said)
         before, content = content, apply(content, named)
         parts = {"": (before, content)}
         parts |= {
@@ -88,7 +108,7 @@ def _history(sid: str, events: list[dict[str, Any]]) -> Iterator[State]:
             for name, (old, new) in parts.items()
             if any(old.get(key) != new.get(key) for key in _STARTS_SERIES)
         }
-        yield State(sid, together[0]["at"], following[0]["at"], content, status, together[-1], breaks)
+        yield State(sid, together[0]["at"], following[0]["at"], content, status, together[-1], breaks, labels)
 
 
 def apply(content: dict[str, Any], named: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,11 @@ def states_of(snapshot: Snapshot) -> list[State]:
     return snapshot.remember("states", lambda: timeline(events_of(snapshot)))
 
 
+def labelled_states(snapshot: Snapshot) -> list[State]:
+    """For people: a new name or attribute starts a state here too."""
+    return snapshot.remember("labelled states", lambda: timeline(events_of(snapshot), with_labels=True))
+
+
 def clock_offsets(snapshot: Snapshot) -> list[tuple[str, timedelta]]:
     """Every offset that a device ever had, since a reading may have been published under any of them."""
     return snapshot.remember("offsets", lambda: ever_named(snapshot.table("events"), "clock_offset"))

@@ -156,3 +156,11 @@ def test_settings_that_a_newer_version_stored_ask_for_an_upgrade(running):
 
     with pytest.raises(SensorlakeError, match=r"`telepathy`.*upgrade sensorlake"):
         parse_settings(json.dumps(stored))
+
+
+def test_a_unit_that_was_unknown_can_be_named_and_no_number_changes(site):
+    site.configure(channels={"temp": {"unit": "{unknown}"}}).deliver("a", [("09:00", 10)]).run("10:05")
+    site.configure(channels={"temp": TEMP}).run()
+    assert site.rows("refined", "temp") == [10]
+    with pytest.raises(SensorlakeError, match="changes its unit from degC to K"):
+        site.configure(channels={"temp": {"unit": "K"}}).run()

@@ -50,6 +50,10 @@ def set_state(
     ref_cond: Annotated[
         list[str] | None, _option("--ref-cond", "NAME=VALUE", "A reference condition; may be repeated.")
     ] = None,
+    name: Annotated[str | None, _option("--name", "X", "What people call the place.")] = None,
+    attributes: Annotated[
+        list[str] | None, _option("--attribute", "NAME=VALUE", "Any further fact; may be repeated. NAME= removes it.")
+    ] = None,
 ) -> None:
     """Record what holds from a time on. What isn't named is inherited."""
     registered = lake_of(context).device_set(
@@ -67,6 +71,8 @@ def set_state(
         clock_offset=clock_offset,
         cadence=cadence,
         ref_cond=ref_cond,
+        name=name,
+        attributes=attributes,
         by=by,
         reason=reason,
     )
@@ -102,13 +108,19 @@ def import_events(
     context: typer.Context,
     dataset: options.Dataset,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="CSV with sid, at, and columns named as `set`'s options.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A table with sid, at, and columns named as `set`'s options; others are attributes."
+        ),
     ],
+    at: Annotated[str | None, _option("--at", "T", "For rows without a time.")] = None,
+    timezone: Annotated[str | None, _option("--timezone", "Z", "The zone of times that state none.")] = None,
     by: AnyBy = None,
     reason: AnyReason = None,
 ) -> None:
     """Record the events of a table, all or none. Those on record already are skipped."""
-    say_registered(lake_of(context).device_import(dataset, file, by=by, reason=reason), "event")
+    registered = lake_of(context).device_import(dataset, file, at=at, timezone=timezone, by=by, reason=reason)
+    say_registered(registered, "event")
 
 
 @device.command()

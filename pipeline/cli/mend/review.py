@@ -30,14 +30,17 @@ def review(
     file: Annotated[
         Path | None, _option("--file", "FILE", "Many reviews instead: CSV with sid, channel, start, end, verdict.")
     ] = None,
+    timezone: Annotated[
+        str | None, _option("--timezone", "Z", "The zone of the table's times that state none.")
+    ] = None,
     by: AnyBy = None,
     reason: AnyReason = None,
 ) -> None:
     """Record a person's verdict on readings, beside those of the checks."""
     lake = lake_of(context)
     if file and not (sid or start or end or accept or reject or clear):
-        registered = lake.review_import(dataset, file, by=by, reason=reason)
-    elif sid and start and end and not file:
+        registered = lake.review_import(dataset, file, timezone=timezone, by=by, reason=reason)
+    elif sid and start and end and not (file or timezone):
         verdict = {"accept": accept, "reject": reject, "clear": clear}
         registered = lake.review(
             dataset, sid, channels, start=start, end=end, by=by or "", reason=reason or "", **verdict

@@ -156,8 +156,7 @@ def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout, sid: str
     )
     n_fields = fields.list.len()
     fits = n_fields.is_between(layout.least, layout.most)
-    is_remark = text.str.contains(_COMMENT) | text.str.contains(_FOOTER)
-    lines = lines.filter(is_timed | (fits & _is_a_row(layout, sid)) | ~is_remark)
+    lines = lines.filter(is_timed | (fits & _is_a_row(layout, sid)) | ~is_remark(text))
     if layout.most > len(layout.headers):
         fits &= fields.list.slice(len(layout.headers)).list.join("").str.strip_chars(PADDING) == ""
     # A quote that never closes marks a line that was cut short.
@@ -166,6 +165,11 @@ def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout, sid: str
     return lines.select(
         *cells, "_part", "_piece", "_line", TEXT, pl.when(~fits).then(pl.lit(WRONG_LENGTH)).alias(FAULT)
     )
+
+
+def is_remark(text: pl.Expr) -> pl.Expr:
+    """Whether a line starts like a comment or a footer."""
+    return text.str.contains(_COMMENT) | text.str.contains(_FOOTER)
 
 
 def _is_a_row(layout: Layout, sid: str | None) -> pl.Expr:
