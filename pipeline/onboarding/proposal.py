@@ -218,6 +218,8 @@ def _source(options: dict[str, Any], only_sid: str | None) -> dict[str, Any]:
     source = {key: Remarked(value, _REMARKS[key]) if key in _REMARKS else value for key, value in options.items()}
     if markers := options.get("missing_in"):
         source["missing_in"] = Remarked(Inline(markers), _REMARKS["missing_in"])
+    if long := options.get("long"):
+        source["long"] = Remarked(Inline(long), "a row for each variable")
     if rule := options.get("sid"):
         rule = {"value": only_sid} if only_sid and "path" in rule else rule
         remarks = {"value": "the device's name in the lake", "path": "the part of the path that names the device"}

@@ -178,13 +178,14 @@ def _codes(column: Column) -> list[str]:
 
 def _sample(path: Path, description: Description, needs: dict[str, Any]) -> Sample:
     rows = description.rows.drop_nulls("ts")
-    sid = description.sid if description.sid and not description.meta.get("station") else None
+    sid = description.sid if "sid" in description.found_settings or not description.meta.get("station") else None
     if sid and "tags" in description.meta and rows["series"].n_unique() > rows[sid].n_unique():
         # In line protocol, further tags may tell apart readings that would overwrite each other.
         sid = "series" if rows.select(sid, "ts", "measurement").is_duplicated().any() else sid
     headers = {column.name: column.header for column in description.columns}
     if sid:
         needs["sid"] = {"column": headers.get(sid, sid)}
+    needs |= description.found_settings
     rows = rows.with_columns(_sid=pl.col(sid).cast(pl.String) if sid else pl.lit(None, pl.String)).sort("_sid", "ts")
     columns = [column for column in description.columns if column.name != sid and column.name in rows.columns]
     numbers = sorted(column.name for column in payload_of(columns) if column.type == "number" and not column.is_index)

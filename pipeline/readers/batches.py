@@ -20,6 +20,7 @@ from .layout.sniffer import Sniffer
 from .layout.splitter import WRONG_LENGTH
 from .mapping.row_units import note_row_units
 from .mapping.rows import numeric_headers, rows_of
+from .mapping.series import refuse_mixed_series
 from .mapping.sids import looked_up
 from .mapping.tables import choose
 from .mapping.values import UNREADABLE_IN
@@ -111,12 +112,13 @@ def _finished(file: File) -> Report:
 
 def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -> _Frames | None:
     decoded = decode(list(files.values()), sniffer, partial(numeric_headers, request=request), request.memory_budget)
-    sheets, mapped = list[Sheet](), []
+    sheets, mapped, unread = list[Sheet](), [], []
     for sheet, plan in choose([at_stamped_edge(sheet, request) for sheet in decoded], request):
         doubt_the_stamp(sheet, request)
         try:
             mapped.append(rows_of(sheet, plan, request).with_columns(_sheet=pl.lit(len(sheets), pl.UInt32)))
             sheets.append(sheet)
+            unread.append((sheet, plan.sid, plan.unmapped))
         except UnreadableError as error:
             for file in sheet.files.values():
                 file.refuse(error)
@@ -128,6 +130,7 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
     rows = rows.with_columns(pl.col("_zone").fill_null(pl.lit(request.source.timezone, pl.String)))
     _refuse_without_zone(rows, files)
     rows = to_utc(rows, files)
+    refuse_mixed_series(rows, unread, list(request.channels), files)
     remember(rows, files)
     rows = rows.with_columns(pl.col("ts") // (1000 if request.time_unit == "us" else 1))
     if request.source.sid and request.source.sid.serial:

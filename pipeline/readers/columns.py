@@ -143,24 +143,6 @@ def _is_time(header: str, texts: pl.Series) -> bool:
     return shape in {"stamp", "date", "clock"} or (shape == "long number" and is_time_name(header))
 
 
-def likely_sid(table: Table, times: pl.Series, long: Long | None) -> str | None:
-    """Where times repeat, the column of words or whole numbers that tells the repeats apart."""
-    cells = table.cells
-    key = pl.DataFrame([times.alias("_line"), *([cells[long.variable]] if long else [])])
-    if key.n_unique() > 0.75 * cells.height:
-        return None
-    found: list[tuple[bool, int, str]] = []
-    for header in table.headers:
-        if (long and header in long.headers) or cells[header].dtype.is_float():
-            continue
-        texts = as_text(cells[header].unique())
-        is_name = 1 < len(texts) <= cells.height / 2 and not texts.has_nulls()
-        is_name = is_name and not texts.str.contains(r"^-?\d*[.,]\d+$").any()
-        if is_name and key.with_columns(cells[header]).n_unique() > 0.95 * cells.height:
-            found.append((bool(texts.str.contains(r"^\d+$").all()), len(texts), header))
-    return min(found, key=lambda each: each[:2])[2] if found else None
-
-
 def widened(
     table: Table, times: pl.Series, long: Long, sid: str | None, file: File
 ) -> tuple[Table, pl.Series, dict[str, pl.Series]]:

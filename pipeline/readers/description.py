@@ -1,5 +1,6 @@
 """How a file is read, with no project: what `inspect` shows, and what `init` writes settings from."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -11,13 +12,14 @@ from ..formats.table import FAULT, LINE, TEXT, Table
 from ..model.errors import UnreadableError
 from ..model.flags import AUDIT_REASONS, Audit
 from ..settings import Source
-from .columns import Column, likely_sid, typed_columns, widened
+from .columns import Column, typed_columns, widened
 from .file import PARSER_ERRORS, File, Sheet
 from .interface import Request
 from .layout.sniffer import Sniffer
 from .layout.splitter import lines_in
-from .mapping.channels import long_of
+from .mapping.channels import Long, long_of
 from .mapping.rows import timed_rows
+from .mapping.series import are_many, joined_sid, likely_series, n_conflicts
 from .mapping.sids import sid_column
 from .sheets import decode
 from .time.stamps import likely_edge
@@ -51,11 +53,13 @@ class Description:
     warnings: list[str] = field(default_factory=list)
     # Rows that would replace other numbers of the same device and time.
     n_conflicts: int = 0
+    # The source's `sid` and `long`, where only the cells show them.
+    found_settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def doubt(self) -> str | None:
         """Many conflicts are no corrections: a part of the time, or the device, was not recognised."""
-        if 10 * self.n_conflicts <= self.rows.height:
+        if not are_many(self.n_conflicts, self.rows.height):
             return None
         return (
             f"{self.n_conflicts:,} of its {self.rows.height:,} rows would replace another of the same time. "
@@ -110,6 +114,9 @@ def _alike(sheets: Sequence[Sheet], file: File) -> list[list[Sheet]]:
 def _continues(sheet: Sheet, headers: set[str], other: Sheet) -> bool:
     assert sheet.time and other.time
     shared = (headers - set(sheet.time.headers)) & set(other.table.headers)
+    if sheet.time == other.time and sheet.table.format == "USGS RDB":
+        # Each site has columns of its own.
+        return True
     return sheet.time.has_clock == other.time.has_clock and 2 * len(shared) >= len(headers) - len(sheet.time.headers)
 
 
@@ -118,7 +125,10 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
     times, table = _in_one(sheets)
     sid = sid_column(table, source)
     long = long_of(table, source, [sid or ""])
-    sid = sid or (None if source.sid else likely_sid(table, times["_wall"], long))
+    found: dict[str, Any] = {}
+    # Line protocol has a column that joins its tags.
+    if not (source.sid or "tags" in part.meta):
+        sid, long, found = _with_series(table, times, sid, long, part.preamble)
     stated = times["_zone"].drop_nulls().unique(maintain_order=True)
     is_stated = times["_zone"].count() > ZONED_SHARE * times["_wall"].count() and not file.needs_timezone
     zone = ", ".join(stated.head(4)) if is_stated else source.timezone
@@ -156,19 +166,28 @@ def _described(sheets: Sequence[Sheet], file: File) -> Description:
         footer=footer,
         warnings=list(file.report.warnings),
         n_conflicts=_n_conflicts(rows, [column for column, _ in columns], sid),
+        found_settings=found,
     )
+
+
+def _with_series(
+    table: Table, times: pl.DataFrame, sid: str | None, long: Long | None, preamble: str
+) -> tuple[str | None, Long | None, dict[str, Any]]:
+    sids, likely = likely_series(table, times, sid, long, preamble)
+    found: dict[str, Any] = {}
+    if likely and likely != long:
+        found["long"] = dict(zip(("variable", "value", "unit"), likely.headers, strict=False))
+    if sids and sids != (sid,):
+        found["sid"] = {"columns": list(sids)} if len(sids) > 1 else {"column": sids[0]}
+        sid = joined_sid(table, sids)
+        table.cells = table.cells.drop(set(sids) - {sid})
+    return sid, likely, found
 
 
 def _n_conflicts(rows: pl.DataFrame, columns: Sequence[Column], sid: str | None) -> int:
-    key = ["ts", *(column.name for column in columns if column.header == sid)]
-    numbers = [column.name for column in columns if column.type == "number" and not column.is_index]
-    shared = rows.filter(rows.select(key).is_duplicated())
-    if shared.is_empty() or not numbers:
-        return 0
-    n_values = (
-        pl.DataFrame([shared[name] for name in (*key, *numbers)]).group_by(key).agg(pl.all().drop_nulls().n_unique())
-    )
-    return int((n_values.drop(key).max_horizontal().cast(pl.Int64) - 1).clip(0).sum())
+    key = [rows["ts"], *(rows[column.name] for column in columns if column.header == sid)]
+    numbers = [rows[column.name] for column in columns if column.type == "number" and not column.is_index]
+    return n_conflicts(pl.DataFrame(key), pl.DataFrame(numbers))
 
 
 def _in_one(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, Table]:
@@ -176,7 +195,11 @@ def _in_one(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, Table]:
     times = pl.concat(timed_rows(sheet).with_columns(_sheet=at) for at, sheet in enumerate(sheets))
     others = [sheet.table.cells.drop(sheet.time.headers if sheet.time else ()) for sheet in sheets]
     order = times["_line"].arg_sort() if len(sheets) > 1 else slice(None)
-    return times[order], replace(sheets[0].table, cells=pl.concat(others, how="diagonal_relaxed")[order])
+    told: dict[str, Any] = {
+        name: dict(ChainMap(*(getattr(sheet.table, name) for sheet in sheets)))
+        for name in ("units", "descriptions", "processing", "missing")
+    }
+    return times[order], replace(sheets[0].table, cells=pl.concat(others, how="diagonal_relaxed")[order], **told)
 
 
 def _other_lines(sheets: Sequence[Sheet]) -> tuple[pl.DataFrame, pl.DataFrame]:

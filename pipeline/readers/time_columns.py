@@ -107,6 +107,14 @@ def is_time_name(header: str) -> bool:
     return part_of(header) != "zone" and (is_zone or _TIME_NAME.search(words) is not None)
 
 
+@lru_cache(2**15)
+def is_plain_time_name(header: str) -> bool:
+    """Whether a header names a time and says nothing else, as `Date Time (UTC)` does and `Time sync` doesn't."""
+    words = words_of(re.sub(r"[(\[,].*", "", header[:200])).split()
+    plain = (speaks_of_time(word) or word.isdigit() or word in {"local", "and", "of", "at"} for word in words)
+    return speaks_of_time(header) and all(plain)
+
+
 def speaks_of_time(header: str) -> bool:
     return is_time_name(header) or part_of(header) is not None
 

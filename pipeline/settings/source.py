@@ -14,6 +14,7 @@ class SidRule(Section):
     """Where a row's sid comes from."""
 
     column: str | None = Field(None, description="The column that holds it.")
+    columns: Words = Field((), description="Several columns, whose cells it joins with hyphens.")
     value: str | None = Field(None, description="One sid for every row.")
     path: Pattern | None = Field(None, description="A regular expression over the path; its first group is the sid.")
     header: Pattern | None = Field(
@@ -23,7 +24,7 @@ class SidRule(Section):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        n_ways = sum(way is not None for way in (self.column, self.value, self.path, self.header))
+        n_ways = sum(way is not None for way in (self.column, self.columns or None, self.value, self.path, self.header))
         if n_ways > 1 or not (n_ways or self.serial):
             raise ValueError("give exactly one of: column, value, path, header; or `serial: true`.")
         return self

@@ -129,7 +129,9 @@ def test_what_cannot_be_rebuilt_is_on_record_as_lost_and_later_hours_publish(sit
     assert site.rows("hourly", "n", sid="a") == [3, 6]
     assert site.query("raw", sid="b").rows() == [row for row in site.before["raw"] if row[0] == "b"]
     assert "Lost for good" in site.cli("status").out
-    moved = site.lake.diff("weather", "hourly", since=site.first, sid="a").filter(pl.col("after").is_null(), statistic="n")
+    moved = site.lake.diff("weather", "hourly", since=site.first, sid="a").filter(
+        pl.col("after").is_null(), statistic="n"
+    )
     assert moved["cause"].to_list() == ["repair"]
     with pytest.raises(SensorlakeError, match=r"was lost in part.*earliest commit"):
         site.query("raw", as_of=site.first)

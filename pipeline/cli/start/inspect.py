@@ -8,6 +8,8 @@ import typer
 import yaml
 
 from ...model.errors import UnreadableError, UsageError
+from ...model.time import runs
+from ...model.wording import some
 from ...readers import Description, inspection
 from ..terminal import say, say_json, show, warn
 
@@ -76,6 +78,9 @@ def _say_facts(file: Path, found: Description) -> None:
         "to": facts["latest"],
         "sid": f"{found.sid} ({found.rows[found.sid].n_unique():,})" if found.sid in found.rows.columns else None,
         **{key: found.meta.get(key) for key in ("station", "serial", "table")},
+        "long": " + ".join(found.long),
+        "header": _lines(found.header),
+        "footer": _lines(found.footer),
     }
     for key, value in lines.items():
         if value:
@@ -90,6 +95,17 @@ def _say_facts(file: Path, found: Description) -> None:
         "max": pl.Float64,
     }
     show(pl.DataFrame([column for column in facts["columns"] if column["name"] not in found.time], keys))
+
+
+def _lines(lines: pl.DataFrame) -> str | None:
+    """Their numbers, and how the first one starts."""
+    if lines.is_empty():
+        return None
+    spans = [f"{run.start}-{run[-1]}" if len(run) > 1 else f"{run.start}" for run in runs(lines["line"])]
+    start = " ".join(lines["text"][0].split())
+    return (
+        f"line{'s' * (lines.height > 1)} {some(spans, 6)}: {start[:50]}{'...' * (len(start) > 50 or lines.height > 1)}"
+    )
 
 
 def _warn(found: Description) -> None:

@@ -23,11 +23,16 @@ def spans_of(line: str, names: Sequence[str]) -> Spans:
 
 
 def words_over(line: str, spans: Spans) -> list[str]:
-    """The words of another line of the head, column by column. Empty unless each stands at just one name."""
-    cells = [""] * len(spans)
-    for word in re.finditer(r"\S+", line):
+    """The words of another line of the head, column by column. Empty unless nearly each stands at just one name.
+
+    A word between two names starts a phrase that is wider than the name to its right.
+    """
+    cells, words, n_astray = [""] * len(spans), list(re.finditer(r"\S+", line)), 0
+    for word in words:
         at = [n for n, (start, end) in enumerate(spans) if word.start() < end and start < word.end()]
         if len(at) != 1:
+            n_astray, at = n_astray + 1, at[-1:] or [n for n, (start, _) in enumerate(spans) if start >= word.end()]
+        if not at or n_astray > len(words) // 5:
             return []
         cells[at[0]] = f"{cells[at[0]]} {word[0]}".strip()
     return cells

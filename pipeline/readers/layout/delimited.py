@@ -24,6 +24,7 @@ from .fields import split
 from .layout import Head, Layout
 from .refusals import refuse_lone_line
 from .sections import sections_of
+from .short_rows import forget_far_rows
 from .sniffer import Sniffer
 from .splitter import Body, joined, lines_in, split_carefully, split_quickly
 
@@ -68,6 +69,7 @@ def _tail(file: File, sniffer: Sniffer, top: bytes, text: bytes, n_lines: int) -
         return None
     if "head" in facts and (first := sniffer.head_of(top + f"{facts.get('first_sample')}\n".encode())):
         head = head.after(first)
+    forget_far_rows(file)
     rest = facts.pop("rest", "").encode()
     n_before = rest.count(b"\n")
     part = Part(file, head.meta, head.text + (top.decode() if "head" in facts else ""), file.piece.first_line)
@@ -84,9 +86,7 @@ def sheets_of(bodies: Sequence[Body], numeric: Numeric) -> Iterator[Sheet]:
             sections += [section for body in group for section in _sections(body)]
     for group in _grouped(sections):
         sheet = _sheet(group)
-        cells = split_carefully(group, group[0].head.layout)
-        first_lines = pl.Series([body.part.file.piece.first_line for body in group])
-        sheet.table.cells = cells.filter(pl.col("_line") >= first_lines.gather(cells["_part"]))
+        sheet.table.cells = split_carefully(group, group[0].head.layout)
         yield sheet
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from ...formats import limits
 from ...settings import Source
 from ..numbers import is_number
-from ..time_columns import shape_of, speaks_of_time
+from ..time_columns import is_plain_time_name, shape_of, speaks_of_time
 from .fields import DELIMITERS, SEPARATORS, split
-from .layout import is_toa5, role_of_row
+from .layout import PROSE, is_toa5, role_of_row
 
 _LONGEST_ALIGNED = 2**14
 
@@ -19,6 +19,8 @@ class Names:
     at: int
     cells: list[str]
     is_timed: bool
+    # It has numbers, and no plain name of a time: it may be a row that has lost its time.
+    is_like_a_row: bool = False
 
 
 def separators_of(lines: Sequence[str], source: Source) -> tuple[str, ...]:
@@ -46,14 +48,19 @@ def names_at(lines: Sequence[str], at: int, separator: str) -> Names | None:
         line = lines[at]
     cells = split(re.sub(r"^\s*(?:#+|//|%)\s*(?=[^\W\d]|\")", "", line), separator)[: limits.COLUMNS]
     said = [cell for cell in cells if cell]
-    is_timed = any(map(speaks_of_time, said))
-    if not said or len(cells) < 2 or (not is_timed and any(map(is_number, said))):
+    is_timed = any(speaks_of_time(cell) and not PROSE.search(cell) for cell in said)
+    has_values = any(is_number(cell) or cell.lower() in {"nan", "null"} for cell in said)
+    if not said or len(cells) < 2 or (not is_timed and has_values):
+        return None
+    is_plain = any(map(is_plain_time_name, said))
+    is_title = said == cells[:1] or any(map(PROSE.search, said[:2]))
+    if (is_title and not is_plain) or (separator not in DELIMITERS and PROSE.search(line)):
         return None
     if not is_timed and any(cell.endswith(":") for cell in said[:-1]):
         return None
     if is_number(cells[0]) or any(shape_of(cell) in {"date", "stamp", "clock"} for cell in said):
         return None
-    return Names(at, cells, is_timed)
+    return Names(at, cells, is_timed, has_values and not is_plain)
 
 
 def _opens_a_field(line: str, separator: str) -> bool:

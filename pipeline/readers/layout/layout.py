@@ -18,6 +18,11 @@ Pairs = tuple[tuple[str, Any], ...]
 _PROCESSING = {"smp", "avg", "tot", "min", "max", "std", "wvc", "tmx", "tmn", "smm", "med", "mean", "sum", "average"}
 _PROCESSING |= {"sd", "stdev", "stddev"}
 _TIME_PATTERN = re.compile(r"(?i)[(\[]?(?:[ymdhs]{1,4}[-/.: T]?){2,}.*|ts|rn")
+# What a title or a row without its time says of time, and a name never does.
+PROSE = re.compile(
+    r"(?i)\btime ?series\b|\b(?:not (?:yet )?(?:set|valid|sync\w*|available)|no (?:gps )?(?:time|date|fix))\b"
+    r"|\b(?:invalid|unknown|bad) (?:time|date)|\b(?:time|date)\w* (?:invalid|unknown|error|unset|lost)\b"
+)
 _FIELD_FORMAT = re.compile(r"\d*[sndSND]|[-=_:]{2,}")
 _HOBO_EVENT = re.compile(r"(?i)coupler|host conn|stopped|started|end of file|button|batt\w* (good|bad)|(good|bad) batt")
 
@@ -95,7 +100,7 @@ def is_unit_of_time(cell: str) -> bool:
 
 def _may_be_unit(cell: str) -> bool:
     """A power of ten is the unit of a salinity or a mixing ratio."""
-    return not is_number(cell) or re.fullmatch(r"1|1(?:\.0*)?[eE][-+]?\d+|0\.0*1", cell) is not None
+    return not is_number(cell) or re.fullmatch(r"10*|1\.0|1(?:\.0*)?[eE][-+]?\d+|0?\.0*1", cell) is not None
 
 
 def _is_about_time(cell: str) -> bool:
@@ -107,6 +112,8 @@ def role_of_row(cells: Sequence[str], time_at: Sequence[int]) -> str | None:
     said = [cell for at, cell in enumerate(cells) if cell and at not in time_at]
     in_time = [cells[at] for at in time_at if at < len(cells) and cells[at]]
     if any(cell[0].isdigit() and not _FIELD_FORMAT.fullmatch(cell) for cell in in_time) and "Unit" not in cells[:2]:
+        return None
+    if any(map(PROSE.search, in_time)):
         return None
     if list(cells[:2]) == ["TS", "RN"]:
         return "units"

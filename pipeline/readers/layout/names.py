@@ -58,20 +58,22 @@ def _with_row_above(
         is_wrapped &= not any(map(is_number, said)) and all(
             label(cell).name == cell and " " not in cell for cell in cells
         )
-        if (is_wrapped or _repeats(cells)) and (joined := _joined(upper, cells, time_at)):
+        if (is_wrapped or _repeats(cells)) and (joined := _joined(upper, cells, time_at, is_wrapped=is_wrapped)):
             rows["short names"] = cells
             return at, joined
     return names.at, cells
 
 
-def _joined(upper: list[str], lower: list[str], time_at: Sequence[int]) -> list[str] | None:
-    """None if names still repeat. A group's name may stand over just the first of its columns."""
+def _joined(
+    upper: list[str], lower: list[str], time_at: Sequence[int], *, is_wrapped: bool = False
+) -> list[str] | None:
+    """None if names still repeat, unless wrapped. A group's name may stand over just the first of its columns."""
     upper = ["" if n in time_at else cell for n, cell in enumerate(upper)]
     filled = list(upper)
     for n in range(1, len(filled)):
         filled[n] = filled[n] or ("" if n in time_at else filled[n - 1])
-    ways = ([_under(group, name) for group, name in zip(groups, lower, strict=True)] for groups in (upper, filled))
-    return next((way for way in ways if not _repeats(way)), None)
+    ways = [[_under(group, name) for group, name in zip(groups, lower, strict=True)] for groups in (upper, filled)]
+    return next((way for way in ways if not _repeats(way)), ways[0] if is_wrapped else None)
 
 
 def _under(group: str, name: str) -> str:

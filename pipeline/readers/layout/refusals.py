@@ -10,7 +10,7 @@ from ...model.errors import UnreadableError
 from ...settings import Source
 from ..headers import distinct, header_for
 from ..numbers import is_number
-from ..time_columns import speaks_of_time
+from ..time_columns import shape_of, speaks_of_time
 from .fields import DELIMITERS, SPACE_BUT_TIME, split, trimmed
 from .head_lines import Names, names_at, rows_below, separators_of
 from .layout import Head, is_toa5, laid_out
@@ -101,7 +101,8 @@ def _refuse_a_row(lines: Sequence[str], at: int, separators: Sequence[str], sour
         raise UnreadableError(
             f"{place}no row has a time and all the `columns`.", f"Mend `columns` and `time` {_SETTLE}.", "columns"
         )
-    if at and (names := names_at(lines, at - 1, separator)) and len(names.cells) == len(cells):
+    has_time = not source.time and any(shape_of(cell) == "stamp" for cell in cells)
+    if at and not has_time and (names := names_at(lines, at - 1, separator)) and len(names.cells) == len(cells):
         raise no_time(dict(zip(distinct(names.cells), cells, strict=True)), source, place)
     raise UnreadableError(
         f"{place}there is no header above the data.",

@@ -7,11 +7,13 @@ from dataclasses import replace
 import polars as pl
 
 from ...model.errors import UnreadableError
+from ..headers import is_unnamed
 from ..numbers import is_number
-from ..time_columns import TIME_WORD
-from .fields import split
+from ..time_columns import TIME_WORD, is_plain_time_name
+from .fields import DELIMITERS, split
 from .head_lines import names_at
 from .layout import Head, is_toa5
+from .long_cells import flattened
 from .sniffer import find_head
 from .splitter import STARTS_TIME, Body, lines_in
 
@@ -24,22 +26,26 @@ def sections_of(body: Body, first: Head) -> list[Body]:
     """The body, cut wherever another head starts. `first` is the head at the top of the file."""
     texts = lines_in(bytes(body.lines))
     file = body.part.file
-    _remember_rest(body, texts)
+    written, open_at = texts, None
+    if body.head.layout.separator in DELIMITERS:
+        texts, open_at = flattened(texts, body.head.layout.separator)
+    _remember_rest(body, texts, written, open_at)
     is_wordy = texts.str.contains(TIME_WORD) & ~texts.str.contains(r'^[\s"]*\d')
     if file.source.columns or body.head.sample is None or not is_wordy.any():
         return [body]
     lines: list[str] = texts.to_list()
+    as_written: list[str] = written.to_list()
     found, head, start = list[Body](), body.head, 0
     for at in is_wordy.arg_true():
         if at < start or not _nears_a_row(lines, at) or (cut := _next_head(lines, at, start, head, body)) is None:
             continue
         top, following = cut
-        found.append(_section(body, head, lines, start, top))
+        found.append(_section(body, head, as_written, start, top))
         if following is None:
             return found
         head, start = following.after(first), top + len(following.lines)
         file.facts |= {"head": following.text, "sample": following.sample}
-    return [*found, _section(body, head, lines, start, len(lines))] if found else [body]
+    return [*found, _section(body, head, as_written, start, len(lines))] if found else [body]
 
 
 def _nears_a_row(lines: Sequence[str], at: int) -> bool:
@@ -48,10 +54,13 @@ def _nears_a_row(lines: Sequence[str], at: int) -> bool:
     return len(following) < _LINES_UNDER_NAMES - 1 or re.search(r"\d", "".join(following)) is not None
 
 
-def _remember_rest(body: Body, texts: pl.Series) -> None:
-    """The lines after the last row may be the start of a head, of which the next part has the end."""
+def _remember_rest(body: Body, texts: pl.Series, written: pl.Series, open_at: int | None) -> None:
+    """The last lines may be the start of a head or of a long row, of which the next part has the end."""
     last = texts.tail(_HEAD_LINES).to_list()
-    rest = last[_top(last, len(last), 0, body.head) :]
+    top = len(texts) - len(last) + _top(last, len(last), 0, body.head)
+    while top < len(texts) and texts[top] != written[top] and not texts[top]:
+        top += 1
+    rest = written[top if open_at is None else min(top, open_at) :].to_list()
     if any(rest) and sum(map(len, rest)) < 2**16:
         body.part.file.facts["rest"] = "".join(f"{line}\n" for line in rest)
 
@@ -110,7 +119,16 @@ def _next_head(lines: Sequence[str], at: int, start: int, head: Head, body: Body
     if has_same_names and {line for line in found.lines if line.strip()} <= set(head.lines):
         return None
     old, new = head.layout, found.layout
-    is_related = bool(set(old.headers) & set(new.headers)) or old.least != new.least or found.names_at > 0
+    is_shared = any(header in old.headers and not is_unnamed(header) for header in new.headers)
+    is_plain = any(map(is_plain_time_name, new.headers))
+    if (
+        not (is_shared or is_plain)
+        and (old.most == new.most or any(map(is_number, new.headers)))
+        and old.time_at == new.time_at
+    ):
+        # The rows go on as before, so this line is a note or a row that has lost its time.
+        return None
+    is_related = is_shared or old.least != new.least or found.names_at > 0
     is_remark = lines[top + found.names_at].startswith(("#", "//")) and old.time != new.time
     is_remark |= new.separator != old.separator and not (new.time and new.time.is_named)
     fits = new.least <= len(split(found.sample or "", new.separator)) <= len(new.headers) + 1

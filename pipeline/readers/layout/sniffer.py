@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+import polars as pl
+
 from ...formats import limits
 from ...model.errors import UnreadableError
 from ...settings import Source
@@ -17,6 +19,7 @@ from .column_lists import listed_head
 from .fields import DELIMITERS, SPACE, SPACE_BUT_TIME, split, trimmed
 from .head_lines import Names, names_at, rows_below, separators_of
 from .layout import Head, is_toa5, is_unit_of_time, is_unit_row, laid_out, with_units_of
+from .long_cells import flattened
 from .makers import with_preamble
 from .names import true_names
 from .refusals import head_without_rows
@@ -24,6 +27,8 @@ from .refusals import head_without_rows
 # How far above a row its names may lie, counted in rows that could be names.
 _N_CANDIDATES = 6
 _N_ROWS_OF_TEXT = 30
+# No name of a time starts like this.
+_TITLE = re.compile(r"(?i)(?:station|site|location|logger|device|serial|project|title|plot|file)\b")
 _GLANCE = 20
 _LINES_OF_A_HEAD = 6
 
@@ -85,7 +90,15 @@ def first_lines(text: bytes, n_lines: int) -> list[str]:
 
 def find_head(lines: Sequence[str], source: Source) -> Head | None:
     """The head of the first table of readings. A table of dated notes counts only if no better one follows."""
-    separators = separators_of(lines, source)
+    separators, flat = separators_of(lines, source), lines
+    for separator in separators if any(line.count('"') % 2 for line in lines) else ():
+        if separator in DELIMITERS:
+            flat = flattened(pl.Series(flat, dtype=pl.String), separator)[0].to_list()
+    head = _first_head(flat, separators, source)
+    return head and replace(head, lines=tuple(lines[: len(head.lines)]))
+
+
+def _first_head(lines: Sequence[str], separators: Sequence[str], source: Source) -> Head | None:
     if source.columns:
         return _described(lines, separators, source)
     if listed := listed_head(lines, source):
@@ -107,6 +120,7 @@ def find_head(lines: Sequence[str], source: Source) -> Head | None:
         for separator in separators if '"' in line else rows:
             if names := names_at(lines, at, separator):
                 others = [other for other in above[separator] if other.cells != names.cells]
+                others.sort(key=lambda other: other.is_like_a_row)
                 above[separator] = [names, *others[: _N_CANDIDATES - 1]]
     return next((head for head in of_text if head.layout.time and head.layout.time.is_named), None)
 
@@ -139,6 +153,8 @@ def _heads(
         time = find_time(row, source)
         if time and not time.is_named and any(map(is_number, names.cells)):
             # These are no names, but a row that has lost its time.
+            continue
+        if time and not time.is_named and _TITLE.match(time.headers[0]):
             continue
         if time and (time.is_named or _goes_on(lines[at + 1 : at + 4], separator, row, source)):
             named = zip(row.items(), names.cells, strict=False)
@@ -173,8 +189,8 @@ def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int
     is_timed = all(matching(name, names.cells) for name in source.time) if source.time else names.is_timed
     fits = len(trimmed(cells)) <= len(names.cells) and len(trimmed(names.cells)) <= len(cells)
     if fits:
-        return 0 if is_timed else 1
-    return 2 if is_timed and separator in {*DELIMITERS, SPACE, SPACE_BUT_TIME} else None
+        return int(names.is_like_a_row and not source.time) if is_timed else 2
+    return 3 if is_timed and separator in {*DELIMITERS, SPACE, SPACE_BUT_TIME} else None
 
 
 def _has_one_name_for_two(names: Names, line: str, cells: list[str], row: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import polars as pl
 
@@ -13,11 +12,15 @@ from ..headers import matching, sid_header
 from .alignment import with_blanks
 from .fields import DELIMITERS, PADDING, split, split_all
 from .layout import Head, Layout
+from .long_cells import leaves_open, long_rows
+from .short_rows import N_SHORT, TORN, may_be_short, waiting_rows, with_habits
 
 WRONG_LENGTH = AUDIT_REASONS[Audit.FIELD_COUNT]
 # How a cell of a time starts: with a digit, or with the name of a month or a weekday.
 STARTS_TIME = r"^\s*(?:\d|[^\W\d]{3,10}\.?,? +(?:[^\W\d]{3} +)?\d)"
 _COMMENT = r"^[\s\"]*(?:#|//|\\|```|[-=*_~]{3})"
+# A whole line in angle brackets is a remark, whatever it says after a comma.
+_TAG = r"^<[A-Za-z][^<>]*>\s*$"
 _SUMMARY = (
     r"(?:grand |sub)?totals?|sum(?:me|mary)?|means?|averages?|avg|median|std[a-z]*|count|min(?:imum)?|max(?:imum)?"
 )
@@ -28,7 +31,6 @@ _FOOTER = (
 )
 # What a logger or a spreadsheet writes where it has no time.
 _LOST_TIME = r"^\s*(?:[-=*_~#][-=*_~#:/ ]+|#[A-Z/0]+[!?]?|\\N)?\s*$"
-_LINES_IN_A_CELL = 20
 _CELLS_AT_A_TIME = 400_000
 
 
@@ -125,9 +127,9 @@ def _all_start_times(cells: pl.Series) -> bool:
 def split_carefully(bodies: Sequence[Body], layout: Layout) -> pl.DataFrame:
     """The cells of the data lines. Blank lines, comments, footers and repeats of the head are none."""
     lines = _origins(bodies).with_columns(lines_in(joined(bodies)).alias(TEXT))
-    lines = lines.filter(pl.col(TEXT).str.contains(f'[^\\s"{layout.separator[0]}]'))
     if layout.separator in DELIMITERS:
         lines = _with_cells_of_many_lines(lines, layout)
+    lines = _of_this_piece(lines.filter(pl.col(TEXT).str.contains(f'[^\\s"{layout.separator[0]}]')), bodies)
     heads = pl.DataFrame(
         [(at, line.strip()) for at, body in enumerate(bodies) for line in set(body.head.lines)],
         {"_part": pl.UInt32, "repeat": pl.String},
@@ -138,7 +140,32 @@ def split_carefully(bodies: Sequence[Body], layout: Layout) -> pl.DataFrame:
         next(iter(matching(rule.column, layout.headers)), None) if rule and rule.column else sid_header(layout.headers)
     )
     size = max(1, _CELLS_AT_A_TIME // layout.most)
-    return pl.concat(_cells_of(lines.slice(at, size), heads, layout, sid) for at in range(0, lines.height or 1, size))
+    cells = pl.concat(_cells_of(lines.slice(at, size), heads, layout, sid) for at in range(0, lines.height or 1, size))
+    files = [body.part.file for body in bodies]
+    if not may_be_short(bodies[0].head, files[0]):
+        cells = cells.with_columns(pl.lit(None).alias(N_SHORT))
+    cells = with_habits(cells, [body.head for body in bodies], files)
+    return cells.filter(_ends_in_piece(bodies) | pl.col(FAULT).is_null())
+
+
+def _ends_in_piece(bodies: Sequence[Body]) -> pl.Expr:
+    firsts = pl.lit(pl.Series([body.part.file.piece.first_line for body in bodies])).gather(pl.col("_part"))
+    return pl.col("_line") + pl.col(TEXT).str.count_matches("\n", literal=True) >= firsts
+
+
+def _of_this_piece(lines: pl.DataFrame, bodies: Sequence[Body]) -> pl.DataFrame:
+    """Without the lines that an earlier part of the file has settled, and with the short rows that it left open."""
+    waiting = [
+        (at, body.part.file.number, *row)
+        for at, body in enumerate(bodies)
+        for row in (waiting_rows(body.head, body.part.file) if body.part.file.is_tail else ())
+    ]
+    lines = lines.filter(_ends_in_piece(bodies))
+    return (
+        pl.concat([pl.DataFrame(waiting, lines.schema, orient="row"), lines]).sort("_part", "_line")
+        if waiting
+        else lines
+    )
 
 
 def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout, sid: str | None) -> pl.DataFrame:
@@ -156,14 +183,28 @@ def _cells_of(lines: pl.DataFrame, heads: pl.DataFrame, layout: Layout, sid: str
     )
     n_fields = fields.list.len()
     fits = n_fields.is_between(layout.least, layout.most)
-    lines = lines.filter(is_timed | (fits & _is_a_row(layout, sid)) | ~is_remark(text))
+    lines = lines.filter(is_timed | (fits & _is_a_row(layout, sid)) | ~is_remark(text), ~text.str.contains(_TAG))
     if layout.most > len(layout.headers):
         fits &= fields.list.slice(len(layout.headers)).list.join("").str.strip_chars(PADDING) == ""
     # A quote that never closes marks a line that was cut short.
-    fits &= ~fields.list.last().str.contains(r'^"[^"]*$').fill_null(False)
+    is_cut = fields.list.last().str.contains(r'^"[^"]*$').fill_null(False)
+    if layout.separator in DELIMITERS:
+        is_cut |= leaves_open(text, layout.separator)
+    fits &= ~is_cut
+    needed = [*(layout.time.headers if layout.time else ()), *filter(None, [sid])]
+    n_needed = max(map(layout.headers.index, needed), default=0) + 2
+    is_short = (
+        is_timed & n_fields.is_between(n_needed, layout.least - 1) & ~is_cut & ~fields.list.last().str.contains(TORN)
+    )
     cells = [fields.list.get(at, null_on_oob=True).alias(header) for at, header in enumerate(layout.headers)]
     return lines.select(
-        *cells, "_part", "_piece", "_line", TEXT, pl.when(~fits).then(pl.lit(WRONG_LENGTH)).alias(FAULT)
+        *cells,
+        "_part",
+        "_piece",
+        "_line",
+        TEXT,
+        pl.when(~fits).then(pl.lit(WRONG_LENGTH)).alias(FAULT),
+        pl.when(is_short).then(n_fields).alias(N_SHORT),
     )
 
 
@@ -184,22 +225,13 @@ def _is_a_row(layout: Layout, sid: str | None) -> pl.Expr:
 
 
 def _with_cells_of_many_lines(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    """Joins the lines of a quoted cell that has line ends in it, where that makes exactly one whole row."""
-    odd = (lines[TEXT].str.count_matches('"', literal=True) % 2 == 1).arg_true().to_list()
-    rows, absorbed = dict[int, str](), list[int]()
-    for first, last in pairwise(odd):
-        if last - first > _LINES_IN_A_CELL or first in absorbed[-1:] or lines["_part"][first] != lines["_part"][last]:
-            continue
-        texts = lines[TEXT][first : last + 1].to_list()
-        cells = split("\n".join(texts), layout.separator)
-        is_cell = any(cell.count("\n") == last - first and not cell.startswith('"') for cell in cells)
-        hides_a_row = any(
-            len(split(text, layout.separator)) >= layout.least and text[:1].isdigit() for text in texts[1:]
-        )
-        if is_cell and layout.least <= len(cells) <= layout.most and not hides_a_row:
-            rows[first] = "\n".join(texts)
+    """Joins the lines of quoted cells that have line ends in them, where that makes one whole row."""
+    texts, parts, rows, absorbed = lines[TEXT], lines["_part"], dict[int, str](), list[int]()
+    for first, last in long_rows(texts, layout.separator, parts):
+        if last and len(split(row := "\n".join(texts[first : last + 1]), layout.separator)) <= layout.most:
+            rows[first] = row
             absorbed += range(first + 1, last + 1)
     if not rows:
         return lines
-    whole = lines[TEXT].clone().scatter(list(rows), list(rows.values()))
+    whole = texts.clone().scatter(list(rows), list(rows.values()))
     return lines.with_columns(whole).filter(~pl.int_range(pl.len()).is_in(absorbed))

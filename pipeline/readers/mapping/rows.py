@@ -13,7 +13,7 @@ from ...model.errors import UnreadableError
 from ...model.units import spelled
 from ...settings import Channel
 from ..file import File, Sheet
-from ..headers import is_unnamed
+from ..headers import header_for, is_unnamed
 from ..interface import Request
 from ..time.wall_clock import as_text, read_times
 from .channels import Long, feeds, long_of, processing_of, stated_unit
@@ -52,12 +52,13 @@ def plan_of(sheet: Sheet, request: Request) -> Plan:
     }
     by_device = {device: found for device, found in by_device.items() if found} or {None: {}}
     taken = {*timed, sid, *(header for found in by_device.values() for header in found.values())}
-    long = long_of(table, source, [*timed, sid or ""])
+    joined = {header_for("sid", name, table.headers) for name in source.sid.columns} if source.sid else set()
+    long = long_of(table, source, [*timed, sid or "", *joined])
     if long and (long.value not in taken or source.long or table.long):
         taken, by_device = {*timed, sid, *long.headers}, {None: {}}
     else:
         long = None
-    return Plan(sid, long, by_device, [header for header in table.headers if header not in taken])
+    return Plan(sid, long, by_device, [header for header in table.headers if header not in taken | joined])
 
 
 def _by_short_name(table: Table, headers: Collection[str]) -> dict[str, str]:
@@ -73,7 +74,7 @@ def numeric_headers(sheet: Sheet, request: Request) -> Collection[str]:
         fed = [(request.channels[name], header) for found in plan.feeds.values() for name, header in found.items()]
         as_written = {plan.sid, *(sheet.time.headers if sheet.time else ()), *(h for c, h in fed if c.kind == "text")}
         numeric = {header for channel, header in fed if channel.kind != "text"}
-        if not (numeric & as_written or source.where or source.counter):
+        if not (numeric & as_written or source.where or source.counter or (source.sid and source.sid.columns)):
             return numeric
     return ()
 

@@ -11,16 +11,19 @@ from ...model.time import micros
 from ...settings import Source
 from ..file import Part, Sheet
 from ..headers import first_named, header_for, label, sid_header
+from .series import joined_sid
 
 _SETTLE = "for this source in sensorlake.yaml, then run again."
 
 
 def sid_column(table: Table, source: Source) -> str | None:
-    """The header of the column that names the device, or gives its serial number."""
+    """The header of the column that names the device, or gives its serial number. One of several is added."""
     rule = source.sid
     if rule is None:
         # A Campbell logger names itself, whatever its program calls a column.
         return None if table.format == "TOA5" else table.sid or sid_header(table.headers)
+    if rule.columns:
+        return joined_sid(table, [header_for("sid", name, table.headers) for name in rule.columns])
     if rule.column:
         return header_for("sid", rule.column, table.headers)
     if rule.value or rule.path or rule.header:
@@ -35,7 +38,11 @@ def columns_by_device(headers: Sequence[str], source: Source) -> dict[str | None
         if rule and rule.header and (match := re.search(rule.header, header)):
             bare = (header[: match.start()] + header[match.end() :]).strip(" _-.:")
             found.setdefault(_taken(match), {})[bare if bare not in found.get(_taken(match), ()) else header] = header
-        elif rule and not (rule.column or rule.value or rule.path or rule.header) and (serial := label(header).serial):
+        elif (
+            rule
+            and not (rule.column or rule.columns or rule.value or rule.path or rule.header)
+            and (serial := label(header).serial)
+        ):
             found.setdefault(serial, {})[header] = header
     if len(found) == 1:
         (own,) = found.values()

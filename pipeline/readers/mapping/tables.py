@@ -84,7 +84,8 @@ def _nothing_read(file: File, found: Sequence[_Found]) -> list[Part]:
         table = f" of table {part.meta['table']}" if part.meta.get("table") else ""
         file.refuse(
             f"no column{table} feeds a channel (there are: {', '.join(sheet.table.headers[:20])}). Give the headers as "
-            "the channels' `from` in sensorlake.yaml, or leave the file out with `table` or `exclude`, then run again."
+            "the channels' `from` in sensorlake.yaml, or leave the file out with `table` or `exclude`, then run again. "
+            "If it has a row for each variable, set `long`."
         )
     return []
 

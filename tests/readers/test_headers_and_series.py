@@ -1,0 +1,213 @@
+"""The header is the header, rows are whole or rejected, and series stay apart, wherever a file is cut."""
+
+import csv
+import io
+import json
+from math import fsum
+
+import pytest
+import yaml
+
+import sensorlake
+from sites import SHARED, cli, needs_samples
+from texts import error_of, line_ends, pieces_of, read_text, request_of, rows_in_parts, rows_of
+
+
+def rows(pattern, n=6, first=0):
+    return "".join(pattern.format(t=f"2026-03-01 09:{i:02}", i=i) + "\n" for i in range(first, first + n))
+
+
+def inspected(tmp_path, text):
+    (tmp_path / "f.csv").write_text(text)
+    return sensorlake.inspect(tmp_path / "f.csv", timezone="UTC")
+
+
+def started(tmp_path, content, *options):
+    """The settings that `init` writes, and the rows that `run` then stores."""
+    (tmp_path / "f.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    done = cli("init", tmp_path, "--from", tmp_path / "f.csv", "--name", "d", "--timezone", "UTC", *options)
+    assert done.status == 0, done.err
+    settings = yaml.safe_load((tmp_path / "sensorlake.yaml").read_text())["datasets"]["d"]
+    reading = read_text(
+        content,
+        {name: {"unit": None} | c for name, c in settings["channels"].items()},
+        **{"sid": None} | settings["sources"][0],
+    )
+    assert reading.reports[0].error is None
+    return settings, reading.rows
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "time not set,1.5,40\n",
+        "time not set,NaN,boot\n",
+        "Daily data,,\n",
+        "".join(f"{n}s since boot time,1.5,4{n}\n" for n in range(9)),
+    ],
+)
+@pytest.mark.parametrize("n_before", [0, 3])
+def test_a_row_without_a_time_is_never_the_header(stray, n_before):
+    text = "time,temp,rh\n" + rows("{t},1{i},50", n_before) + stray + rows("{t},1{i},50", 4, n_before)
+    assert read_text(text).rows["temp"].to_list() == list(range(10, 14 + n_before))
+
+
+def test_a_note_amid_the_rows_starts_no_table():
+    reading = read_text("time,temp,rh\n" + rows("{t},1,50", 2) + "Time sync,ok,gps\n" + rows("{t},2,50", 2, 2))
+    assert (reading.rows["temp"].to_list(), reading.rejected["_line"].to_list()) == ([1, 1, 2, 2], [4])
+
+
+@pytest.mark.parametrize(
+    "title", ["Time series of mast 1, hourly", "Station Pier,Gent,Belgium", "Data by date,,", "time not set,1.5,40"]
+)
+def test_a_title_is_never_the_header(title):
+    assert "there is no header above the data" in error_of(f"{title}\n" + rows("{t},1.{i},50"))
+    assert rows_of(f"{title}\nMoment,temp,rh\n" + rows("{t},1{i},50", 2), "temp") == [10, 11]
+
+
+def test_numbers_may_be_names_or_units(tmp_path):
+    depths = inspected(tmp_path, "Mast,Pier,Gent\nSample time,0.5,1.0\n" + rows("{t},1,2"))
+    assert depths.headers == ("Sample time", "0.5", "1.0")
+    erddap = inspected(tmp_path, "time,sal,co2\nUTC,1e-3,.000001\n" + rows("{t},35,400"))
+    assert [(column.name, column.unit) for column in erddap.columns] == [("sal", "1e-3"), ("co2", ".000001")]
+
+
+def test_two_aligned_rows_of_names_are_joined_though_a_phrase_is_wider_than_its_column(tmp_path):
+    head = (
+        "                  Temp     Hi   Solar Hi Solar     In\n  Date    Time     Out   Temp    Rad.     Rad.   Temp\n"
+    )
+    found = inspected(tmp_path, head + "13/02/21   0:10    8.2    8.4       0        1   11.1\n")
+    assert found.headers[2:] == ("Temp Out", "Hi Temp", "Solar Rad.", "Hi Solar Rad.", "In Temp")
+
+
+def test_rows_that_leave_off_their_last_fields_by_habit_are_read_wherever_the_file_is_cut():
+    short, torn = "{t},{i}.5,50.5", "2026-03-01 09:30,1\n2026-03-01 09:31,1.5,50.5,3\n2026-03-01 09:32,1.5,5.\n"
+    text = "time,temp,rh,volt,inside\n" + rows(short + ",3.6,20", 1) + "<TIME: 01.03.2026>\n" + rows(short, 5, 1) + torn
+    text += rows(short + ",3.6,20", 1, 6) + rows(short, 1, 7)
+    expected, ends = [(n + 0.5,) for n in range(8)], line_ends(text)
+
+    assert read_text(text).rejected["_line"].to_list() == [9, 10, 11]
+    for cuts in ([], ends, ends[3:4], ends[4::3]):
+        assert rows_in_parts(text, cuts, request_of(), "temp") == expected
+    assert sum(reading.rows.height for _, reading in pieces_of(text, ends, request_of())) == 8
+
+
+def test_lines_that_are_torn_now_and_then_are_no_habit():
+    text = "time,temp,rh\n" + "".join(rows("{t},12.25,50", 4, n) + rows("{t},12.2", 1, n + 4) for n in range(0, 30, 5))
+    reading = read_text(text)
+    assert (set(reading.rows["temp"]), reading.rejected.height) == ({12.25}, 6)
+
+
+def test_a_lake_stores_the_rows_that_a_later_delivery_shows_to_be_whole(site):
+    lines = rows("{t},a,1{i}", 5) + '2026-03-01 09:05,a,15,"two\nlines"\n'
+    for line in ("time,sid,temp,note\n" + lines).splitlines(keepends=True):
+        site.append("a.csv", line).run(at="09:30")
+    site.run(at="11:00")
+    assert site.rows("raw", "temp") == [10, 11, 12, 13, 14, 15]
+    assert site.cli("verify").status == 0
+
+
+NOTES = ["one\n\ntwo", 'say "hi"\n# no comment\ntime,note\n1,2,3,4', "\n".join("x" * 30), "ok"]
+
+
+@pytest.mark.parametrize("order", ["time a temp b", "a b time temp"])
+def test_valid_csv_with_cells_of_many_lines_is_read_unaltered_wherever_it_is_cut(order):
+    writer = csv.DictWriter(out := io.StringIO(), order.split())
+    writer.writeheader()
+    expected = [(a, n, b) for n, (a, b) in enumerate(zip(NOTES, NOTES[1:] + NOTES[:1], strict=True))]
+    writer.writerows({"time": f"2026-03-01 09:0{n}", "a": a, "temp": n, "b": b} for a, n, b in expected)
+    text, channels = out.getvalue(), {"temp": {}} | {name: {"kind": "text", "unit": None} for name in "ab"}
+
+    assert rows_of(text, "a", "temp", "b", channels=channels) == expected
+    assert rows_in_parts(text, line_ends(text)[8::5], request_of(channels), "a", "temp", "b") == expected
+
+
+def test_a_quote_that_a_torn_line_left_open_swallows_no_row():
+    text = "time,note,temp\n" + rows("{t},ok,1", 1) + '2026-03-01 09:01,"to, 7\n' + rows("{t},ok,2", 1, 2)
+    reading = read_text(text + '2026-03-01 09:03,5",3\n')
+    assert (reading.rows["temp"].to_list(), reading.rejected["_line"].to_list()) == ([1, 2, 3], [3])
+
+
+def influx(measurement="air", *tags):
+    head = "#group,false,false,false,false,true,true,true,true\n"
+    head += "#datatype,string,long,dateTime:RFC3339,double,string,string,string,string\n#default,_result,,,,,,,\n"
+    head += ",result,table,_time,_value,_field,_measurement,room,shelf\n"
+    return "\n".join(head + rows(f",,{n},{{t}}:00Z,{n + 1}.5,temp,{measurement},{tag}") for n, tag in enumerate(tags))
+
+
+def usgs(site, number, zone):
+    names = "".join(f"\t{number}_{code}\t{number}_{code}_cd" for code in ("00060", "00065", "00010"))
+    head = f"# Data provided for site {site}\nagency_cd\tsite_no\tdatetime\ttz_cd{names}\n5s\t15s\t20d\t6s"
+    return head + "\t14n\t10s" * 3 + "\n" + rows(f"USGS\t{site}\t{{t}}\t{zone}" + f"\t{number}.{{i}}\tP" * 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "channels", "first"),
+    [
+        ("time,what,amount\n" + rows("{t},temperature,1.5\n{t},humidity,50"), ["temperature", "humidity"], {"f": 1.5}),
+        (
+            "time,plek,wat,getal\n" + rows("{t},zoo,temp,1.5\n{t},zoo,rh,50\n{t},pier,temp,2.5\n{t},pier,rh,60"),
+            ["temp", "rh"],
+            {"zoo": 1.5, "pier": 2.5},
+        ),
+        (
+            "time,station,depth,temp\n" + rows("{t},a,0.5,1.{i}\n{t},a,1.5,2.{i}\n{t},b,0.5,3.{i}"),
+            ["temp"],
+            {"a-0.5": 1, "a-1.5": 2, "b-0.5": 3},
+        ),
+        ("Station: Pier\ntime,probe,temp\n" + rows("{t},top,1.{i}\n{t},bed,2.{i}"), ["temp"], {"top": 1, "bed": 2}),
+        (influx("air", "hall,x", "lab,y"), ["temp"], {"hall": 1.5, "lab": 2.5}),
+        (influx("air", "hall,x", "hall,y", "lab,x"), ["temp"], {"hall-x": 1.5, "hall-y": 2.5, "lab-x": 3.5}),
+    ],
+    ids=range(6),
+)
+def test_init_finds_the_columns_that_tell_series_apart(tmp_path, text, channels, first):
+    settings, read = started(tmp_path, text)
+    assert list(settings["channels"]) == channels
+    assert dict(read.drop_nulls(channels[0]).unique("sid", keep="first").select("sid", channels[0]).rows()) == first
+
+
+def test_two_usgs_sites_keep_their_own_zones_and_columns(tmp_path):
+    settings, read = started(tmp_path, usgs("01646500", 11, "EST") + usgs("09380000", 22, "MST"))
+    assert len(settings["channels"]) == 6
+    assert [(sid, ts.hour) for sid, ts in read.select("sid", "ts").rows()[::6]] == [("01646500", 14), ("09380000", 16)]
+
+
+def test_a_file_whose_series_would_overwrite_each_other_is_refused_with_the_setting():
+    text = "time,station,depth,temp\n" + rows("{t},a,0.5,1.{i}\n{t},a,1.5,2.{i}")
+    assert "`sid: {columns: [station, depth]}`" in error_of(text, sid=None)
+    assert "`sid: {column: depth}`" in error_of(text)
+    assert len(rows_of(text, "temp", sid={"columns": ["station", "depth"]})) == 12
+
+
+def test_rows_that_are_sent_again_or_fill_other_cells_are_no_series(tmp_path):
+    assert len(rows_of("time,batch,temp\n" + rows("{t},x,1.{i}\n{t},y,1.{i}"), "temp")) == 12
+    assert inspected(tmp_path, "time,record type,temp,rh\n" + rows("{t},T,1.{i},\n{t},H,,5{i}")).sid is None
+
+
+def test_inspect_says_which_lines_are_header_and_footer(tmp_path):
+    (tmp_path / "f.csv").write_text("Mast 1\ntime,temp\n" + rows("{t},1", 2) + "\nEnd of file\n")
+    told = cli("inspect", tmp_path / "f.csv").out
+    assert "header  lines 1-2: Mast 1" in told
+    assert "footer  line 6: End of file" in told
+
+
+@needs_samples
+@pytest.mark.parametrize(
+    ("name", "channel"),
+    [
+        ("aquameasure.csv", "temperature"),
+        ("davis_downld02.txt", "temp_out"),
+        ("geoprecision_fg2.csv", "ch_1"),
+        ("influx_export.csv", "temperature"),
+    ],
+)
+def test_real_files_give_the_facts_that_were_computed_without_us(tmp_path, name, channel):
+    folder = SHARED / "corpus/second-set"
+    facts = json.loads((folder / "FACTS.json").read_text())["files"][name]
+    _, read = started(tmp_path, (folder / name).read_bytes())
+    values = read[channel].drop_nulls()
+
+    assert sensorlake.inspect(folder / name).rows.height == facts["data_rows"]
+    assert (len(values), fsum(values)) == (facts["column"]["non_missing"], pytest.approx(facts["column"]["sum"]))
+    assert f"{read['ts'].max():%Y-%m-%dT%H:%M:%S}" == facts["latest"].removesuffix("Z")
