@@ -1,5 +1,6 @@
 """What people put on record: device events and reviews, from a command, from Python or from a row of a table."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -13,6 +14,11 @@ from ..model.time import TICK, iso
 from ..settings.fields import Instant, Offset, Section, Span, Text, listed
 
 _VERDICTS = {"accept": Flag.PASS, "reject": Flag.FAIL, "clear": Flag.NOT_EVALUATED}
+
+
+def keyword(typed: str) -> str:
+    """A word without the case, the width and the period that it may have been typed with."""
+    return unicodedata.normalize("NFKC", typed).lower().rstrip(".")
 
 
 def _numbers(value: Any) -> Any:

@@ -18,7 +18,7 @@ from ..rules.states import dropped, standing
 from ..settings import DatasetSettings
 from ..tables.devices import labelled_states, states_of
 from ..tables.names import events_of, reviews_of
-from .entries import Event, Review
+from .entries import Event, Review, keyword
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,13 @@ def void_event(dataset: Dataset, event_id: str | int, by: str, reason: str) -> E
 
 
 def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new: bool = False) -> Entered:
-    """Records all the reviews or none, in their order."""
+    """Records all the reviews or none, in their order. A channel may be typed in another case, or with a period."""
+    reviews = {
+        place: review.model_copy(
+            update={"channels": tuple(_channel_meant(dataset.settings, c) for c in review.channels)}
+        )
+        for place, review in reviews.items()
+    }
     for place, review in reviews.items():
         _require_channels(dataset.settings, place, list(review.channels))
     rows = [
@@ -88,6 +94,11 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
         return Entered(len(new), [], list(_unknown_devices(snapshot, new)))
 
     return dataset.transact("review", attempt, *_signature(rows))
+
+
+def _channel_meant(settings: DatasetSettings, typed: str) -> str:
+    alike = [name for name in settings.channels if keyword(name) == keyword(typed)]
+    return alike[0] if len(alike) == 1 else typed
 
 
 def _require_channels(settings: DatasetSettings, place: str, channels: list[str]) -> None:

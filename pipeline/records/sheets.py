@@ -17,7 +17,7 @@ from ..model.time import iso, parse_time, parse_zone
 from ..model.units import spelled
 from ..readers.headers import label, sid_header
 from ..readers.typed_tables import TypedTable, numbers_in, times_in, typed_table
-from .entries import Event, Review, entry
+from .entries import Event, Review, entry, keyword
 
 Sheet = str | Path | pl.DataFrame
 Row = dict[str, Any]
@@ -203,7 +203,7 @@ def _row(cells: list[Any], names: list[str | None], headers: list[str], place: s
         if (name := names[at]) is None:
             others[" ".join(headers[at].split())] = str(cell)
         elif name in _KEYWORDS and isinstance(cell, str):
-            row[name] = unicodedata.normalize("NFKC", cell).lower().rstrip(".")
+            row[name] = keyword(cell)
         else:
             row[name] = cell
     if clock := row.pop("clock", None):

@@ -158,8 +158,21 @@ def usgs(site, number, zone):
         ("Station: Pier\ntime,probe,temp\n" + rows("{t},top,1.{i}\n{t},bed,2.{i}"), ["temp"], {"top": 1, "bed": 2}),
         (influx("air", "hall,x", "lab,y"), ["temp"], {"hall": 1.5, "lab": 2.5}),
         (influx("air", "hall,x", "hall,y", "lab,x"), ["temp"], {"hall-x": 1.5, "hall-y": 2.5, "lab-x": 3.5}),
+        ("time,sensor,type,value\n" + rows("{t},x,temp,1\n{t},x,rh,5\n{t},y,temp,2"), ["temp", "rh"], {"x": 1, "y": 2}),
+        (
+            "time,gauge,q\n" + rows("{t}-05:00,a,1.{i}") + rows("{t}-07:00,b,2.{i}").replace(" 09", " 07"),
+            ["q"],
+            {"a": 1, "b": 2},
+        ),
+        (
+            "#group,false,false,false,true,true,false\n,result,table,_time,_measurement,room,temp\n"
+            + rows(",,0,{t}Z,air,hall,1.{i}")
+            + rows(",,1,{t}Z,air,lab,2.{i}", 6, 10).replace("2.10", "2"),
+            ["temp"],
+            {"hall": 1, "lab": 2},
+        ),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_init_finds_the_columns_that_tell_series_apart(tmp_path, text, channels, first):
     settings, read = started(tmp_path, text)

@@ -30,7 +30,7 @@ def test_a_failed_reading_that_a_reviewer_accepts_is_published_with_both_verdict
 
 def test_the_latest_review_stands_and_a_missing_value_stays_missing(storm):
     table = storm.folder / "reviews.csv"
-    spans = [("", "00", "09", "reject"), ("temp", "01", "03", "accept"), ("temp", "01", "02", "clear")]
+    spans = [("", "00", "09", "reject"), ("Temp", "01", "03", "accept"), ("temp", "01", "02", "clear")]
     lines = [f"a;{name};2026-03-01T09:{start}Z;2026-03-01T09:{end}Z;{word}" for name, start, end, word in spans]
     table.write_text("\n".join(["sid;channel;from;to;verdict", *lines]))
     assert "Recorded 3 reviews" in storm.cli("review", "weather", "--file", table, *SIGNED_FLAGS).out

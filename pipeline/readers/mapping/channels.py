@@ -36,6 +36,11 @@ class Long:
         return tuple(filter(None, (self.variable, self.value, self.unit)))
 
 
+def is_from_influx(table: Table) -> bool:
+    """Whether these are the columns of InfluxDB's annotated CSV."""
+    return {"result", "table"} <= set(table.headers) and any(header.startswith("_") for header in table.headers)
+
+
 def long_of(table: Table, source: Source, taken: Sequence[str]) -> Long | None:
     """`taken` are the headers that hold something else, such as the sid."""
     headers = [header for header in table.headers if header not in taken]
@@ -44,6 +49,9 @@ def long_of(table: Table, source: Source, taken: Sequence[str]) -> Long | None:
         return Long(*(header_for("long", name, headers) for name in named if name))
     if table.long:
         return Long(*table.long)
+    if is_from_influx(table):
+        # It names the query.
+        headers = [header for header in headers if header != "result"]
     variable, value = first_named(headers, _VARIABLES), first_named(headers, VALUES)
     if variable == "entity_id":
         value = value or first_named(headers, ["state"])

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import polars as pl
 
 from ...formats.table import FAULT, Table
+from ...formats.times.texts import NANOS
+from ...formats.times.zones import offset_seconds
 from ...model.errors import UnreadableError
 from ..file import File, Sheet
 from ..headers import first_named, is_index, is_unnamed, label
 from ..time.wall_clock import as_text
 from ..time_columns import shape_of, words_of
-from .channels import VALUES, Long
+from .channels import VALUES, Long, is_from_influx
 
 _NUMBER = r"^[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?$"
 _MOST_TRIED, _MOST_JOINED = 8, 3
@@ -21,6 +24,9 @@ _QUANTITY = re.compile(
     r"temp|humid|press|wind|speed|rain|precip|batt|volt|current|power|energy|level|depth|flow|discharge|conduct|salin"
     r"|oxygen|turbid|radiat|moist|feucht|druck|vocht|neerslag|niederschlag|pluie"
     r"|\b(?:t|ta|rh|hum|p|ws|wd|ph|ec|co2?|no[2x]|o3|so2|pm ?\d+|voc|lux|light|noise)\b"
+)
+_VARIABLE = re.compile(
+    r"variab|param|quantit|gr(?:ö|oe)(?:ß|ss)e|grootheid|grandeur|magnitud|element|signal|^tag(?: name)?$"
 )
 _BESIDE_A_VALUE = re.compile(r"\b(?:qc|flags?|quality|status|id|code|lat|latitude|lon|longitude|table)\b")
 
@@ -78,7 +84,7 @@ def likely_series(
     """The columns that together name a row's device, and those of a long table, beyond what their headers show."""
     sids: tuple[str, ...] = (sid,) if sid else ()
     is_sound = times["_wall"].is_not_null() & times[FAULT].is_null()
-    cells, key = table.cells.filter(is_sound), times.filter(is_sound).select("_wall", "_zone")
+    cells, key = table.cells.filter(is_sound), times.filter(is_sound)
     known = (*sids, *(long.headers if long else ()))
     free = [header for header in table.headers if header not in known]
     if (tags := _influx_tags(table, preamble)) is not None:
@@ -87,7 +93,9 @@ def likely_series(
             long = Long("_measurement", long.value)
             free.remove("_measurement")
         sids = sids or _fewest(_texts(cells, [tag for tag in tags if tag in free]))
-    key = key.hstack([cells[header].alias(f"\0{header}") for header in (*sids, *([long.variable] if long else []))])
+    named = [cells[header].alias(f"\0{header}") for header in (*sids, *([long.variable] if long else []))]
+    # Devices in different zones share either their instants or what their clocks show.
+    key = min((pl.DataFrame([time, *named]) for time in (key["_wall"], _instants(key))), key=pl.DataFrame.n_unique)
     if not are_many(key.height - key.n_unique(), key.height):
         return sids, long
     texts = _texts(cells, [header for header in free if header not in sids])
@@ -99,7 +107,21 @@ def likely_series(
         return sids, long
     if long is None and (long := _long_by_cells(texts, found, measured, has_sid=bool(sids))):
         found = tuple(header for header in found if header != long.variable)
+    elif long and not table.long and _names_quantities(texts[found[0]]) > 0.5 > _names_quantities(cells[long.variable]):
+        found, long = (long.variable, *found[1:]), replace(long, variable=found[0])
     return (*sids, *found), long
+
+
+def _instants(times: pl.DataFrame) -> pl.Series:
+    """Near enough to compare rows: only fixed offsets count."""
+    shifts = {zone: (offset_seconds(zone) or 0) * NANOS for zone in times["_zone"].drop_nulls().unique()}
+    return times["_wall"] - times["_zone"].replace_strict(shifts, default=0, return_dtype=pl.Int64)
+
+
+def _names_quantities(cells: pl.Series) -> float:
+    """The share of its words that do."""
+    names = as_text(cells.unique()).drop_nulls()
+    return sum(bool(_QUANTITY.search(words_of(name))) for name in names) / max(1, len(names))
 
 
 def _clash(key: pl.DataFrame, values: pl.DataFrame, *, has_sid: bool) -> bool:
@@ -113,7 +135,7 @@ def _clash(key: pl.DataFrame, values: pl.DataFrame, *, has_sid: bool) -> bool:
 
 def _influx_tags(table: Table, preamble: str) -> list[str] | None:
     """None for a table that InfluxDB's query language didn't write."""
-    if not {"result", "table"} <= set(table.headers) or not any(header[0] == "_" for header in table.headers):
+    if not is_from_influx(table):
         return None
     tags = [h for h in table.headers if h[0] != "_" and h not in ("result", "table") and not is_unnamed(h)]
     if "_value" in table.headers:
@@ -146,7 +168,7 @@ def _long_by_cells(texts: pl.DataFrame, found: Sequence[str], numbers: Sequence[
     def likeness(header: str) -> float:
         names = texts[header].unique()
         fixes_unit = unit and texts[unit].n_unique() > 1 and texts[[header, unit]].n_unique() == len(names)
-        return bool(fixes_unit) + sum(bool(_QUANTITY.search(words_of(name))) for name in names) / len(names)
+        return bool(fixes_unit) + bool(_VARIABLE.search(words_of(header))) + _names_quantities(names)
 
     if not (named := [header for header in found if header != unit]):
         return None
