@@ -73,6 +73,8 @@ def readings_of(sample: Sample) -> list[tuple[Column, Values]]:
     payload = {column.header for column in payload_of([column for column, _ in sample.columns])}
     parts = {column.header: part_of(column.header) for column, _ in sample.columns}
     calendar = {"year", "month", "day", "doy", "hour"} if "year" in parts.values() else set()
+    # InfluxDB names its query, and numbers its series.
+    payload -= {"result", "table"} if {"result", "table"} <= parts.keys() else set()
     return [
         (column, values)
         for column, values in sample.columns

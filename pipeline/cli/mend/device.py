@@ -45,9 +45,9 @@ def set_state(
     ref_cond: Annotated[
         list[str] | None, option("--ref-cond", "NAME=VALUE", "A reference condition; may be repeated.")
     ] = None,
-    name: Annotated[str | None, _option("--name", "X", "What people call the place.")] = None,
+    name: Annotated[str | None, option("--name", "X", "What people call the place.")] = None,
     attributes: Annotated[
-        list[str] | None, _option("--attribute", "NAME=VALUE", "Any further fact; may be repeated. NAME= removes it.")
+        list[str] | None, option("--attribute", "NAME=VALUE", "Any further fact; may be repeated. NAME= removes it.")
     ] = None,
 ) -> None:
     """Record what holds from a time on. What isn't named is inherited."""
@@ -108,8 +108,8 @@ def import_events(
             metavar="FILE", help="A table with sid, at, and columns named as `set`'s options; others are attributes."
         ),
     ],
-    at: Annotated[str | None, _option("--at", "T", "For rows without a time.")] = None,
-    timezone: Annotated[str | None, _option("--timezone", "Z", "The zone of times that state none.")] = None,
+    at: Annotated[str | None, option("--at", "T", "For rows without a time.")] = None,
+    timezone: Annotated[str | None, option("--timezone", "Z", "The zone of times that state none.")] = None,
     by: AnyBy = None,
     reason: AnyReason = None,
 ) -> None:
