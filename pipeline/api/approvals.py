@@ -1,6 +1,6 @@
 """The verbs that approve data, and reopen it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -16,7 +16,7 @@ from ..records.entries import ALL_DEVICES, Approval, entry, on_local_days
 from ..records.register import Entered
 from ..records.settings import adopt
 from ..records.sheets import Sheet, approvals_in
-from .project import Names, Time, Verbs, names, require_signature
+from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
 from .records import Registered
 
 
@@ -55,6 +55,7 @@ class ApprovalVerbs(Verbs):
         dataset: str,
         file: Sheet,
         *,
+        timezone: str | None = None,
         allow_pending: bool = False,
         allow_flagged: bool = False,
         by: str | None = None,
@@ -63,11 +64,12 @@ class ApprovalVerbs(Verbs):
     ) -> Signed:
         """Records the approvals of a table, all or none, but for those on record already.
 
-        Its columns are `sid` (`*` for all), `start`, `end`, and any of `channel`, `by` and `reason`.
+        Its columns are `sid` (`*` for all), `start`, `end`, and any of `channel`, `by` and `reason`. `timezone` is for
+        times that state none.
         """
-        given = approvals_in(file, self._project.dataset(dataset).settings.day_timezone, by, reason)
+        given, notes = self._sheet(dataset, file, timezone, by, reason)
         leave = approvals.Leave(allow_pending, allow_flagged)
-        return self._sign(dataset, dry_run, lambda opened: approvals.approve(opened, given, leave, only_new=True))
+        return self._sign(dataset, dry_run, lambda opened: approvals.approve(opened, given, leave, only_new=True), notes)
 
     def reopen(
         self,
@@ -87,27 +89,35 @@ class ApprovalVerbs(Verbs):
         return self._sign(dataset, dry_run, lambda opened: approvals.reopen(opened, given))
 
     def reopen_import(
-        self, dataset: str, file: Sheet, *, by: str | None = None, reason: str | None = None, dry_run: bool = False
+        self, dataset: str, file: Sheet, *, timezone: str | None = None, by: str | None = None, reason: str | None = None, dry_run: bool = False
     ) -> Signed:
         """Reopens the ranges of a table like that of `approve_import`."""
-        given = approvals_in(file, self._project.dataset(dataset).settings.day_timezone, by, reason)
-        return self._sign(dataset, dry_run, lambda opened: approvals.reopen(opened, given, only_new=True))
+        given, notes = self._sheet(dataset, file, timezone, by, reason)
+        return self._sign(dataset, dry_run, lambda opened: approvals.reopen(opened, given, only_new=True), notes)
 
     def approval_void(self, dataset: str, approval_id: str, *, by: str, reason: str, dry_run: bool = False) -> Signed:
         """Withdraws a mistaken approval or reopening. It stays on record, without effect."""
         require_signature(by, reason)
         return self._sign(dataset, dry_run, lambda opened: approvals.void(opened, approval_id, by, reason))
 
+    def _sheet(
+        self, dataset: str, file: Sheet, timezone: str | None, by: str | None, reason: str | None
+    ) -> tuple[dict[str, Approval], list[str]]:
+        refuse_placeholders(by, reason)
+        zone, notes = self._project.dataset(dataset).settings.day_timezone, list[str]()
+        return approvals_in(file, by, reason, timezone=timezone, day_zone=zone, tell=notes.append), notes
+
     def _approval(
         self, dataset: str, sid: str | None, channels: Names, every: bool, start: Time, end: Time, by: str, reason: str
     ) -> Approval:
+        require_signature(by, reason)
         if (sid is None) != every:
             raise UsageError("Name one device, or all with --all.")
         given = {"sid": ALL_DEVICES if every else sid, "channels": names(channels), "start": start, "end": end}
         zone = self._project.dataset(dataset).settings.day_timezone
         return entry(Approval, on_local_days(given, zone) | {"by": by, "reason": reason})
 
-    def _sign(self, name: str, dry_run: bool, act: Callable[[Dataset], Entered]) -> Signed:
+    def _sign(self, name: str, dry_run: bool, act: Callable[[Dataset], Entered], notes: Sequence[str] = ()) -> Signed:
         def signed(dataset: Dataset) -> Signed:
             commit = dataset.head().number
             adopt(dataset)
@@ -115,7 +125,7 @@ class ApprovalVerbs(Verbs):
             ids = [APPROVAL.spell(number) for number in entered.numbers]
             rows = query(head, "approval_events", Scope(head.ts, NO_MASK)).filter(pl.col("approval_id").is_in(ids))
             commit = commit if dry_run else max(rows["commit"], default=head.number)
-            return Signed(ids, commit, n_entries=entered.n_entries, notes=entered.notes, entries=rows)
+            return Signed(ids, commit, n_entries=entered.n_entries, notes=[*notes, *entered.notes], entries=rows)
 
         if not dry_run:
             return signed(self._project.dataset(name))

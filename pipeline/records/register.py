@@ -16,9 +16,9 @@ from ..model.time import iso
 from ..rules.response import transfer_function
 from ..rules.states import dropped, standing
 from ..settings import DatasetSettings
-from ..tables.devices import states_of
+from ..tables.devices import labelled_states, states_of
 from ..tables.names import events_of, reviews_of
-from .entries import Event, Review
+from .entries import Event, Review, keyword
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
         _require_calibratable(numbers, place, event)
     rows = [
         event.model_dump(include={"sid", "channel", "action", "at", "by", "reason"})
-        | {"fields": json.dumps(_with_transfers(place, event).content(numbers), sort_keys=True)}
+        | {"fields": json.dumps(_with_transfers(place, event).content(numbers) | event.labels, sort_keys=True)}
         for place, event in events.items()
     ]
 
@@ -72,7 +72,13 @@ def void_event(dataset: Dataset, event_id: str | int, by: str, reason: str) -> E
 
 
 def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new: bool = False) -> Entered:
-    """Records all the reviews or none, in their order."""
+    """Records all the reviews or none, in their order. A channel may be typed in another case, or with a period."""
+    reviews = {
+        place: review.model_copy(
+            update={"channels": tuple(_channel_meant(dataset.settings, c) for c in review.channels)}
+        )
+        for place, review in reviews.items()
+    }
     for place, review in reviews.items():
         _require_channels(dataset.settings, place, list(review.channels))
     rows = [
@@ -88,6 +94,11 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
         return Entered(len(new), [], list(_unknown_devices(snapshot, new)))
 
     return dataset.transact("review", attempt, *signature(rows))
+
+
+def _channel_meant(settings: DatasetSettings, typed: str) -> str:
+    alike = [name for name in settings.channels if keyword(name) == keyword(typed)]
+    return alike[0] if len(alike) == 1 else typed
 
 
 def _require_channels(settings: DatasetSettings, place: str, channels: list[str]) -> None:
@@ -132,7 +143,7 @@ def signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
 
 def _unknown_devices(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
     """An entry may come before its device's first reading, so a name that looks wrong is only pointed out."""
-    known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
+    known = {*snapshot.table("roster")["sid"], *(state.sid for state in labelled_states(snapshot))}
     for sid in sorted({row["sid"] for row in rows} - known) if known else ():
         close = get_close_matches(sid, known, n=1)
         yield f"No device `{sid}` was known so far." + (f" Did you mean `{close[0]}`?" if close else "")

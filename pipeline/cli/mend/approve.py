@@ -19,6 +19,7 @@ _Sid = Annotated[str | None, typer.Argument(metavar="SID", help="A device; leave
 _Channels = Annotated[list[str] | None, typer.Argument(metavar="[CHANNEL]...", help="All if left out.")]
 _All = Annotated[bool, typer.Option("--all", help="All devices.")]
 _File = Annotated[Path | None, option("--file", "FILE", "Many ranges instead: CSV with sid, channel, start, end.")]
+_Zone = Annotated[str | None, option("--timezone", "Z", "The zone of the table's times that state none.")]
 _Void = Annotated[str | None, option("--void", "ID", "Withdraw this mistaken entry instead.")]
 _DONE = {"approve": "Approved", "reopen": "Reopened", "void": "Voided the entry for"}
 _WOULD = {"approve": "Would approve", "reopen": "Would reopen", "void": "Would void the entry for"}
@@ -36,6 +37,7 @@ def approve(
     allow_pending: Annotated[bool, typer.Option("--allow-pending", help="In spite of pending amendments.")] = False,
     allow_flagged: Annotated[bool, typer.Option("--allow-flagged", help="In spite of unreviewed flags.")] = False,
     file: _File = None,
+    timezone: _Zone = None,
     void: _Void = None,
     by: AnyBy = None,
     reason: AnyReason = None,
@@ -54,6 +56,7 @@ def reopen(
     end: options.To = None,
     every: _All = False,
     file: _File = None,
+    timezone: _Zone = None,
     void: _Void = None,
     by: AnyBy = None,
     reason: AnyReason = None,
@@ -64,16 +67,16 @@ def reopen(
 
 
 def _record(context: typer.Context, verb: str, dataset: str, **given: Any) -> None:
-    lake = lake_of(context)
+    lake, timezone = lake_of(context), given.pop("timezone")
     sid, channels, start, end, every, file, void = map(
         given.pop, ("sid", "channels", "start", "end", "every", "file", "void")
     )
     signature, has_range = {name: given[name] or "" for name in ("by", "reason")}, sid or every or start or end
-    if void and not (file or has_range):
+    if void and not (file or timezone or has_range):
         signed = lake.approval_void(dataset, void, **signature, dry_run=given["dry_run"])
     elif file and not (void or has_range):
-        signed = getattr(lake, f"{verb}_import")(dataset, file, **given)
-    elif (sid or every) and start and end and not (file or void):
+        signed = getattr(lake, f"{verb}_import")(dataset, file, timezone=timezone, **given)
+    elif (sid or every) and start and end and not (file or timezone or void):
         # With --all, the first name is a channel's too.
         sid, channels = (None, [*filter(None, [sid]), *(channels or ())]) if every else (sid, channels)
         signed = getattr(lake, verb)(dataset, sid, channels, all=every, start=start, end=end, **given | signature)
