@@ -15,6 +15,7 @@ _MEANINGS = {
     "n": "The readings that were used.",
     "n_expected": "The cadence slots in the window.",
     "completeness": "The share of the time whose slots hold a used reading.",
+    "uncertainty": "Of the mean, at 95%, from the spread of the readings and the channel's accuracy.",
     "cutoff": "The last commit that this number knows of.",
 }
 

@@ -9,6 +9,7 @@ from ..exports.charts.series import chart
 from ..exports.destination import drafted, local
 from ..exports.report.page import report
 from ..model.errors import UsageError
+from ..query.form import Form
 from ..tables.catalog import is_daily
 from .project import AsOf, Names, Time, Verbs
 
@@ -70,9 +71,17 @@ class SharingVerbs(Verbs):
         end: Time | None = None,
         as_of: AsOf = None,
         unmask: bool = False,
+        wide: str | None = None,
+        timezone: str | None = None,
     ) -> str:
-        """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL."""
-        chosen = formats.chosen(format, output)
+        """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL.
+
+        `wide` and `timezone` are as for `query`.
+        """
+        chosen, form = formats.chosen(format, output), Form(wide, timezone)
+        if form != Form() and chosen in ("netcdf", "delta", "openlineage"):
+            raise UsageError(f"{chosen} has a layout of its own, in UTC. Drop --wide and --timezone, or export csv.")
+        start, end = (form.time(each, by_day=is_daily(table)) for each in (start, end))
         snapshot, scope = self._project.view(
             dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask
         )
@@ -83,7 +92,7 @@ class SharingVerbs(Verbs):
         if chosen == "openlineage" and (sid or channel):
             raise UsageError("Lineage is about whole tables. Drop --sid and --channel.")
         require_devices(snapshot, scope)
-        return formats.export_file(snapshot, table, scope, chosen, output, self._exports)
+        return formats.export_file(snapshot, table, scope, chosen, output, self._exports, form)
 
     @property
     def _exports(self) -> Path:

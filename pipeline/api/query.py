@@ -1,16 +1,20 @@
 """The verbs that only read."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
 
+from ..model.errors import UsageError
 from ..monitoring.status import Status, current
 from ..query.catalog import query
 from ..query.diff import diff
-from ..query.explain import explain
+from ..query.explain import explain, explain_period
+from ..query.form import Form
+from ..query.resample import Resampling, resample
 from ..query.scope import as_of as snapshot_at
 from ..query.scope import time_in
+from ..rules.intervals import parse_every
 from ..tables.catalog import is_daily
 from .project import AsOf, Names, Time, Verbs
 
@@ -27,15 +31,53 @@ class QueryVerbs(Verbs):
         end: Time | None = None,
         as_of: AsOf = None,
         unmask: bool = False,
+        wide: str | None = None,
+        timezone: str | None = None,
     ) -> pl.DataFrame:
         """Reads a table from `start` up to `end`. `as_of` is a commit number, a time or a release.
 
-        What is labelled `pii` is empty, unless `unmask` asks for it.
+        What is labelled `pii` is empty, unless `unmask` asks for it. `wide` names a statistic, such as `mean` or
+        `value`, to give as a column per device. With `timezone`, times are local.
         """
+        form = Form(wide, timezone)
+        start, end = (form.time(each, by_day=is_daily(table)) for each in (start, end))
         snapshot, scope = self._project.view(
             dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask
         )
-        return query(snapshot, table, scope)
+        return form(query(snapshot, table, scope), snapshot, table, scope)
+
+    def resample(
+        self,
+        dataset: str,
+        every: str | timedelta,
+        *,
+        sid: Names = None,
+        channel: Names = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        as_of: AsOf = None,
+        day_start: str | None = None,
+        year_start: str | int | None = None,
+        day_timezone: str | None = None,
+        min_completeness: float = 0.0,
+        filled: bool = False,
+        partial: bool = False,
+        wide: str | None = None,
+        timezone: str | None = None,
+        unmask: bool = False,
+    ) -> pl.DataFrame:
+        """The aggregates of any period, such as `15m`, `1mo` or `1y`, with the columns and rules of `hourly`.
+
+        It gives the periods that start from `start` up to `end` and are over; `partial` adds the one that is not.
+        `filled` takes in the estimates. Below `min_completeness`, the statistics are empty.
+        """
+        form, opened = Form(wide, timezone), self._project.dataset(dataset)
+        settings = snapshot_at(opened.head(), as_of).settings
+        cut = parse_every(settings, every, day_start, year_start, day_timezone)
+        start, end = (each and (cut.start_of(each) or form.time(each, by_day=False)) for each in (start, end))
+        snapshot, scope = self._project.view(dataset, as_of, sid, channel, start, end, unmask=unmask)
+        rows = resample(snapshot, scope, Resampling(cut, min_completeness, filled, partial), opened.rows_per_batch)
+        return form(rows, snapshot, "hourly", scope)
 
     def diff(
         self,
@@ -65,10 +107,25 @@ class QueryVerbs(Verbs):
         table: str = "hourly",
         as_of: AsOf = None,
         unmask: bool = False,
+        every: str | timedelta | None = None,
+        day_start: str | None = None,
+        year_start: str | int | None = None,
+        day_timezone: str | None = None,
+        filled: bool = False,
     ) -> dict[str, Any]:
-        """Traces one number to its windows, files and lines, device states, verdicts, reviews and cut-off."""
+        """Traces one number to its windows, files and lines, device states, verdicts, reviews and cut-off.
+
+        With `every`, and the options after it, the number is that of `resample`.
+        """
         snapshot, scope = self._project.view(dataset, as_of, sid, channel, unmask=unmask)
-        return explain(snapshot, table, scope, time_in(snapshot, at, "--at", by_day=is_daily(table)))
+        if every is None:
+            if day_start or year_start or day_timezone or filled:
+                raise UsageError("These options are about a number of `resample`. Add --every, or use --table filled.")
+            return explain(snapshot, table, scope, time_in(snapshot, at, "--at", by_day=is_daily(table)))
+        cut = parse_every(snapshot.settings, every, day_start, year_start, day_timezone)
+        when = cut.start_of(at) or time_in(snapshot, at, "--at", by_day=False)
+        max_rows = self._project.dataset(dataset).rows_per_batch
+        return explain_period(snapshot, scope, when, Resampling(cut, filled=filled), max_rows)
 
     def status(self, dataset: str | None = None) -> dict[str, Status]:
         """By dataset: freshness, service levels, and what needs a person."""

@@ -12,7 +12,7 @@ __all__ = ["app", "main"]
 # In the order of `--help`.
 add("Start", init.init, inspect.inspect, plan.plan)
 add("Run", run.run, up.up, up.demo)
-add("Look", status.status, query.query, query.diff, explain.explain, metrics.metrics)
+add("Look", status.status, query.query, query.resample, query.diff, explain.explain, metrics.metrics)
 add("Mend", decide.decide, retract.retract, retract.reread, device.commands, review.review)
 add("Mend", acknowledge.acknowledge, readmit.readmit)
 add("Share", plot.plot, plot.report, export.export, export.schema)

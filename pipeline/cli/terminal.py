@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -51,15 +51,21 @@ def warn(words: str, style: str = "yellow") -> None:
 
 
 class _Log(logging.Handler):
+    style = ""
+
     def emit(self, record: logging.LogRecord) -> None:
-        warn(self.format(record), "dim")
+        warn(self.format(record), self.style)
+
+
+def logging_to_terminal() -> AbstractContextManager[None]:
+    """Shows what the logger `sensorlake` is told, which nobody hears otherwise."""
+    return relaying(logging.getLogger("sensorlake"), "%(asctime)s %(message)s", "dim")
 
 
 @contextmanager
-def logging_to_terminal() -> Iterator[None]:
-    """Shows what the logger `sensorlake` is told, which nobody hears otherwise."""
-    logger, handler = logging.getLogger("sensorlake"), _Log()
-    level, handler.formatter = logger.level, logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
+def relaying(logger: logging.Logger, form: str = "%(message)s", style: str = "yellow") -> Iterator[None]:
+    level, handler = logger.level, _Log()
+    handler.style, handler.formatter = style, logging.Formatter(form, "%H:%M:%S")
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:

@@ -1,76 +1,124 @@
 """Gathering the inputs of the hourly, daily and network aggregates."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 
 import polars as pl
 
 from ..features import counters
-from ..features.aggregates import aggregate
+from ..features.aggregates import aggregate, band_column, with_uncertainty
 from ..features.network import network
 from ..features.pooling import pooled, slice_hours
 from ..ledger import Snapshot, marks
+from ..model.flags import Flag
 from ..model.runs import begins
-from ..model.time import HOUR_US, TICK, micros
+from ..model.time import HOUR, HOUR_US, TICK, micros
 from ..rules import states as rule
 from ..rules.calibration import refined_value
 from ..rules.fold import in_order
 from ..rules.periods import each_hour
 from ..rules.usable import used
+from ..settings import DatasetSettings
 from ..settings.dependencies import probes_of
 from ..tables import devices, objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
+from ..tables.filled import MEASURED, filled_channels
 
+# The devices that are read together in some periods. None stands for all.
+DeviceGroups = Callable[[pl.DataFrame], Iterable[Collection[str] | None]]
 _CADENCES = pl.Schema({"sid": pl.String, "since": pl.Int64, "cadence": pl.Int64})
 
 
 def per_device(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:
-    if table.grain == "hour" or (n_hours := slice_hours(snapshot.settings.cadence)) >= 24:
-        return _aggregate(snapshot, _readings(snapshot, table, periods, sids), periods)
-    days = [_in_slices(snapshot, table, day, sids, n_hours) for day in periods.iter_slices(1)]
+    aggregation = Aggregation(snapshot, snapshot.settings)
+    if table.grain == "hour" or (n_hours := slice_hours(snapshot.settings.cadence, 24 * HOUR)) >= 24:
+        return aggregation.at_once(periods, sids)
+    days = [aggregation.in_slices(day, n_hours, lambda part: [sids]) for day in periods.iter_slices(1)]
     return pl.concat(found).sort(table.key) if (found := [day for day in days if day.height]) else pl.DataFrame()
 
 
-def _aggregate(snapshot: Snapshot, rows: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
-    settings, states = snapshot.settings, devices.states_of(snapshot)
-    counting = {name: used(name, settings, states) for name in settings.channels}
-    return aggregate(rows, counting, periods, _cadences(snapshot), settings)
+@dataclass(frozen=True)
+class Aggregation:
+    """The aggregates of the channels in `settings`, for `hourly`, `daily` and `resample` alike."""
 
+    snapshot: Snapshot
+    settings: DatasetSettings
+    with_estimates: bool = False
 
-def _in_slices(
-    snapshot: Snapshot, table: Derived, day: pl.DataFrame, sids: Collection[str] | None, n_hours: int
-) -> pl.DataFrame:
-    """A day of fast devices, which no memory holds at once."""
-    slices, samples = [], []
-    for hour in range(day["hour"][0], day["hour_end"][0], n_hours):
-        part = day.with_columns(
-            pl.col("start", "end").clip(hour * HOUR_US, (hour + n_hours) * HOUR_US),
-            pl.col("hour", "hour_end").clip(hour, hour + n_hours),
-        )
-        rows = _readings(snapshot, table, part, sids)
-        if (found := _aggregate(snapshot, rows, part)).height:
-            slices.append(found)
-            inside = pl.col("_position").is_between(part["start"][0], part["end"][0], closed="left")
-            samples.append(rows.filter(inside & (begins("sid") | ~inside.shift())))
-        del rows
-    if not slices:
-        return pl.DataFrame()
-    # A few readings of each device are enough to lay out the day's rows.
-    whole = _aggregate(snapshot, in_order(pl.concat(samples), DERIVED["refined"].key), day)
-    return pooled(pl.concat(slices), whole, snapshot.settings)
+    @staticmethod
+    def of(snapshot: Snapshot, channels: Collection[str], with_estimates: bool) -> "Aggregation":
+        """For these channels, and the speeds that weigh them."""
+        known = snapshot.settings.channels
+        needed = {*channels, *(known[name].speed for name in channels)}
+        narrowed = {name: channel for name, channel in known.items() if name in needed}
+        return Aggregation(snapshot, snapshot.settings.model_copy(update={"channels": narrowed}), with_estimates)
 
+    def at_once(self, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:
+        """Consecutive periods."""
+        return with_uncertainty(self._aggregate(self._readings(periods, sids), periods), self.settings)
 
-def _readings(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:
-    """The periods' readings and their neighbours, with each counter's steps. Only counters are read far back."""
-    settings, own = snapshot.settings, range(periods["hour"][0], periods["hour_end"][-1])
-    margin = int(bool(snapshot.mark(marks.STRAYS)))
-    rows = _refined(snapshot, range(own.start - margin, own.stop + margin), sids, list(settings.channels))
-    if names := [name for name, channel in settings.channels.items() if channel.kind == "counter"]:
-        (hours,) = staleness.input_hours(snapshot, table, own)
-        counts = _refined(snapshot, hours, sids, names).sort("sid", "ts_device")
-        steps = counts.select("sid", "ts_device", *(_steps(snapshot, counts, name) for name in names))
-        rows = rows.join(steps, ["sid", "ts_device"], "left", maintain_order="left")
-    return rows
+    def in_slices(self, period: pl.DataFrame, n_hours: int, groups: DeviceGroups) -> pl.DataFrame:
+        """One period that no memory holds at once."""
+        slices, samples = [], []
+        for hour in range(period["hour"][0], period["hour_end"][0], n_hours):
+            part = period.with_columns(
+                pl.col("start", "end").clip(hour * HOUR_US, (hour + n_hours) * HOUR_US),
+                pl.col("hour", "hour_end").clip(hour, hour + n_hours),
+            )
+            for sids in groups(part):
+                rows = self._readings(part, sids)
+                if (found := self._aggregate(rows, part)).height:
+                    slices.append(found)
+                    inside = pl.col("_position").is_between(part["start"][0], part["end"][0], closed="left")
+                    samples.append(rows.filter(inside & (begins("sid") | ~inside.shift())))
+                del rows
+        if not slices:
+            return pl.DataFrame()
+        # A few readings of each device are enough to lay out the period's rows.
+        whole = self._aggregate(in_order(pl.concat(samples), DERIVED["refined"].key), period)
+        return with_uncertainty(pooled(pl.concat(slices), whole, self.settings), self.settings)
+
+    def _aggregate(self, rows: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
+        states = devices.states_of(self.snapshot)
+        counting = {name: used(name, self.settings, states) for name in self.settings.channels}
+        counting |= {name: counting[name] | pl.col(band_column(name)).is_not_null() for name in self._estimated}
+        return aggregate(rows, counting, periods, _cadences(self.snapshot), self.settings)
+
+    @property
+    def _estimated(self) -> list[str]:
+        return list(filled_channels(self.settings)) if self.with_estimates else []
+
+    def _readings(self, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:
+        """The periods' readings and their neighbours, with each counter's steps. Only counters are read far back."""
+        snapshot, channels = self.snapshot, self.settings.channels
+        own, margin = range(periods["hour"][0], periods["hour_end"][-1]), int(bool(snapshot.mark(marks.STRAYS)))
+        rows = _refined(snapshot, near := range(own.start - margin, own.stop + margin), sids, list(channels))
+        if names := [name for name, channel in channels.items() if channel.kind == "counter"]:
+            (hours,) = staleness.input_hours(snapshot, DERIVED["hourly"], own)
+            counts = _refined(snapshot, hours, sids, names).sort("sid", "ts_device")
+            steps = counts.select("sid", "ts_device", *(_steps(snapshot, counts, name) for name in names))
+            rows = rows.join(steps, ["sid", "ts_device"], "left", maintain_order="left")
+        return self._with_estimates(rows, near, sids) if self._estimated else rows
+
+    def _with_estimates(self, rows: pl.DataFrame, hours: range, sids: Collection[str] | None) -> pl.DataFrame:
+        """An estimate takes the place of a value that is not used, whose verdict stays, or else gets a row."""
+        settings, states, key = self.settings, devices.states_of(self.snapshot), ["sid", "ts"]
+        estimates = objects.read(self.snapshot, "filled", hours, sids, ["channel", "value", "method", "uncertainty"])
+        estimates = estimates.filter(pl.col("method") != MEASURED, pl.col("channel").is_in(self._estimated))
+        missing = {f"{name}_qc": pl.lit(Flag.MISSING.value, pl.Int8) for name in settings.channels}
+        added = estimates.select(key).unique().join(rows.select(key), key, "anti")
+        added = added.with_columns(ts_device="ts", _position=settings.position(), **missing)
+        rows = in_order(pl.concat([rows, added], how="diagonal"), DERIVED["refined"].key)
+        for name in self._estimated:
+            own = estimates.filter(channel=name).select(*key, _value="value", _band="uncertainty")
+            takes = pl.col("_value").is_not_null() & begins(*key) & ~used(name, settings, states)
+            rows = rows.join(own, key, "left", maintain_order="left").with_columns(
+                pl.when(takes).then("_value").otherwise(name).alias(name),
+                pl.when(takes).then(pl.col("_band").fill_null(float("inf"))).alias(band_column(name)),
+            )
+            rows = rows.drop("_value", "_band")
+        return rows
 
 
 def _refined(snapshot: Snapshot, hours: range, sids: Collection[str] | None, channels: list[str]) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
 from ..tables.raw import window_sizes
-from . import aggregates, drift, refined, spectra
+from . import aggregates, drift, filled, refined, spectra
 from .replacement import store_changed
 from .stretches import stretches
 
@@ -30,6 +30,7 @@ COMPUTE: dict[str, Compute] = {
     "daily": aggregates.per_device,
     "network_hourly": aggregates.per_network,
     "network_daily": aggregates.per_network,
+    "filled": filled.filled,
     "drift": drift.drift,
     "psd": spectra.densities,
     "bands": spectra.bands,

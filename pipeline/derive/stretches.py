@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..ledger import Snapshot
-from ..rules.periods import Grain, each_hour, periods
+from ..rules.periods import Grain, consecutive, each_hour, periods
 from ..tables.raw import window_sizes
 
 _LONGEST_BRIDGE = 32 * 24
@@ -23,5 +23,4 @@ def stretches(snapshot: Snapshot, grain: Grain, hours: pl.Series) -> list[pl.Dat
         read = spread.filter(pl.col("at").is_in(window_sizes(snapshot, spread["at"].to_list())["hour"].implode()))
         is_read = pl.col("hour").is_in(read["hour"].implode())
         each = each.filter(~is_read.any().over(wanted.forward_fill()) | wanted.is_not_null())
-    run = (pl.col("start") != pl.col("end").shift()).fill_null(True).cum_sum()
-    return each.drop("_bridge").with_columns(_run=run).partition_by("_run", include_key=False)
+    return consecutive(each.drop("_bridge"))

@@ -10,6 +10,7 @@ from ..model import udunits
 from ..model.errors import UsageError
 from ..model.flags import Flag
 from ..settings.quantities import QUANTITIES
+from ..tables.filled import METHODS
 from .table import ExportTable
 from .verdicts import MEANINGS, verdict_columns
 
@@ -51,15 +52,19 @@ def described(table: ExportTable) -> tuple[pl.DataFrame, list[Variable]]:
     if table.name in READINGS:
         channels = [name for name in table.snapshot.settings.channels if name in table.rows.columns]
         return table.rows, [variable for name in channels for variable in _reading(table, name)]
-    rows = table.rows.rename({"window": "ts"})
+    rows = table.rows if table.name == "filled" else table.rows.rename({"window": "ts"})
     rows = rows if "sid" in rows.columns else rows.with_columns(sid=pl.lit("network"))
-    wide, variables = rows.select("sid", "ts").unique(), []
+    wide, variables = rows.select("sid", "ts").unique(), list[Variable]()
     for (name,), part in rows.sort("channel").group_by("channel", maintain_order=True):
-        statistics = [s for s in _METHODS if s in part.columns and (part[s].count() or s == "mean")]
-        counts = [count for count in _COUNTS if count in part.columns]
-        part = part.select("sid", "ts", pl.col(*statistics, *counts).name.prefix(f"{name}__"))
-        wide = wide.join(part, ["sid", "ts"], "left")
-        variables += _aggregate(table, name, statistics, counts)
+        if table.name == "filled":
+            codes = pl.col("method").replace_strict(METHODS, range(len(METHODS)), return_dtype=pl.Int8)
+            part, own = part.with_columns(codes), _estimate(table, name)
+        else:
+            own = _aggregate(table, name, part)
+        columns = (
+            pl.col(each.column.removeprefix(name).removeprefix("__") or "value").alias(each.column) for each in own
+        )
+        wide, variables = wide.join(part.select("sid", "ts", *columns), ["sid", "ts"], "left"), variables + own
     return wide.sort("sid", "ts").cast({pl.Int64: pl.Int32}), variables
 
 
@@ -97,18 +102,39 @@ def _reading(table: ExportTable, name: str) -> list[Variable]:
     return [Variable(name, about, tuple(tests)), *flags]
 
 
-def _aggregate(table: ExportTable, name: str, statistics: list[str], counts: list[str]) -> list[Variable]:
+def _aggregate(table: ExportTable, name: str, rows: pl.DataFrame) -> list[Variable]:
+    statistics = [s for s in _METHODS if s in rows.columns and (rows[s].count() or s == "mean")]
+    counts = [count for count in _COUNTS if count in rows.columns]
     about, ancillary = _about(table, name), tuple(f"{name}__{count}" for count in counts)
-    variables = []
+    variables = [_uncertainty(name, about)] if "uncertainty" in rows.columns and rows["uncertainty"].count() else []
+    of_the_mean = tuple(each.column for each in variables)
     for statistic in statistics:
         own = {"long_name": f"{about['long_name']}: {statistic}", "cell_methods": f"time: {_METHODS[statistic]}"}
         if statistic == "std" and "units_metadata" in about:
             own["units_metadata"] = "temperature: difference"
-        variables.append(Variable(f"{name}__{statistic}", about | own, ancillary))
+        variables.append(Variable(f"{name}__{statistic}", about | own, ancillary + of_the_mean * (statistic == "mean")))
     return variables + [
         Variable(f"{name}__{count}", {"long_name": f"{about['long_name']}: {_COUNTS[count]}", "units": "1"})
         for count in counts
     ]
+
+
+def _estimate(table: ExportTable, name: str) -> list[Variable]:
+    import numpy as np
+
+    about = _about(table, name)
+    codes = {"flag_values": np.arange(len(METHODS), dtype=np.int8), "flag_meanings": " ".join(METHODS)}
+    beside = (
+        Variable(f"{name}__method", {"long_name": f"{about['long_name']}: method", **codes}),
+        _uncertainty(name, about),
+    )
+    return [Variable(name, about, tuple(each.column for each in beside)), *beside]
+
+
+def _uncertainty(name: str, about: dict[str, Any]) -> Variable:
+    own = {"long_name": f"{about['long_name']}: half-width of the 95% band"}
+    own |= {"units_metadata": "temperature: difference"} if "units_metadata" in about else {}
+    return Variable(f"{name}__uncertainty", about | own)
 
 
 def _about(table: ExportTable, name: str) -> dict[str, Any]:

@@ -141,7 +141,7 @@ class View:
 
     def _statistics(self, n_records: int, t0: datetime, t1: datetime) -> str:
         """Lets readers skip objects by time. Delta keeps milliseconds, so the range is rounded outward."""
-        column = "ts" if self.table == "refined" else "window"
+        column = DERIVED[self.table].time
         low, high = (
             {column: time.isoformat(timespec="milliseconds").replace("+00:00", "Z")}
             for time in (t0, t1 + timedelta(milliseconds=1))

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from ..formats.writers import write_result
 from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest, require
+from ..query.form import Form
 from ..query.masking import Mask
 from ..query.scope import Scope
 from . import delta, netcdf, workbook
@@ -34,17 +35,21 @@ def chosen(format: str | None, output: str | Path | None) -> str:
 
 
 def export_file(
-    snapshot: Snapshot, name: str, scope: Scope, format: str, output: str | Path | None, folder: Path
+    snapshot: Snapshot, name: str, scope: Scope, format: str, output: str | Path | None, folder: Path, form: Form
 ) -> str:
     """Writes a table, or its lineage, and says where. A file that isn't named goes into `folder`."""
     default = folder / f"{snapshot.dataset_name}-{name}{_SUFFIXES[format]}"
     if format in _IN_BATCHES:
         path = local(output, default)
-        with spooled(snapshot, name, scope) as (batches, about), drafted(path) as draft, open(draft, "wb") as file:
+        with (
+            spooled(snapshot, name, scope, form) as (batches, about),
+            drafted(path) as draft,
+            open(draft, "wb") as file,
+        ):
             write_result(file, format, batches, about)
         return str(path)
     if format in _AT_ONCE:
-        rows = table(snapshot, name, scope)
+        rows = table(snapshot, name, scope, form)
         with drafted(path := local(output, default)) as draft:
             _AT_ONCE[format](rows, draft)
         return str(path)

@@ -39,7 +39,7 @@ class _Layout:
 
 
 def write_netcdf(table: ExportTable, path: Path) -> None:
-    if table.name not in (known := (*cf.READINGS, *cf.AGGREGATES)):
+    if table.name not in (known := (*cf.READINGS, *cf.AGGREGATES, "filled")):
         raise UsageError(f"`{table.name}` is no time series. Choose from {', '.join(known)}, or another format.")
     netcdf = require("netCDF4", "netcdf")
     if table.rows.is_empty():

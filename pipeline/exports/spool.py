@@ -7,37 +7,41 @@ files, and are read back a few devices at a time.
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from ..ledger import Snapshot
 from ..model.errors import SensorlakeError
+from ..query.form import Form
 from ..query.scope import Scope
 from .batches import stretches
-from .table import ExportTable, table
+from .table import table
 
 _ROWS_PER_GROUP = 16_384
 
 
 @contextmanager
-def spooled(snapshot: Snapshot, name: str, scope: Scope) -> Iterator[tuple[Iterator[pl.DataFrame], dict[str, object]]]:
+def spooled(
+    snapshot: Snapshot, name: str, scope: Scope, form: Form
+) -> Iterator[tuple[Iterator[pl.DataFrame], dict[str, object]]]:
     """The rows with their units, in at least one batch, and what `ExportTable.about` says of them all.
 
-    A table that fits in a batch never touches the disk.
+    A table that fits in a batch, or is wide, never touches the disk.
     """
-    if len(scopes := stretches(snapshot, name, scope)) == 1:
-        whole = table(snapshot, name, scope)
+    if form.wide or len(scopes := stretches(snapshot, name, scope)) == 1:
+        whole = table(snapshot, name, scope, form)
         yield iter([whole.with_units()]), whole.about()
         return
     with tempfile.TemporaryDirectory(prefix="sensorlake-") as folder:
         files, runs, samples = [Path(folder, f"{n}.parquet") for n in range(len(scopes))], [], []
         for number, part in enumerate(scopes):
-            stretch = table(snapshot, name, part)
+            stretch = table(snapshot, name, part, form)
             runs.append(_put(stretch.with_units(), files[number]).with_columns(file=number))
             samples.append(stretch.sample())
         rows, units = (pl.concat(each) for each in zip(*((s.rows, s.units) for s in samples), strict=True))
-        yield _in_order(files, pl.concat(runs)), ExportTable(snapshot, name, rows, units, scope.mask).about()
+        yield _in_order(files, pl.concat(runs)), replace(samples[0], rows=rows, units=units).about()
 
 
 def _put(rows: pl.DataFrame, file: Path) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from ..model.time import iso
 from ..model.units import unit_column
 from ..model.version import VERSION
 from ..query.catalog import query
+from ..query.form import AS_STORED, Form
 from ..query.masking import NO_MASK, Mask
 from ..query.scope import Scope
 from ..rules.fold import stacked
@@ -35,11 +36,21 @@ class ExportTable:
     name: str
     rows: pl.DataFrame
     units: pl.DataFrame
-    mask: Mask
+    scope: Scope
+    form: Form
+
+    @property
+    def mask(self) -> Mask:
+        return self.scope.mask
 
     def with_units(self) -> pl.DataFrame:
-        """The rows with `temp_unit` after each channel's column, or with `unit` where a row is about one channel."""
-        rows, channels = self.rows, self.snapshot.settings.channels
+        """The rows with `temp_unit` after each channel's column, or with `unit` where a row is about one channel.
+
+        A wide table has no room for them, and `about` has them instead.
+        """
+        rows, channels = self.form(self.rows, self.snapshot, self.name, self.scope), self.snapshot.settings.channels
+        if self.form.wide:
+            return rows
         if not self.units.width and self.name in DERIVED and "channel" in rows.columns and "unit" not in rows.columns:
             units = {name: channel.unit for name, channel in channels.items()}
             return rows.with_columns(unit=pl.col("channel").replace_strict(units, default=None, return_dtype=pl.String))
@@ -83,14 +94,15 @@ class ExportTable:
             "units": {name: " | ".join(units) for name in channels if (units := self.unit_of(name))},
             "descriptions": descriptions(snapshot.settings),
         }
+        about |= {"statistic": self.form.wide} if self.form.wide else {}
         return about | ({"masked": self.mask.notice} if self.mask else {})
 
 
-def table(snapshot: Snapshot, name: str, scope: Scope) -> ExportTable:
+def table(snapshot: Snapshot, name: str, scope: Scope, form: Form = AS_STORED) -> ExportTable:
     if name == "raw":
         # Only the values can tell which of them are missing, so they are masked last.
         rows, units = raw_with_units(snapshot, replace(scope, mask=NO_MASK))
-        return ExportTable(snapshot, name, scope.mask(_with_flags(snapshot, scope, rows), WIDE), units, scope.mask)
+        return ExportTable(snapshot, name, scope.mask(_with_flags(snapshot, scope, rows), WIDE), units, scope, form)
     rows, channels = query(snapshot, name, scope), snapshot.settings.channels
     if name == "versions":
         units = _version_units(snapshot, scope, rows)
@@ -100,7 +112,7 @@ def table(snapshot: Snapshot, name: str, scope: Scope) -> ExportTable:
         )
     else:
         units = pl.DataFrame()
-    return ExportTable(snapshot, name, rows, units, scope.mask)
+    return ExportTable(snapshot, name, rows, units, scope, form)
 
 
 def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:

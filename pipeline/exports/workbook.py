@@ -1,13 +1,12 @@
 """A table as an Excel workbook."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ..formats.cell_text import iso_text
+from ..formats.cell_text import is_local, with_iso_times
 from ..formats.workbook import ROWS_PER_SHEET, new_book
 from .table import ExportTable
 
@@ -43,12 +42,19 @@ def _cells(book: Any, sheet: Any, values: pl.Series) -> tuple[pl.Series, Callabl
     """A column as Excel can hold it, and the method that writes a cell of it without guessing at its type."""
     if values.dtype == pl.Datetime and (values.dt.nanosecond() % 1_000_000 != 0).any():
         # Excel's times end at the millisecond.
-        return values.to_frame().select(iso_text(values.name)).to_series(), sheet.write_string
+        return with_iso_times(values.to_frame()).to_series(), sheet.write_string
     if values.dtype in (pl.Datetime, pl.Date):
-        ms = values.cast(pl.Datetime("ms", "UTC")).dt.epoch("ms")
+        ms = (values if values.dtype == pl.Date else values.dt.replace_time_zone(None)).dt.epoch("ms")
         clock = "" if values.dtype == pl.Date else ' hh:mm:ss.000"Z"' if (ms % 1000 != 0).any() else ' hh:mm:ss"Z"'
-        shown = book.add_format({"num_format": f"yyyy-mm-dd{clock}"})
-        return ms / _MS_PER_DAY + _EXCEL_DAYS_TO_1970, partial(sheet.write_number, cell_format=shown)
+        # Excel knows no zones, so a local time shows its offset as a part of its format.
+        zones = values.dt.to_string("%:z") if is_local(values.dtype) else pl.repeat("Z", len(values), eager=True)
+        shown = {
+            zone: book.add_format({"num_format": f"yyyy-mm-dd{clock.replace('Z', zone)}"})
+            for zone in zones.drop_nulls().unique(maintain_order=True)
+        }
+        of_line = [None, *map(shown.get, zones)]
+        days = ms / _MS_PER_DAY + _EXCEL_DAYS_TO_1970
+        return days, lambda line, place, value: sheet.write_number(line, place, value, of_line[line])
     if values.dtype == pl.Boolean:
         return values, sheet.write_boolean
     if values.dtype.is_numeric():
@@ -57,7 +63,7 @@ def _cells(book: Any, sheet: Any, values: pl.Series) -> tuple[pl.Series, Callabl
 
 
 def _about(table: ExportTable) -> pl.DataFrame:
-    facts = [("times", "UTC")]
+    facts = [("times", table.form.timezone or "UTC")]
     for key, value in table.about().items():
         each = value.items() if isinstance(value, dict) else [("", value)]
         facts += [(f"{key.removesuffix('s')} of {name}" if name else key, str(fact)) for name, fact in each]

@@ -28,8 +28,8 @@ def aggregate(
     """A row per device, period and channel, wherever the device has a reading.
 
     `rows` are refined rows sorted by sid and time, with `_position` in microseconds and, for each counter,
-    `<name>__step`. They may go beyond the periods. `used` says by channel which of them count. `cadences` has `sid`,
-    `since` and `cadence` for each change.
+    `<name>__step`. A value that is an estimate has its `band_column`. They may go beyond the periods. `used` says by
+    channel which of them count. `cadences` has `sid`, `since` and `cadence` for each change.
     """
     is_inside = rows["_position"].is_between(periods["start"][0], periods["end"][-1], closed="left")
     inside = rows if is_inside.all() else rows.filter(is_inside)
@@ -77,6 +77,7 @@ def _columns(
         values = rows[f"{name}__step" if channel.kind == "counter" else name].to_numpy()
         values = values if uses.all() else np.where(uses, values, np.nan)
         found = statistics(channel.kind, groups, values, each) | {"_unit": unit}
+    bands = rows[band_column(name)].to_numpy() if band_column(name) in rows.columns else None
     return {
         "channel": pl.lit(name),
         **{
@@ -86,7 +87,31 @@ def _columns(
         "n": groups.count(uses),
         "n_suspect": groups.count(flags == Flag.SUSPECT.value),
         "n_failed": groups.count(flags == Flag.FAIL.value),
+        "n_filled": pl.lit(0, pl.Int64) if bands is None else groups.count(uses & ~np.isnan(bands)),
+        "_bands": pl.lit(0.0) if bands is None else groups.sum(bands),
     }
+
+
+def band_column(name: str) -> str:
+    """Where a value is an estimate, the half-width of its band. One that is unknown is infinite."""
+    return f"{name}__band"
+
+
+def with_uncertainty(table: pl.DataFrame, settings: DatasetSettings) -> pl.DataFrame:
+    """With the expanded uncertainty of each mean, for the channels that state an `accuracy`.
+
+    Estimates add their bands. Their errors don't average out, since all of a hole's go the same way.
+    """
+    stated = {name: channel.accuracy for name, channel in settings.channels.items() if channel.accuracy is not None}
+    if table.is_empty():
+        return table
+    if not stated:
+        return table.with_columns(uncertainty=pl.lit(None, pl.Float64))
+    accuracy = table["channel"].replace_strict(stated, default=None, return_dtype=pl.Float64).to_numpy()
+    std, n, bands = (table[name].to_numpy() for name in ("std", "n", "_bands"))
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        expanded = 2 * np.sqrt(std**2 / n + accuracy**2 + (bands / n / 2) ** 2)
+    return table.with_columns(uncertainty=pl.Series(np.where(np.isinf(expanded), np.nan, expanded), nan_to_null=True))
 
 
 def _period_of(positions: pl.Series, periods: pl.DataFrame) -> pl.Series:

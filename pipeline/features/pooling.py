@@ -18,9 +18,13 @@ from .statistics import NAMES, bearing
 _ROWS_PER_SLICE = 2**21
 
 
-def slice_hours(cadence: timedelta) -> int:
-    """How many hours of one device are held at once. Only the settings decide, so every machine gets the same bits."""
-    return max(1, _ROWS_PER_SLICE * cadence // HOUR)
+def slice_hours(cadence: timedelta, period: timedelta) -> int:
+    """How many hours of one device are held at once. Only the settings decide, so every machine gets the same bits.
+
+    The slices of a period of many days are smaller, so that many devices fit beside each other.
+    """
+    most = max(1, _ROWS_PER_SLICE * cadence // HOUR)
+    return most if period <= 24 * HOUR else min(most, 24 * max(1, most // 32 // 24))
 
 
 def pooled(slices: pl.DataFrame, whole: pl.DataFrame, settings: DatasetSettings) -> pl.DataFrame:
@@ -53,6 +57,10 @@ def pooled(slices: pl.DataFrame, whole: pl.DataFrame, settings: DatasetSettings)
     found = {"mean": mean, "min": lowest, "max": highest, "std": std, "sum": total(each("sum"))}
     return whole.with_columns(
         *(pl.Series(name, found[name], nan_to_null=True) for name in NAMES),
-        *(pl.Series(name, groups.sum(each(name))).cast(pl.Int64) for name in ("n", "n_suspect", "n_failed")),
+        *(
+            pl.Series(name, groups.sum(each(name))).cast(pl.Int64)
+            for name in ("n", "n_suspect", "n_failed", "n_filled")
+        ),
+        _bands=groups.sum(each("_bands")),
         completeness=np.minimum(groups.sum(each("_covered")) / whole["_time"].to_numpy(), 1.0),
     )

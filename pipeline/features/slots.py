@@ -65,6 +65,7 @@ class Slots:
             each[name].to_numpy() for name in ("n", "time", "start", "end", "cadence")
         )
         self._is_plain = each["n_pieces"].to_numpy() == 1
+        self._is_short = (keys["end"] - keys["start"]).to_numpy() < HOUR_US
         self._steps = np.diff(position, prepend=0)
         self._steps[groups.starts] = _NEVER
         before, after = beside
@@ -157,7 +158,7 @@ class Slots:
     def _near(self, beside: Adjacent, edge: Ints, settings: DatasetSettings) -> Adjacent:
         """Those that `strays` picks out."""
         off = np.abs(beside.position + self._is_end - edge)
-        is_near = beside.exists & (edge % HOUR_US == 0) & (off > 0) & (off < leeway(self._cadence))
+        is_near = beside.exists & ((edge % HOUR_US == 0) | self._is_short) & (off > 0) & (off < leeway(self._cadence))
         return Adjacent(beside.row, beside.position, is_near & (settings.cadence >= timedelta(seconds=1)))
 
     def _spread(self, each: NDArray[np.generic]) -> Ints:

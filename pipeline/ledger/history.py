@@ -40,6 +40,11 @@ class History:
                 self.shards[table, shard] = rows
         return self.shards[table, shard]
 
+    def forget(self, table: str) -> None:
+        """Frees a table's shards, for a reader that goes through all of history."""
+        for key in [key for key in self.shards if key[0] == table and key not in self.rebuilt]:
+            del self.shards[key]
+
     def rows(self, table: str, commits: Sequence[Commit]) -> pl.DataFrame:
         """What these commits added to a table."""
         having = [commit for commit in commits if table in commit.tables]

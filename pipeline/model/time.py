@@ -91,6 +91,14 @@ def parse_zone(name: str) -> tzinfo:
         ) from None
 
 
+def zone_in(name: str, option: str) -> tzinfo:
+    """A zone that an option names."""
+    try:
+        return parse_zone(name)
+    except ValueError as error:
+        raise UsageError(f"{option}: {error}") from None
+
+
 def iso(time: datetime) -> str:
     return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
 

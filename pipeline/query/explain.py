@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from ..derive.filled import readings_behind
 from ..formats.cell_text import with_iso_times
 from ..ledger import Snapshot
 from ..model.errors import ExpiredError, UsageError, nearest
@@ -20,11 +21,13 @@ from ..rules.usable import used
 from ..tables import objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.devices import states_of
+from ..tables.filled import require_fill
 from . import devices, provenance, series, windows
 from .diff import diff
+from .resample import Resampling, resample
 from .scope import Scope, within_history
 
-TABLES = ("refined", "hourly", "daily")
+TABLES = ("refined", "hourly", "daily", "filled")
 _MAX_READINGS = 5000
 Trace = dict[str, Any]
 
@@ -36,31 +39,81 @@ def explain(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace
     return scope.mask.trace(_trace(snapshot, table, scope, at), DERIVED[table].roles)
 
 
+def explain_period(snapshot: Snapshot, scope: Scope, at: datetime, asked: Resampling, max_rows: int) -> Trace:
+    """Likewise for a number of `resample`, which is computed now and so has no past."""
+    position = micros(within_history(at))
+    period = asked.every.over(position, position + 1).row(0, named=True)
+    start, end = _edges(period)
+    number = resample(snapshot, covered := replace(scope, start=start, end=end), replace(asked, partial=True), max_rows)
+    if number.is_empty():
+        raise UsageError(_why_not(snapshot, "hourly", scope, at, period).replace("`hourly`", "`resample`", 1))
+    table, hours = DERIVED["hourly"], range(period["hour"], period["hour_end"])
+    derivation: Trace = dict.fromkeys(("commit", "inputs", "cutoff"), snapshot.number)
+    derivation |= {"cause": "new", "digest": table.digest(snapshot.settings)}
+    trace = _described(snapshot, "resample", covered, period, number, derivation)
+    trace |= _origin(snapshot, _within(snapshot, objects.read(snapshot, "refined", hours, scope.sids), period), scope)
+    return scope.mask.trace(trace, table.roles)
+
+
 def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
-    settings, (sid,), (channel,) = snapshot.settings, scope.sids, scope.channels_of(snapshot)
-    position = micros(within_history(at)) - int(table == "refined" and settings.stamp == "end")
+    settings, _, is_reading = snapshot.settings, scope.channels_of(snapshot), DERIVED[table].time == "ts"
+    if table == "filled":
+        require_fill(settings, scope.channels)
+    position = micros(within_history(at)) - int(is_reading and settings.stamp == "end")
     around = periods(settings, DERIVED[table].grain, range(position // HOUR_US, position // HOUR_US + 1))
     period = around.filter(pl.col("start") <= position).row(-1, named=True)
     record = snapshot.table("derivations", [period["hour"]]).filter(pl.col("table") == table)
-    start, end = (time_of(0) + period[edge] * TICK for edge in ("start", "end"))
-    if table == "refined":
-        number = series.refined(snapshot, covered := replace(scope, start=at, end=within_history(at) + TICK))
-    else:
-        number = series.feature(table)(snapshot, covered := replace(scope, start=start, end=end))
+    start, end = (at, within_history(at) + TICK) if is_reading else _edges(period)
+    covered = replace(scope, start=start, end=end)
+    number = (series.refined if table == "refined" else series.feature(table))(snapshot, covered)
     if number.is_empty():
         raise UsageError(_why_not(snapshot, table, scope, at, period))
 
     derivation = record.row(0, named=True)
-    inputs = snapshot.as_of(derivation["inputs"])
-    hours = range(period["hour"], period["hour_end"])
-    stale = staleness.all_stale(snapshot)[table].filter(pl.col("hour") == period["hour"])
-    trace: Trace = {
+    inputs, trace = (
+        snapshot.as_of(derivation["inputs"]),
+        _described(snapshot, table, covered, period, number, derivation),
+    )
+    try:
+        if table == "filled":
+            trace |= _origin(inputs, readings_behind(inputs, number.row(0, named=True)), scope)
+        elif table == "refined":
+            trace |= _origin(snapshot, _within(snapshot, number, period), scope)
+        else:
+            rows = objects.read(inputs, "refined", range(period["hour"], period["hour_end"]), scope.sids)
+            trace |= _origin(inputs, _within(snapshot, rows, period), scope)
+        trace["changes"] = _changes(snapshot, table, period["hour"], covered)
+    except ExpiredError as error:
+        trace["expired"] = str(error)
+    return trace
+
+
+def _edges(period: dict[str, Any]) -> tuple[datetime, datetime]:
+    return time_of(0) + period["start"] * TICK, time_of(0) + period["end"] * TICK
+
+
+def _within(snapshot: Snapshot, rows: pl.DataFrame, period: dict[str, Any]) -> pl.DataFrame:
+    is_inside = snapshot.settings.position().is_between(period["start"], period["end"], closed="left")
+    return rows.filter(is_inside).sort("ts", "ts_device")
+
+
+def _described(
+    snapshot: Snapshot, table: str, scope: Scope, period: dict[str, Any], number: pl.DataFrame, derivation: Trace
+) -> Trace:
+    """The number, and what the ledger says of it."""
+    (sid,), (channel,), (start, end) = scope.sids, scope.channels, _edges(period)
+    inputs, stale = snapshot.as_of(derivation["inputs"]), staleness.all_stale(snapshot)
+    if table in stale:
+        causes = stale[table].filter(pl.col("hour") == period["hour"])
+    else:
+        causes = stale["refined"].filter(pl.col("hour").is_between(period["hour"], period["hour_end"] - 1))
+    return {
         "dataset": snapshot.dataset_name,
         "table": table,
         "sid": sid,
         "channel": channel,
         "window": iso(start),
-        "unit": settings.channels[channel].unit,
+        "unit": snapshot.settings.channels[channel].unit,
         "as_of": snapshot.number,
         "number": _plain(number)[0],
         "cutoff": {"commit": derivation["cutoff"], "ts": iso(snapshot.commit(derivation["cutoff"]).ts)},
@@ -68,22 +121,17 @@ def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
             **{name: derivation[name] for name in ("commit", "inputs", "cause")},
             "algorithm": int(derivation["digest"].split(":")[0]),
             "settings_commit": inputs.settings_record["commit"],
-            "stale": stale["cause"].first(),
+            "stale": causes["cause"].first(),
         },
         "settings": inputs.settings.channels[channel].model_dump(mode="json", by_alias=True, exclude_defaults=True),
-        "amendments": _plain(windows.amendments(snapshot, replace(scope, start=time_of(hours.start), end=end))),
-        "reviews": _plain(devices.reviews(inputs, covered)),
+        "amendments": _plain(windows.amendments(snapshot, replace(scope, start=time_of(period["hour"]), end=end))),
+        "reviews": _plain(devices.reviews(inputs, scope)),
     }
-    try:
-        rows = number if table == "refined" else objects.read(inputs, "refined", hours, [sid])
-        is_inside = settings.position().is_between(period["start"], period["end"], closed="left")
-        rows, then = rows.filter(is_inside).sort("ts", "ts_device"), snapshot if table == "refined" else inputs
-        trace |= _readings(then, rows, scope)
-        trace |= provenance.origin(then, rows, scope, _readings)
-        trace["changes"] = _changes(snapshot, table, period["hour"], covered)
-    except ExpiredError as error:
-        trace["expired"] = str(error)
-    return trace
+
+
+def _origin(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope) -> Trace:
+    """Nothing for a period that holds only estimates."""
+    return _readings(snapshot, rows, scope) | provenance.origin(snapshot, rows, scope, _readings) if rows.height else {}
 
 
 def _readings(snapshot: Snapshot, rows: pl.DataFrame, scope: Scope) -> Trace:
@@ -203,8 +251,11 @@ def _why_not(snapshot: Snapshot, table: str, scope: Scope, at: datetime, period:
         )
     if period["hour"] in staleness.all_stale(snapshot)[table]["hour"]:
         return f"{lead}: it has not been computed yet. Run `sensorlake run`."
-    near = objects.read(snapshot, "refined", range(hour_of(at) - 1, hour_of(at) + 2), [sid], [])
-    if table == "refined" and near.height:
+    around = range(hour_of(at) - 1, hour_of(at) + 2)
+    if (
+        DERIVED[table].time == "ts"
+        and (near := scope.narrow(objects.read(snapshot, table, around, [sid], ["channel"]), None)).height
+    ):
         closest = near.sort((pl.col("ts").dt.epoch("us") - micros(at)).abs())["ts"][0]
         return f"{lead}. The nearest reading is at {iso(closest)}."
     return f"{lead}: the device has no reading then. The `gaps` and `amendments` tables may say why."

@@ -52,7 +52,7 @@ def feature(name: str) -> Callable[[Snapshot, Scope], pl.DataFrame]:
     def view(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
         scope.channels_of(snapshot)
         sids = scope.sids if scope.sids and "sid" in DERIVED[name].key else None
-        rows = scope.narrow(objects.read(snapshot, name, scope.hours, sids).drop("_hour"), "window")
+        rows = scope.narrow(objects.read(snapshot, name, scope.hours, sids).drop("_hour"), DERIVED[name].time)
         DERIVED[name].vet(rows)
         return rows.sort(DERIVED[name].key)
 

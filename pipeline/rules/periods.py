@@ -24,13 +24,27 @@ def periods(settings: DatasetSettings, grain: Grain, hours: range) -> pl.DataFra
         edges = [micros(datetime.combine(date, time(), zone).astimezone(UTC)) for date in dates]
         found = pl.DataFrame([edges[:-1], edges[1:], dates[:-1]], schema=_SCHEMA, orient="col")
         found = found.filter(pl.col("start") < pl.min_horizontal("end", hours.stop * HOUR_US))
+    return with_hours(found)
+
+
+def with_hours(found: pl.DataFrame) -> pl.DataFrame:
     return found.with_columns(hour=pl.col("start") // HOUR_US, hour_end=-(-pl.col("end") // HOUR_US))
 
 
 def published(settings: DatasetSettings, grain: Grain, hours: range, closed: range) -> pl.DataFrame:
+    return wholly_closed(settings, periods(settings, grain, hours), closed)
+
+
+def wholly_closed(settings: DatasetSettings, each: pl.DataFrame, closed: range) -> pl.DataFrame:
     """Those of the periods whose windows, from `start` to `end`, are all closed."""
     first, stop = (pl.col(edge).clip(settings.hours.start, settings.hours.stop) for edge in ("hour", "hour_end"))
-    return periods(settings, grain, hours).filter(first >= closed.start, stop <= closed.stop, first < stop)
+    return each.filter(first >= closed.start, stop <= closed.stop, first < stop)
+
+
+def consecutive(each: pl.DataFrame) -> list[pl.DataFrame]:
+    """The periods in runs without a break."""
+    run = (pl.col("start") != pl.col("end").shift()).fill_null(True).cum_sum()
+    return each.with_columns(_run=run).partition_by("_run", include_key=False)
 
 
 def each_hour(spans: pl.DataFrame, name: str) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from .counters import CounterOptions
 from .expressions import Expression, Term
 from .fields import Unit, Words, alone, listed
 from .objectives import Labelled
-from .quality import Drift
+from .quality import Drift, Fill
 from .quantities import require_unit_of
 from .signal import SignalChannelOptions
 
@@ -57,6 +57,10 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
     drift: Annotated[Drift | None, BeforeValidator(_switch)] = Field(
         None, description="Asks for drift monitoring; `true` takes the defaults."
     )
+    accuracy: float | None = Field(
+        None, ge=0, allow_inf_nan=False, description="A reading's standard uncertainty, in `unit`. Means then have one."
+    )
+    fill: Annotated[Fill | None, alone("up_to")] = Field(None, description="Asks for estimates, in the table `filled`.")
 
     @field_validator("checks", mode="before")
     @classmethod
@@ -95,8 +99,10 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
                 "corrections make a series of their own, and leave their source as it is. "
                 "Move them to a new channel that has `corrects: <this channel>`."
             )
-        if self.kind == "text" and (self.corrects or self.drift):
-            raise ValueError("text can't be corrected or watched for drift. Remove that, or the `kind`.")
+        if self.kind == "text" and (self.corrects or self.drift or self.fill):
+            raise ValueError("text can't be corrected, filled or watched for drift. Remove that, or the `kind`.")
+        if self.accuracy is not None and self.kind not in ("scalar", "total"):
+            raise ValueError(f"a {self.kind} has no `std`, from which an uncertainty could follow. Remove `accuracy`.")
         return self
 
     @property

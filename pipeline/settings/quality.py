@@ -6,11 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from .extents import Peers
-from .fields import Section, Span, listed, must
+from .fields import Section, Span, Words, listed, must
 
 _WHOLE_DAYS = must(
     lambda span: not span % timedelta(days=1) and 5 <= span.days <= 366,
     "a baseline is a whole number of days, from 5d to 366d.",
+)
+_WITHIN_A_YEAR = must(
+    lambda span: span <= timedelta(days=366), "a hole of more than 366d can't be filled. Shorten this."
 )
 
 
@@ -21,6 +24,13 @@ class Drift(Peers):
     sigmas: PositiveFloat = Field(5.0, description="A day is suspect beyond this many of the usual daily changes.")
     tolerance: NonNegativeFloat = Field(0.0, description="A departure up to this, in the channel's unit, never counts.")
     min_completeness: float = Field(0.5, ge=0, le=1, description="A less complete day is neither judged nor used.")
+
+
+class Fill(Section):
+    """Estimates for the holes of a channel. Totals and counters get none."""
+
+    up_to: Annotated[Span, _WITHIN_A_YEAR] = Field(description="A longer hole stays empty.")
+    devices: Words = Field((), description="Estimate only from these devices; default: from those most alike.")
 
 
 class QualityOptions(Section):

@@ -11,7 +11,7 @@ from ..model.time import HOUR_US, TIME
 from ..rules.periods import Grain
 from ..rules.states import State
 from ..settings import DatasetSettings
-from . import drift, spectra
+from . import drift, filled, spectra
 from .derived import Columns, Derived, feature_columns, feature_roles, picked
 from .roles import WIDE
 
@@ -62,19 +62,23 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
     def depends(settings: DatasetSettings) -> object:
         counting = [each for each in settings.channels.values() if each.kind == "counter"]
         more = " max_gap" * bool(counting) + " day_timezone" * any(each.restarts for each in counting)
-        return picked(settings, keys + more, "kind derive corrects speed wraps_at restarts")
+        return picked(settings, keys + more, "kind derive corrects speed wraps_at restarts accuracy")
 
     statistics = dict.fromkeys(("mean", "min", "max", "std", "sum"), _FLOAT)
     counts = dict.fromkeys(("n", "n_expected", "n_suspect", "n_failed"), _INT)
+
+    def columns(settings: DatasetSettings) -> Columns:
+        own: Columns = {"sid": _TEXT, "window": TIME, "channel": _TEXT, **statistics, **counts, "completeness": _FLOAT}
+        is_stated = any(channel.accuracy is not None for channel in settings.channels.values())
+        return feature_columns(grain, **own, **({"uncertainty": _FLOAT} if is_stated else {}))(settings)
+
     devices = Derived(
         name=name,
         source="refined",
         grain=grain,
-        columns=feature_columns(
-            grain, sid=_TEXT, window=TIME, channel=_TEXT, **statistics, **counts, completeness=_FLOAT
-        ),
+        columns=columns,
         key=("sid", "window", "channel"),
-        roles=feature_roles(quality="n n_expected n_suspect n_failed completeness"),
+        roles=feature_roles(quality="n n_expected n_suspect n_failed n_filled completeness"),
         depends=depends,
         aspect=_slots_and_series,
         reach=_counter_reach,
@@ -118,6 +122,7 @@ DERIVED = {
         *_aggregates("hourly", "hour"),
         *_aggregates("daily", "day"),
         *drift.TABLES,
+        filled.FILLED,
         *spectra.TABLES,
     )
 }
@@ -141,6 +146,6 @@ def columns_of(table: str, settings: DatasetSettings) -> Columns:
 
 def hour_of_row(table: str, settings: DatasetSettings) -> pl.Expr:
     """The window, or for a day the first window, that a stored row belongs to."""
-    if zone_of(table) == "lake_feature":
+    if table in DERIVED and DERIVED[table].time == "window":
         return pl.col("window").cast(pl.Int64) // HOUR_US
-    return settings.hour() if table == "refined" else settings.device_hour()
+    return settings.hour() if table in DERIVED else settings.device_hour()

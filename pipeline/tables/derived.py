@@ -43,12 +43,19 @@ class Derived:
     uses_roster: bool = False
     # Whether it looks into the next and the last window once the lake has stamps that wobble around their edges.
     sees_strays: bool = False
+    # Whether it can have rows in an hour in which its source has none, up to half its forward reach from any.
+    spreads: bool = False
     # Raise this when the same inputs come to give another result. Every lake then recomputes the table.
     algorithm: int = 1
 
     @property
     def zone(self) -> str:
         return "lake_refined" if self.name == "refined" else "lake_feature"
+
+    @property
+    def time(self) -> str:
+        """The column that says when a row is."""
+        return "ts" if "ts" in self.key else "window"
 
     @property
     def stamped(self) -> tuple[str, ...]:

@@ -144,8 +144,14 @@ def _stale(snapshot: Snapshot, table: Derived, touched: pl.DataFrame, coming: pl
 
 
 def _hours_with_data(snapshot: Snapshot, table: Derived, hours: pl.Series, derived: pl.DataFrame) -> pl.Series:
+    has_rows = (pl.col("table") == table.source) & (pl.col("n_records") > 0)
+    if table.spreads and len(hours := hours.sort()):
+        margin = reach(snapshot, table).forward // HOUR // 2 + 1
+        near = snapshot.table("derivations", range(hours[0] - margin, hours[-1] + margin + 1)).filter(has_rows)
+        held = near["hour"].sort()
+        return hours.filter(held.search_sorted(hours - margin, "left") < held.search_sorted(hours + margin, "right"))
     if table.source != "raw":
-        return derived.filter(pl.col("table") == table.source, pl.col("n_records") > 0)["hour"]
+        return derived.filter(has_rows)["hour"]
     snap = snapshot.settings.snap if snapshot.was_written("events") else None
     shifts = {by + sign * (snap or 0 * HOUR) for by in _shifts(snapshot, table) for sign in (-1, 1)}
     steps = {step for by in shifts for step in (by // HOUR, -(-by // HOUR))}

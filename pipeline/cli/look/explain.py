@@ -78,9 +78,16 @@ def _headline(trace: Trace) -> str:
     lead = f"{trace['dataset']}, {trace['sid']}, {channel}"
     if trace["table"] == "refined":
         return f"{lead}, at {number['ts']}: {_number(number[channel])}{unit}, {_word(number[f'{channel}_qc'])}"
-    stats = [f"{name} {_number(number[name])}{unit}" for name in ("mean", "sum") if number[name] is not None]
+    if trace["table"] == "filled":
+        band = f" ± {number['uncertainty']:.2g}" if number["uncertainty"] is not None else ""
+        how = {"linear": "estimated by a straight line", "neighbours": f"estimated from {number['neighbours']}"}
+        value = f"{_number(number['value'])}{band}{unit}"
+        return f"{lead}, at {number['ts']}: {value}, {how.get(number['method'], 'measured')}"
+    shown = [name for name in ("mean", "uncertainty", "sum") if number.get(name) is not None]
+    stats = [f"{name} {_number(number[name])}{unit}" for name in shown]
     when = number.get("date") or trace["window"]
     basis = f"from {number['n']} of {number['n_expected']} readings"
+    basis += f", {number['n_filled']} of them estimated" if number.get("n_filled") else ""
     return f"{lead}, {trace['table']} {when}: {', '.join(stats) or 'no value'}, {basis}"
 
 
@@ -180,13 +187,20 @@ def explain(
     sid: options.Sid,
     channel: options.Channel,
     at: Annotated[str, typer.Option(metavar="T", help="A time in the hour or day, or that of the reading.")],
-    table: Annotated[Literal["refined", "hourly", "daily"], typer.Option(help="Where the number stands.")] = "hourly",
+    table: Annotated[
+        Literal["refined", "hourly", "daily", "filled"], typer.Option(help="Where the number stands.")
+    ] = "hourly",
     as_of: options.AsOf = None,
     format: TextOrJson = "text",
     unmask: options.Unmask = False,
+    every: Annotated[str | None, options.option("--every", "P", "The number is that of `resample --every P`.")] = None,
+    day_start: options.DayStart = None,
+    year_start: options.YearStart = None,
+    day_timezone: options.DayTimezone = None,
+    filled: options.Filled = False,
 ) -> None:
     """Trace one number to its files, lines, device state and verdicts."""
     lake = lake_of(context)
-    trace = lake.explain(dataset, sid, channel, at=at, table=table, as_of=as_of, unmask=unmask)
+    trace = lake.explain(**{name: given for name, given in context.params.items() if name != "format"})
     (say_json if format == "json" else say_trace)(trace)
     say_masked(lake, dataset, unmask)

@@ -8,11 +8,12 @@ from ...api import Lake
 from ...api.project import project_of
 from ...query.catalog import TABLES
 from ...query.devices import unknown_devices
+from ...query.resample import NOTICES
 from .. import options
 from ..app import lake_of
 from ..options import Output, TableFormat
 from ..summaries import say_masked
-from ..terminal import show, warn
+from ..terminal import relaying, show, warn
 
 
 def query(
@@ -27,12 +28,59 @@ def query(
     format: TableFormat = None,
     output: Output = None,
     unmask: options.Unmask = False,
+    wide: options.Wide = None,
+    timezone: options.Timezone = None,
 ) -> None:
     """Read a table, now or as it was."""
     lake = lake_of(context)
-    rows = lake.query(dataset, table, sid=sid, channel=channel, start=start, end=end, as_of=as_of, unmask=unmask)
+    rows = lake.query(
+        dataset,
+        table,
+        sid=sid,
+        channel=channel,
+        start=start,
+        end=end,
+        as_of=as_of,
+        unmask=unmask,
+        wide=wide,
+        timezone=timezone,
+    )
     show(rows, format, output)
     _say_of_devices(lake, dataset, table, sid, rows.height)
+    say_masked(lake, dataset, unmask)
+
+
+def resample(
+    context: typer.Context,
+    dataset: options.Dataset,
+    every: Annotated[str, options.option("--every", "P", "The period, such as 15m, 6h, 1d, 1w, 1mo or 1y.")],
+    sid: options.Sids = None,
+    channel: options.Channels = None,
+    start: options.From = None,
+    end: options.To = None,
+    as_of: options.AsOf = None,
+    day_start: options.DayStart = None,
+    year_start: options.YearStart = None,
+    day_timezone: options.DayTimezone = None,
+    min_completeness: Annotated[
+        float, options.option("--min-completeness", "F", "Below this share, such as 0.8, statistics are empty.")
+    ] = 0.0,
+    filled: options.Filled = False,
+    partial: Annotated[bool, typer.Option("--partial", help="Give the period that is not over, too.")] = False,
+    wide: options.Wide = None,
+    timezone: options.Timezone = None,
+    format: TableFormat = None,
+    output: Output = None,
+    unmask: options.Unmask = False,
+) -> None:
+    """Aggregate by any period, such as months or water years."""
+    lake = lake_of(context)
+    with relaying(NOTICES):
+        rows = lake.resample(
+            **{name: given for name, given in context.params.items() if name not in ("format", "output")}
+        )
+    show(rows, format, output)
+    _say_of_devices(lake, dataset, "hourly", sid, rows.height)
     say_masked(lake, dataset, unmask)
 
 

@@ -28,6 +28,8 @@ def export(
     end: options.To = None,
     as_of: options.AsOf = None,
     unmask: options.Unmask = False,
+    wide: options.Wide = None,
+    timezone: options.Timezone = None,
 ) -> None:
     """Write a table with its flags and units, a Delta view of it, or its lineage."""
     lake = lake_of(context)

@@ -1,0 +1,183 @@
+"""The aggregates of any period, computed from the refined readings when they are asked for."""
+
+import logging
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from ..derive.aggregates import Aggregation
+from ..features.pooling import slice_hours
+from ..features.statistics import NAMES
+from ..ledger import Snapshot, marks
+from ..model.errors import ExpiredError, UsageError
+from ..model.time import ALWAYS, EPOCH, HOUR, HOUR_US, TICK, iso, micros, time_of
+from ..rules.intervals import Every
+from ..rules.periods import consecutive, wholly_closed
+from ..tables import staleness
+from ..tables.catalog import DERIVED, zone_of
+from ..tables.filled import require_fill
+from .scope import Scope
+
+# What a result leaves out, and why.
+NOTICES = logging.getLogger("sensorlake.resample")
+_WEEKS = 4 * 7 * 24
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """What is asked beyond the scope. `partial` asks for the period that is not over, too."""
+
+    every: Every
+    min_completeness: float = 0.0
+    filled: bool = False
+    partial: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_completeness <= 1:
+            raise UsageError(f"--min-completeness is a share from 0 to 1, such as 0.8, not {self.min_completeness:g}.")
+
+
+def resample(snapshot: Snapshot, scope: Scope, asked: Resampling, max_rows: int) -> pl.DataFrame:
+    """The periods that start in the scope, each whole, as `hourly` has its hours.
+
+    About `max_rows` readings are held at once, which changes no bit of the result.
+    """
+    channels = scope.channels_of(snapshot)
+    if asked.filled:
+        require_fill(snapshot.settings, channels)
+    schema = DERIVED["daily" if asked.every.has_dates else "hourly"].columns(snapshot.settings)
+    schema |= {"n_filled": pl.Int64()} if asked.filled else {}
+    parts = [
+        scope.narrow(rows, None)
+        .with_columns(cutoff=snapshot.number, cutoff_ts=snapshot.ts)
+        .select(pl.col(name).cast(dtype) for name, dtype in schema.items())
+        for rows in _Work(snapshot, scope, asked, max_rows).results(Aggregation.of(snapshot, channels, asked.filled))
+        if rows.height
+    ]
+    rows = pl.concat([pl.DataFrame(schema=schema), *parts]).sort("sid", "window", "channel")
+    statistics = pl.col(name for name in (*NAMES, "uncertainty") if name in schema)
+    rows = rows.with_columns(pl.when(pl.col("completeness") >= asked.min_completeness).then(statistics))
+    return scope.mask(rows, DERIVED["daily"].roles)
+
+
+@dataclass(frozen=True)
+class _Work:
+    """Cuts a question into what fits in memory: by time, and then by device."""
+
+    snapshot: Snapshot
+    scope: Scope
+    asked: Resampling
+    max_rows: int
+
+    def results(self, aggregation: Aggregation) -> Iterator[pl.DataFrame]:
+        length = self.asked.every.length
+        n_hours = slice_hours(self.snapshot.settings.cadence, length)
+        for batch in self._batches():
+            if (periods := self._published(batch)).is_empty():
+                continue
+            if length > n_hours * HOUR:
+                yield from (aggregation.in_slices(each, n_hours, self._devices) for each in periods.iter_slices(1))
+                continue
+            for run in consecutive(periods):
+                yield from (aggregation.at_once(run, sids) for sids in self._devices(run))
+
+    @property
+    def _sources(self) -> list[str]:
+        return ["refined", "filled"] if self.asked.filled else ["refined"]
+
+    @cached_property
+    def _span(self) -> range:
+        """The microseconds of the periods that start in the scope and hold a closed window."""
+        closed, scope, every = self.snapshot.closed, self.scope, self.asked.every
+        if not closed:
+            return range(0)
+        first = every.over(closed.start * HOUR_US, closed.start * HOUR_US + 1)["start"][0]
+        stop = closed.stop * HOUR_US
+
+        def next_start(time: int) -> int:
+            return int(every.over((at := min(max(time, first), stop)) - 1, at)["end"][0])
+
+        return range(
+            next_start(micros(scope.start) if scope.start else first),
+            next_start(micros(scope.end) if scope.end else stop),
+        )
+
+    @cached_property
+    def _sizes(self) -> pl.DataFrame:
+        """`hour` and `n_records` of the windows that have rows."""
+        records = self.snapshot.table("derivations", range(self._span.start // HOUR_US, -(-self._span.stop // HOUR_US)))
+        records = records.filter(pl.col("table").is_in(self._sources), pl.col("n_records") > 0)
+        return records.group_by("hour").agg(pl.col("n_records").sum()).sort("hour")
+
+    def _batches(self) -> Iterator[pl.DataFrame]:
+        """Consecutive periods, one at least. Times without readings are passed over."""
+        at, every = self._span.start, self.asked.every
+        while at < self._span.stop and (sizes := self._sizes.filter(pl.col("hour") >= at // HOUR_US)).height:
+            n_periods = (pl.col("hour") - pl.col("hour").first()) * (HOUR // every.length)
+            fitting = sizes.filter(pl.col("n_records").cum_sum() + n_periods <= self.max_rows)
+            stop = min((sizes["hour"][max(0, fitting.height - 1)] + 1) * HOUR_US, self._span.stop)
+            periods = every.over(max(at, sizes["hour"][0] * HOUR_US), stop)
+            yield (periods := periods.head(max(1, int((periods["end"] <= stop).sum()))))
+            at = periods["end"][-1]
+
+    def _published(self, periods: pl.DataFrame) -> pl.DataFrame:
+        """Those that can be computed whole. No other may pass for a period with few readings."""
+        snapshot, closed = self.snapshot, self.snapshot.closed
+        is_gone = pl.col("hour").clip(closed.start) < self._kept_from
+        if self._kept_from > closed.start and periods.select(is_gone.any()).item():
+            lost = f"retention has removed readings that are needed before {iso(time_of(self._kept_from))}"
+            if self.scope.start:
+                raise ExpiredError(f"{snapshot.dataset_name}: {lost}. Move --from, or query `hourly` or `daily`.")
+            self._say(f"Earlier periods are left out: {lost}.")
+        periods = periods.filter(~is_gone)
+        if self.asked.partial:
+            return periods
+        whole = wholly_closed(snapshot.settings, periods, closed)
+        if whole.height < periods.height:
+            since = iso(EPOCH + periods["start"][whole.height] * TICK)
+            self._say(f"The period from {since} is left out, as it is not over. --partial gives it so far.")
+        unborn = pl.concat(staleness.directly_stale(snapshot, DERIVED[name]) for name in self._sources)
+        unborn_hours = unborn.filter("is_new")["hour"].sort()
+        is_ready = unborn_hours.search_sorted(whole["hour"]) == unborn_hours.search_sorted(whole["hour_end"])
+        if not is_ready.all():
+            self._say("Periods whose readings have not all been refined are left out. Run `sensorlake run`.")
+        return whole.filter(is_ready)
+
+    @cached_property
+    def _kept_from(self) -> int:
+        """The first window for which retention has left all that it takes. A counter looks further back."""
+        expired, back = self.snapshot.mark(marks.EXPIRED), 0
+        channels = self.snapshot.settings.channels
+        if any(channels[name].kind == "counter" for name in self.scope.channels_of(self.snapshot)):
+            back = -staleness.input_hours(self.snapshot, DERIVED["hourly"], range(1))[0].start
+        horizons = [expired[zone] for name in self._sources if (zone := zone_of(name)) in expired]
+        return max((hour + back for hour in horizons if hour > self.snapshot.closed.start), default=ALWAYS.start)
+
+    def _say(self, notice: str) -> None:
+        if notice not in self._said:
+            self._said.add(notice)
+            NOTICES.info(notice)
+
+    @cached_property
+    def _said(self) -> set[str]:
+        return set()
+
+    def _devices(self, periods: pl.DataFrame) -> list[Collection[str] | None]:
+        """Groups of the devices in scope, each small enough for these periods."""
+        snapshot, hours = self.snapshot, range(periods["hour"][0], periods["hour_end"][-1])
+        n_rows = self._sizes.filter(pl.col("hour").is_between(hours.start, hours.stop - 1))["n_records"].sum()
+        if n_rows <= self.max_rows:
+            return [self.scope.sids or None] if n_rows else []
+        # A device may have nothing but estimates in these hours.
+        hours = staleness.input_hours(snapshot, DERIVED["filled"], hours)[0] if self.asked.filled else hours
+        each = []
+        for span in staleness.input_hours(snapshot, DERIVED["refined"], hours):
+            for at in range(0, len(span), _WEEKS):
+                readings = self.scope.narrow(snapshot.table("readings", span[at : at + _WEEKS]), None)
+                each.append(readings.group_by("sid").agg(pl.col("n_records").sum()))
+                snapshot.history.forget("readings")
+        sizes = pl.concat(each).group_by("sid").sum().sort("sid")
+        groups = sizes.group_by(group=pl.col("n_records").cum_sum() // self.max_rows, maintain_order=True).agg("sid")
+        return list(groups["sid"].to_list())
