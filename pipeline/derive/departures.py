@@ -11,6 +11,7 @@ from ..model.flags import Flag
 from ..model.time import HOUR_US, TIME
 from ..rules import coverage
 from ..rules.coverage import SERIES
+from ..rules.fold import stacked
 from ..rules.periods import periods
 from ..tables import approvals
 from ..tables.catalog import DERIVED
@@ -32,7 +33,9 @@ def numbers(snapshot: Snapshot, table: str, rows: pl.DataFrame, spans: pl.DataFr
     found = [pl.DataFrame(schema=_NUMBERS)]
     if table != "refined":
         at, roles = pl.col("window").cast(pl.Int64), DERIVED[table].roles
-        statistics = [name for name in DERIVED[table].columns(snapshot.settings) if roles.of(name) is not Role.FACT]
+        columns = DERIVED[table].columns(snapshot.settings)
+        statistics = [name for name in columns if roles.of(name) is not Role.FACT]
+        rows = stacked(pl.DataFrame(schema=columns), rows)
         rows = rows.filter(pl.col("n") + pl.col("n_failed") + pl.col("n_suspect") > 0)
         rows = rows.filter(coverage.covered(rows, at, spans))
         found.append(rows.select(*SERIES, "_hour", at=at, device=at, digest=pl.struct(statistics).hash()))

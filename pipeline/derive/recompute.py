@@ -19,7 +19,7 @@ from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
 from ..tables.profiles import records_of
 from ..tables.raw import window_sizes
-from . import aggregates, departures, drift, profiles, refined, spectra
+from . import aggregates, departures, drift, filled, profiles, refined, spectra
 from .replacement import store_changed
 from .stretches import stretches
 
@@ -31,6 +31,7 @@ COMPUTE: dict[str, Compute] = {
     "daily": aggregates.per_device,
     "network_hourly": aggregates.per_network,
     "network_daily": aggregates.per_network,
+    "filled": filled.filled,
     "drift": drift.drift,
     "psd": spectra.densities,
     "bands": spectra.bands,

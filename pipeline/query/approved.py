@@ -1,12 +1,13 @@
 """`--approved`: a snapshot that has only approved data, each piece read from the commit that its approval pins."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import TypeVar
 
 import polars as pl
 
 from ..derive.recompute import computed
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..model.errors import UsageError
 from ..model.flags import channel_of
 from ..model.ids import APPROVAL
@@ -21,8 +22,9 @@ from ..tables.catalog import DERIVED, columns_of
 from ..tables.names import renamed_since, with_names
 from .scope import Scope
 
-# Rows with `sid`, `channel` and `window`, from a snapshot, for some devices and the periods from a time up to another.
-Aggregator = Callable[[Snapshot, list[str], int, int], pl.DataFrame]
+# Rows with `sid`, `channel` and `window`, from a snapshot, for devices, channels and the periods in a span.
+Aggregator = Callable[[Snapshot, list[str], list[str], range], Iterable[pl.DataFrame]]
+_T = TypeVar("_T")
 _SPAN = (*SERIES, "start", "end", "pin")
 
 
@@ -32,6 +34,10 @@ class _Pieced(objects.Overlay):
     def __init__(self, below: Snapshot, pieces: pl.DataFrame) -> None:
         super().__init__(below)
         self.pieces = pieces
+
+    def mark(self, mark: marks.Mark[_T]) -> _T:
+        """Retention has removed nothing of a piece."""
+        return mark.unset() if mark.name == marks.EXPIRED.name else self.below.mark(mark)
 
     def read(
         self,
@@ -103,15 +109,16 @@ class Approved(_Pieced):
         if (near := self._near(range(hull.start - 25, hull.stop + 25), sids)).is_empty():
             return none
 
-        def aggregate(then: Snapshot, devices: list[str], start: int, end: int) -> pl.DataFrame:
+        def aggregate(then: Snapshot, devices: list[str], channels: list[str], span: range) -> Iterator[pl.DataFrame]:
             if derived.grain == "day" and then.settings.day_timezone != self.settings.day_timezone:
                 raise UsageError(_apart(self, "days", then.settings.day_timezone, self.settings.day_timezone))
-            own = overlap(hull, range(start // HOUR_US, end // HOUR_US))
-            if not isinstance(then, _Pieced):
-                return objects.read(then, table, own, devices)
-            batch = periods(then.settings, derived.grain, range(start // HOUR_US, end // HOUR_US))
-            batch = batch.filter(pl.col("start") >= start, objects.among(own))
-            return computed(then, derived, batch, self._max_rows, devices) if batch.height else none
+            if not (own := overlap(hull, range(span.start // HOUR_US, span.stop // HOUR_US))):
+                return
+            if isinstance(then, _Pieced):
+                batch = periods(then.settings, derived.grain, own).filter(pl.col("start") >= span.start, objects.among(own))
+                yield computed(then, derived, batch, self._max_rows, devices) if batch.height else none
+            else:
+                yield objects.read(then, table, own, devices)
 
         parts = self.by_period(approvals.edges(self, table, near), aggregate, near)
         return stacked(none, *parts).select(none.columns).filter(objects.among(hours, "_hour"))
@@ -133,9 +140,10 @@ class Approved(_Pieced):
                 then = _up_to(self.below, pieces, pin) if is_shared else self.below.as_of(pin)
                 # The period may reach beyond the scope, into a piece of another unit.
                 _as_described(self.below, coverage.shared(pieces, group.drop("pin")))
-                rows = aggregate(then, group["sid"].unique().to_list(), start, end)
-                rows = with_names(rows, renamed_since(self.below, pin)).join(group, SERIES, "semi")
-                yield rows.filter(pl.col("window").dt.epoch("us").is_between(start, end, closed="left"))
+                names, is_inside = renamed_since(self.below, pin), pl.col("window").dt.epoch("us").is_between(start, end - 1)
+                channels = [name for name in then.settings.channels if names.get(name, name) in group["channel"]]
+                for rows in aggregate(then, group["sid"].unique().to_list(), channels, range(start, end)):
+                    yield with_names(rows, names).join(group, SERIES, "semi").filter(is_inside)
 
 
 def _shared_periods(pieces: pl.DataFrame, edges: pl.Series, settings: DatasetSettings) -> pl.DataFrame:

@@ -259,7 +259,12 @@ def test_a_day_that_two_approvals_share_is_made_of_the_readings_that_each_approv
     assert site.rows("refined", "temp", approved=True) == values
     assert site.rows("daily", "n", "mean", approved=True) == [(46, pytest.approx(sum(values) / 46))]
     assert site.window("12:00", "hourly", approved=True).mean == pytest.approx(sum(values[22:24]) / 2)
+    resampled = site.lake.resample("weather", "1d", approved=True)
+    assert resampled.drop("cutoff_ts").equals(site.query("daily", approved=True).drop("cutoff_ts"))
     reopen(site, "03:00", "03:10")
+    assert site.lake.resample("weather", "6h", approved=True)["n", "mean"].rows() == [
+        (len(part), pytest.approx(sum(part) / len(part))) for part in (values[12:22], values[22:34], values[34:])
+    ]
     assert site.query("daily", approved=True).is_empty()
     assert site.query("hourly", approved=True).height == 22
 
@@ -296,6 +301,7 @@ def test_retention_keeps_what_is_approved_and_no_more(tmp_path, layout):
 
     assert site.query("refined").is_empty()
     assert numbers(site, approved=True) == approved
+    assert site.lake.resample("weather", "1d", approved=True)["n", "mean"].rows() == [(48, 11)]
     kept = sorted(path.name.split(".")[1] for path in (site.folder / "lake").glob("lake_*/**/*.parquet"))
     assert kept == ["daily", "hourly", "refined"]
     assert problems(site) == []

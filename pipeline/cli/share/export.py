@@ -29,6 +29,8 @@ def export(
     as_of: options.AsOf = None,
     unmask: options.Unmask = False,
     approved: options.Approved = False,
+    wide: options.Wide = None,
+    timezone: options.Timezone = None,
 ) -> None:
     """Write a table with its flags and units, a Delta view of it, or its lineage."""
     lake = lake_of(context)
