@@ -1,6 +1,7 @@
 """The verbs that take deliveries in, settle them and take them back."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 import polars as pl
@@ -22,10 +23,10 @@ from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
 from ..records.settings import adopt
 from .project import Names, Time, Verbs, names, require_signature
+from .recording import moved, record
 from .results import Recorded, RunResult
 from .run import Ran, errors_of, recompute, run
 
-_AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
 
 
 class DeliveryVerbs(Verbs):
@@ -49,18 +50,19 @@ class DeliveryVerbs(Verbs):
             ran = run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason)
             return _result(each, ran, unmask)
 
-        def rehearsed(each: Dataset) -> RunResult:
-            with self._project.rehearsal(each) as trial:
-                before = trial.head()
-                return replace(once(trial), changes=self._moved(before, trial, unmask))
+        def rehearsed(trial: Dataset) -> RunResult:
+            before = trial.head()
+            return replace(once(trial), changes=moved(before, trial, unmask))
 
         results, errors = {}, []
-        for each in self._project.each(dataset):
-            # One dataset's trouble must not keep the others waiting.
-            try:
-                results[each.name] = rehearsed(each) if dry_run else once(each)
-            except SensorlakeError as error:
-                errors.append(error)
+        # A dry run has one store for all, so that a dataset borrows what its lender has rehearsed.
+        with self._project.forgetful_store() if dry_run else nullcontext() as store:
+            for each in self._project.each(dataset):
+                # One dataset's trouble must not keep the others waiting.
+                try:
+                    results[each.name] = rehearsed(replace(each, store=store)) if store else once(each)
+                except SensorlakeError as error:
+                    errors.append(error)
         if errors:
             raise errors[0]
         return results
@@ -145,23 +147,11 @@ class DeliveryVerbs(Verbs):
         unmask: bool,
         act: Callable[[Dataset], list[int]],
     ) -> Recorded:
-        if not dry_run:
-            dataset = self._project.signed(name, by, reason)
+        def recorded(dataset: Dataset) -> Recorded:
             return Recorded(list(map(kind.spell, act(dataset))), dataset.head().number)
-        require_signature(by, reason)
-        with self._project.rehearsal(self._project.dataset(name)) as trial:
-            commit = trial.head().number
-            # What is stale already would move in any case, and is not this command's doing.
-            adopt(trial)
-            recompute(trial)
-            before, numbers = trial.head(), act(trial)
-            recompute(trial)
-            return Recorded(list(map(kind.spell, numbers)), commit, self._moved(before, trial, unmask))
 
-    def _moved(self, before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
-        head, scope = trial.head(), Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))
-        moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES]
-        return pl.concat(moves)
+        require_signature(by, reason)
+        return record(self._project, self._project.dataset(name), recorded, dry_run, unmask)
 
 
 def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None, end: Time | None) -> Selection:

@@ -21,6 +21,7 @@ from ..registry.catalog import Catalog
 from ..registry.climatology import with_tables
 from ..registry.sources import InboxWithReferences
 from ..settings import ProjectSettings
+from ..settings.lending import in_lending_order
 from ..store import LocalStore, OverlayStore, Store, open_store
 from .trial import survives
 
@@ -54,8 +55,8 @@ class Project:
         return self._open[name]
 
     def each(self, name: str | None) -> list[Dataset]:
-        """That dataset, or all."""
-        return [self.dataset(each) for each in ([name] if name else self.settings.datasets)]
+        """That dataset, or all, each after those that it borrows from."""
+        return [self.dataset(each) for each in ([name] if name else in_lending_order(self.settings.datasets))]
 
     def signed(self, name: str, by: str, reason: str) -> Dataset:
         """The dataset, with today's settings in force, for something that a person puts on record."""
@@ -67,8 +68,13 @@ class Project:
     @contextmanager
     def rehearsal(self, dataset: Dataset) -> Iterator[Dataset]:
         """The dataset on a store that forgets all that is written to it."""
+        with self.forgetful_store() as store:
+            yield replace(dataset, store=store)
+
+    @contextmanager
+    def forgetful_store(self) -> Iterator[Store]:
         with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
-            yield replace(dataset, store=OverlayStore(dataset.store, LocalStore(Path(scratch))))
+            yield OverlayStore(self.store, LocalStore(Path(scratch)))
 
     def view(
         self,

@@ -127,9 +127,8 @@ def reach_of(settings: DatasetSettings, max_gap: timedelta) -> Reach:
 
 
 def _of_computing(channel: Channel, max_gap: timedelta) -> Reach:
-    if channel.derive and channel.derive.borrow:
-        apart = max(loan.tolerance for loan in channel.derive.borrow.values())
-        return Reach(apart, apart, other_devices=True)
+    if tolerances := [loan.tolerance for loan in channel.loans.values() if not loan.dataset]:
+        return Reach(max(tolerances), max(tolerances), other_devices=True)
     return Reach(max_gap, max_gap) if any(each.remove_spikes for each in channel.corrections) else Reach()
 
 

@@ -32,3 +32,7 @@ Output = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", h
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="For people, or for programs.")]
 AnyBy = Annotated[str | None, option("--by", "WHO", "Who does this; goes on record.")]
 AnyReason = Annotated[str | None, option("--reason", "WHY", "Why; goes on record.")]
+SheetZone = Annotated[str | None, option("--timezone", "Z", "The zone of the table's times that state none.")]
+AddChannel = Annotated[
+    bool, typer.Option("--add-channel", help="If no channel corrects this one, add one to sensorlake.yaml.")
+]

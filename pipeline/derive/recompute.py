@@ -18,7 +18,7 @@ from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
 from ..tables.raw import window_sizes
-from . import aggregates, drift, refined, spectra
+from . import aggregates, drift, inputs, refined, spectra
 from .replacement import store_changed
 from .stretches import stretches
 
@@ -48,6 +48,12 @@ class Recomputed:
 
 def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
     """Brings a table up to date in the periods that overlap these hours, as far as its source has been computed."""
+    inputs.renew(dataset, name)
+    return derive_as_recorded(dataset, name, hours)
+
+
+def derive_as_recorded(dataset: Dataset, name: str, hours: range) -> Recomputed:
+    """The same, without a new look at the lenders and at what visits found."""
     table, outcome = DERIVED[name], Recomputed()
     reached: list[range] = []
 

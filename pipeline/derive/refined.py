@@ -19,23 +19,19 @@ from ..rules.reviews import review_verdict, summary
 from ..settings.dependencies import in_computing_order, probes_of
 from ..tables import raw, staleness
 from ..tables.catalog import DERIVED
+from ..tables.corrections import verdicts_of
 from ..tables.derived import Derived
 from ..tables.devices import states_of
-from ..tables.names import reviews_of
 from .computed_channels import computed, input_summaries
 
 
 def refined(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:
     """The refined rows of consecutive hours. The checks see all within their reach, so batching changes nothing."""
     settings, hours = snapshot.settings, range(periods["hour"][0], periods["hour_end"][-1])
-    rows = _values(snapshot, hours, None if staleness.reach(snapshot, table).other_devices else sids)
-    if rows.is_empty():
-        return rows
-    batch, order = _Batch(snapshot, rows), in_computing_order(settings.channels)
-    for name in order:
-        if not settings.channels[name].is_read:
-            batch.add(*computed(batch.series(name)))
-    for name in order:
+    batch = valued(snapshot, hours, None if staleness.reach(snapshot, table).other_devices else sids)
+    if batch is None:
+        return pl.DataFrame()
+    for name in in_computing_order(settings.channels):
         batch.judge(name)
 
     state_id = rule.of_state(states_of(snapshot), lambda state: state.state_id, pl.String())
@@ -43,6 +39,17 @@ def refined(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Col
     wanted = pl.col("_hour").is_between(hours.start, hours.stop, closed="left")
     wanted = wanted if sids is None else wanted & pl.col("sid").is_in(list(sids))
     return rows.select(*table.columns(settings), "_hour").filter(wanted)
+
+
+def valued(snapshot: Snapshot, hours: range, sids: Collection[str] | None) -> "Batch | None":
+    """The values of all channels, not judged yet, for the hours and all within their reach, if there are any."""
+    if (rows := _values(snapshot, hours, sids)).is_empty():
+        return None
+    batch, channels = Batch(snapshot, rows), snapshot.settings.channels
+    for name in in_computing_order(channels):
+        if not channels[name].is_read:
+            batch.add(*computed(snapshot, batch.series(name)))
+    return batch
 
 
 def _values(snapshot: Snapshot, hours: range, sids: Collection[str] | None) -> pl.DataFrame:
@@ -73,7 +80,7 @@ def _values(snapshot: Snapshot, hours: range, sids: Collection[str] | None) -> p
     )
 
 
-class _Batch:
+class Batch:
     """The rows that are being refined. They gain columns, and never change their order."""
 
     def __init__(self, snapshot: Snapshot, rows: pl.DataFrame) -> None:
@@ -88,7 +95,7 @@ class _Batch:
             _max_gap=max_gap * self._ticks,
         )
         first, last = rows["ts"].dt.epoch("us").min(), rows["ts"].dt.epoch("us").max()
-        self._reviews = reviews_of(snapshot).filter(
+        self._reviews = verdicts_of(snapshot).filter(
             pl.col("start").dt.epoch("us") <= last, pl.col("end").dt.epoch("us") > first
         )
         self._links: dict[tuple[int, ...], pl.DataFrame] = {}
@@ -120,3 +127,9 @@ class _Batch:
         self.add(*found, review_verdict(self._reviews, name, self.rows["ts"], devices).alias(f"{name}_qc_review"))
         review = pl.col(f"{name}_qc_review") if self._reviews.height else None
         self.add(summary(value, [pl.col(column.name) for column in found], review).alias(f"{name}_qc"))
+
+    def reviewed(self, series: Series) -> pl.Expr:
+        """What people have said of each reading of a channel."""
+        return review_verdict(
+            self._reviews, series.name, self.rows["ts"], series.devices if self._reviews.height else {}
+        )

@@ -18,13 +18,15 @@ from ..rules.periods import each_hour
 from ..tables import staleness
 from ..tables.catalog import DERIVED
 from ..tables.staleness import directly_stale
-from .recompute import derive
+from . import inputs
+from .recompute import derive, derive_as_recorded
 
 _T = TypeVar("_T")
 
 
 def plan(dataset: Dataset, name: str, n_hours: int) -> list[range]:
     """The stale periods of a table, as ranges of hours that share none of them."""
+    inputs.renew(dataset, name)
     stale = directly_stale(dataset.head(), DERIVED[name])
     # A local day may share its first hour with the day before, but never its second.
     inside = pl.col("hour") + int(DERIVED[name].grain == "day")
@@ -35,7 +37,7 @@ def plan(dataset: Dataset, name: str, n_hours: int) -> list[range]:
 def prepare(dataset: Dataset, name: str, hours: range) -> list[PreparedChange]:
     """Computes the stale periods in these hours and stores their objects, a prepared change per batch."""
     preparing = _Preparing(dataset)
-    derive(preparing, name, hours)
+    derive_as_recorded(preparing, name, hours)
     return preparing.changes
 
 

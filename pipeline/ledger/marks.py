@@ -57,6 +57,8 @@ LEAP = Mark("leap", int)
 REOPENED = Mark[list[tuple[int, int]]]("reopened", list)
 # The windows whose rows a repair has replaced, and has yet to fold again.
 UNFOLDED = Mark[list[int]]("unfolded", list)
+# The last commit whose changes the readings in `visit_readings` take account of.
+LOOKED_UP = Mark("looked_up", int)
 # The last commit up to which a person has vouched for the clock.
 TRUSTED = Mark("trusted", int)
 # By name, oldest first. Each has the `commit` that it froze, and the `hours` that it covers.

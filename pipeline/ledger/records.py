@@ -50,6 +50,7 @@ def _columns(**groups: str) -> dict[str, pl.DataType]:
     return {name: types[kind] for kind, names in groups.items() for name in names.split()}
 
 
+_SIGNED = _columns(texts="by reason voided_by void_reason", times="recorded_ts voided_ts")
 RECORDS = {
     "commits": RecordTable(
         _columns(times="ts", texts="kind by reason producer event_id clock trace_id span_id", bools="clock_set"),
@@ -129,6 +130,21 @@ RECORDS = {
     ),
     "events": RecordTable(
         _columns(ints="event voids", texts="sid channel action fields by reason", times="at recorded_ts")
+    ),
+    # A correction or a visit is voided by a second row of it, which says by whom, why and when.
+    "corrections": RecordTable(
+        _columns(ints="correction", texts="sid channel", times="start end", floats="offset drift_from drift_to") | _SIGNED,
+        key=("correction",),
+    ),
+    "visits": RecordTable(
+        _columns(ints="visit", texts="sid channel", times="at until", floats="reference found", bools="reset") | _SIGNED,
+        key=("visit",),
+    ),
+    # The last reading from `floor` up to a visit that doesn't say what it found; empty if there is none.
+    "visit_readings": RecordTable(_columns(ints="visit", times="floor ts", floats="value"), key=("visit",)),
+    # The commit of another dataset that is borrowed from, with a row for each span that differs from the one before.
+    "loans": RecordTable(
+        _columns(texts="dataset event_id", ints="lent kept_from hour hour_end"), key=("dataset",), shard=("commit", 2000)
     ),
     "reviews": RecordTable(_columns(texts="sid channel by reason", times="start end recorded_ts", ints="verdict")),
     "acknowledgements": RecordTable(_columns(texts="finding by reason", times="until recorded_ts"), key=("finding",)),

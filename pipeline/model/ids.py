@@ -31,6 +31,8 @@ class IdKind:
 DELIVERY = IdKind("delivery", "d")
 AMENDMENT = IdKind("amendment", "a")
 EVENT = IdKind("event", "e")
+CORRECTION = IdKind("correction", "c")
+VISIT = IdKind("visit", "v")
 
 
 def sha256(data: bytes) -> str:

@@ -43,6 +43,8 @@ def _devices_named(snapshot: Snapshot) -> dict[str, str]:
     named |= dict.fromkeys(in_effect(reviews_of(snapshot))["sid"], "Reviews name")
     for name, channel in snapshot.settings.channels.items():
         sids = [sid for correction in channel.corrections for sid in correction.sid]
-        sids += [*channel.derive.sid, *(loan.sid for loan in channel.derive.borrow.values())] if channel.derive else []
+        sids += [loan.sid for loan in channel.loans.values() if not loan.dataset]
+        sids += channel.derive.sid if channel.derive else []
+        sids += [sid for curve in channel.rating.curves for sid in curve.sid] if channel.rating else []
         named |= dict.fromkeys(sids, f"The channel `{name}` names")
     return named

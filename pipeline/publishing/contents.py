@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import polars as pl
@@ -35,6 +35,7 @@ Made by {by}: {reason}
 | `refined/` | calibrated readings; a `_qc` column is 1 pass, 2 not evaluated, 3 suspect, 4 fail or 9 missing |
 | other folders | aggregates and other features, a folder for each table |
 | `device_states.parquet`, `reviews.parquet` | instruments and calibrations; verdicts that people gave |
+| `corrections.parquet`, `visits.parquet` | where a channel is corrected: offsets and drifts; comparisons in the field |
 | `windows.parquet`, `gaps.parquet`, `amendments.parquet` | counts for each hour, silences, and late data |
 | `settings.json` | channels, units and checks |
 | `CITATION.cff` | how to cite this |
@@ -69,6 +70,10 @@ def tables(snapshot: Snapshot, hours: range, scope: Scope, max_rows: int) -> Ite
             yield table.name, f"{table.name}/part-{number:05d}.parquet", scope.mask(rows, table.roles)
     for name in _RECORD_TABLES:
         yield name, f"{name}.parquet", query(snapshot, name, scope)
+    if any(channel.corrects for channel in snapshot.settings.channels.values()):
+        yield "corrections", "corrections.parquet", query(snapshot, "corrections", scope)
+        # The visits before and after a time shape it too.
+        yield "visits", "visits.parquet", query(snapshot, "visits", replace(scope, start=None, end=None))
 
 
 def as_parquet(snapshot: Snapshot, rows: pl.DataFrame) -> bytes:

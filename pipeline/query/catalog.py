@@ -9,7 +9,7 @@ from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..tables.catalog import DERIVED
 from ..tables.roles import BOOKKEEPING, WIDE, Role, Roles
-from . import devices, receipts, series, windows
+from . import corrections, devices, receipts, series, windows
 from .lag import lag
 from .scope import Scope
 
@@ -42,6 +42,8 @@ TABLES = {
     "device_states": View(devices.device_states, _PLACED),
     "device_events": View(devices.device_events, _PLACED),
     "reviews": View(devices.reviews),
+    "corrections": View(corrections.corrections, corrections.ROLES),
+    "visits": View(corrections.visits, corrections.ROLES),
     "stale": View(windows.stale, by_device=False),
     "objects": View(receipts.objects),
     "commits": View(receipts.commits, by_device=False),

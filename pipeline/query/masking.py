@@ -80,6 +80,7 @@ def mask_of(settings: DatasetSettings, head: Snapshot) -> Mask:
         channels |= each.channels
     positions = settings.positions.pii
     hidden = {name for name, channel in channels.items() if channel.pii or (positions and name in _POSITION)}
+    hidden |= {name for name, channel in channels.items() if channel.borrows_pii}
     # Each pair is a channel and one that gives its values away.
     ties = [(source, name) for name, channel in channels.items() for source in channel.inputs]
     ties += [(new, old) for old, new in (*former_names(head), *renamed_by(head, settings).items())]

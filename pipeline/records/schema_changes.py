@@ -9,9 +9,10 @@ from ..ledger.snapshot import parse_settings
 from ..model.time import ALWAYS
 from ..settings import Channel, DatasetSettings
 from ..tables.catalog import DERIVED
+from ..tables.corrections import STANDS
 from ..tables.devices import channels_on_record
 from ..tables.expiry import frozen_before
-from ..tables.names import renamed_by
+from ..tables.names import named_records, renamed_by
 from ..tables.writer import Packer
 
 _ANEW = "Change it back, or give the dataset a new name: the next run then builds it from the inbox, beside the old."
@@ -38,6 +39,11 @@ def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]
         was = next((channels[each] for channels in reversed(earlier) for each in known_as if each in channels), None)
         if was and (problem := _channel_problem(was, channel, is_frozen)):
             yield f"channel `{name}` {problem}"
+        elif was and was.unit != channel.unit and (amounts := _with_amounts(snapshot, known_as)):
+            yield (
+                f"channel `{name}` has {amounts} in {was.unit}, which would be taken for {channel.unit}. Change the "
+                "unit back, and either void them first or derive a channel in the new unit."
+            )
     added = [name for name in new.channels if name not in old.channels and name not in names.values()]
     for name, what in channels_on_record(snapshot).items() if added else ():
         if name in old.channels and name not in new.channels and name not in names:
@@ -45,6 +51,12 @@ def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]
                 f"channel `{name}` has {what}, which would be lost if `{added[0]}` is its new name. If so, add "
                 f"`was: [{name}]` to that. If not, remove the one channel, run, and then add the other."
             )
+
+
+def _with_amounts(snapshot: Snapshot, channels: list[str]) -> str:
+    """In words, the records of these channels whose numbers are in their unit."""
+    theirs = STANDS & pl.col("channel").is_in(channels)
+    return " and ".join(name for name in ("corrections", "visits") if named_records(snapshot, name).filter(theirs).height)
 
 
 def _channel_problem(old: Channel, new: Channel, is_frozen: bool) -> str | None:

@@ -39,9 +39,9 @@ def _plain_pair(gone: Channels, now: Channels, added: list[str], known: Renames)
 
 
 def _is_same(old: str, was: Mapping[str, Any], new: str, now: Mapping[str, Any], known: Renames) -> bool:
-    if any(was[key] != now[key] for key in ("unit", "source_unit", "kind", "derive")):
+    if any(was.get(key) != now.get(key) for key in ("unit", "source_unit", "kind", "derive", "rating")):
         return False
-    if was["derive"] or was["corrects"] or now["corrects"]:
+    if was["derive"] or was.get("rating") or was["corrects"] or now["corrects"]:
         return bool(known.get(was["corrects"], was["corrects"]) == now["corrects"])
     return bool(_headers(old, was) & _headers(new, now))
 

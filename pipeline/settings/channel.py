@@ -9,13 +9,14 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..model import units
 from .cells import CellOptions
-from .computed import Correction, Derivation
+from .computed import Correction, Derivation, Loan
 from .counters import CounterOptions
 from .expressions import Expression, Term
 from .fields import Unit, Words, alone, listed
 from .objectives import Labelled
 from .quality import Drift
 from .quantities import require_unit_of
+from .rating import Rating
 from .signal import SignalChannelOptions
 
 
@@ -50,6 +51,7 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
     derive: Annotated[Derivation | None, alone("expression")] = Field(
         None, description="Computes it from other channels, instead of reading it."
     )
+    rating: Rating | None = Field(None, description="Reads it off curves, as discharge from stage.")
     corrects: str | None = Field(None, description="Makes it a corrected copy of this channel.")
     corrections: Annotated[tuple[Correction, ...], BeforeValidator(listed)] = Field(
         (), description="What is done to the channel that it `corrects`."
@@ -88,13 +90,15 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        if sum(map(bool, (self.derive, self.corrects, self.headers or self.source_unit))) > 1:
-            raise ValueError("a channel is read (`from`, `source_unit`), derived or corrected. Keep one of these.")
+        if sum(map(bool, (self.derive, self.rating, self.corrects, self.headers or self.source_unit))) > 1:
+            raise ValueError("a channel is read (`from`, `source_unit`), derived, rated or corrected. Keep one of these.")
         if self.corrections and not self.corrects:
             raise ValueError(
                 "corrections make a series of their own, and leave their source as it is. "
                 "Move them to a new channel that has `corrects: <this channel>`."
             )
+        if self.kind == "text" and self.rating:
+            raise ValueError("a rating gives numbers. Remove the `kind`.")
         if self.kind == "text" and (self.corrects or self.drift):
             raise ValueError("text can't be corrected or watched for drift. Remove that, or the `kind`.")
         return self
@@ -102,19 +106,28 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
     @property
     def is_read(self) -> bool:
         """Whether its values come from files."""
-        return not (self.derive or self.corrects)
+        return not (self.derive or self.rating or self.corrects)
 
     @property
     def own_inputs(self) -> list[str]:
         """The channels of the same device that it is computed from."""
         if self.derive:
             return [name for name in Expression(self.derive.expression).names if name not in self.derive.borrow]
-        return [self.corrects] if self.corrects else []
+        return [self.rating.of] if self.rating else [self.corrects] if self.corrects else []
 
     @property
     def inputs(self) -> list[str]:
-        """The channels that it is computed from, of any device."""
-        return [*self.own_inputs, *(loan.channel for loan in (self.derive.borrow.values() if self.derive else ()))]
+        """The channels that it is computed from, of any device of its dataset."""
+        return [*self.own_inputs, *(loan.channel for loan in self.loans.values() if not loan.dataset)]
+
+    @property
+    def loans(self) -> dict[str, Loan]:
+        return self.derive.borrow if self.derive else {}
+
+    @property
+    def borrows_pii(self) -> bool:
+        """Whether it takes personal data from another dataset."""
+        return any(loan.lent and loan.lent.pii for loan in self.loans.values())
 
     def term(self, column: str) -> Term:
         """It as a part of an expression, read from this column."""

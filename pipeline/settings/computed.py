@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Self
 
+import polars as pl
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, PositiveFloat, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from .expressions import Expression
 from .extents import Extent
@@ -21,12 +23,26 @@ def _from_zero(value: Any) -> Any:
 Formula = Annotated[str, AfterValidator(_parses)]
 
 
-class Loan(Section):
-    """Another device's reading that is nearest in time."""
+class Lent(Section):
+    """What a channel of another dataset is."""
 
+    unit: str | None
+    kind: str
+    pii: bool
+
+
+class Loan(Section):
+    """Another device's reading that is nearest in time, or the line between its two around that time."""
+
+    dataset: str | None = Field(None, description="The dataset that the device is in, if it is another.")
     sid: str = Field(description="The device that lends.")
     channel: str = Field(description="Its channel.")
     tolerance: Duration = Field(description="How far apart in time the two readings may lie.")
+    interpolate: bool = Field(
+        False, description="Takes the line between its readings before and after; both must be within `tolerance`."
+    )
+    # Filled in from the other dataset's settings.
+    lent: SkipJsonSchema[Lent | None] = None
 
 
 class Derivation(Section):
@@ -37,6 +53,12 @@ class Derivation(Section):
     sid: Words = Field((), description="Only these devices have it; default: all but those that lend.")
     by: Text | None = Field(None, description="Who defined it.")
     reason: Text | None = Field(None, description="Why.")
+
+    @property
+    def holds(self) -> pl.Expr:
+        """Whether it is meant for each row's device."""
+        lenders = [loan.sid for loan in self.borrow.values() if not loan.dataset]
+        return pl.col("sid").is_in(self.sid) if self.sid else ~pl.col("sid").is_in(lenders) if lenders else pl.lit(True)
 
 
 class Correction(Extent):

@@ -87,6 +87,11 @@ class DatasetSettings(QualityOptions, EncodingOptions, UpkeepOptions, ServiceOpt
             if each.is_read
         }
 
+    @property
+    def lenders(self) -> list[str]:
+        """The other datasets that its channels borrow from."""
+        return sorted({loan.dataset for each in self.channels.values() for loan in each.loans.values() if loan.dataset})
+
     def position(self, column: str | pl.Expr = "ts") -> pl.Expr:
         """Where a corrected time counts as lying, in microseconds since 1970: just before it, if it is an end."""
         ticks = (pl.col(column) if isinstance(column, str) else column).cast(pl.Int64) - int(self.stamp == "end")

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
+import polars as pl
+
 from ..model import units
 from ..model.errors import nearest
 from .channel import Channel
-from .computed import Derivation
+from .computed import Derivation, Loan
 from .expressions import Expression, Term
 from .project import Problem
 from .quantities import contradiction
@@ -24,6 +26,24 @@ def probes_of(channels: Channels, name: str) -> list[str]:
     return sorted({name, *(probe for each in channels[name].own_inputs for probe in probes_of(channels, each))})
 
 
+def has_channel(channels: Channels, name: str) -> pl.Expr:
+    """Whether each row's device can have a value of the channel at all. The settings keep some to certain devices."""
+    channel = channels[name]
+    needs = [has_channel(channels, each) for each in channel.own_inputs]
+    if channel.derive:
+        needs = [channel.derive.holds, *([] if Expression(channel.derive.expression).tolerates_gaps else needs)]
+    if channel.rating and channel.rating.sids:
+        needs.append(pl.col("sid").is_in(channel.rating.sids))
+    return pl.all_horizontal(True, *needs)
+
+
+def lent_channel(channels: Channels, loan: Loan) -> Channel:
+    """The channel that is borrowed. Of another dataset's, only the unit and kind are known."""
+    if loan.dataset:
+        return Channel.model_construct(**(loan.lent.model_dump() if loan.lent else {}))
+    return channels[loan.channel]
+
+
 def terms_of(channels: Channels) -> dict[str, Term]:
     return {name: channel.term(name) for name, channel in channels.items()}
 
@@ -35,7 +55,7 @@ def borrowed_column(name: str, alias: str) -> str:
 def formula_of(channels: Channels, name: str, derivation: Derivation) -> Term:
     """A derived channel's value, for rows that have the `borrowed_column` of each of its loans."""
     loans = {
-        alias: channels[loan.channel].term(borrowed_column(name, alias)) for alias, loan in derivation.borrow.items()
+        alias: lent_channel(channels, loan).term(borrowed_column(name, alias)) for alias, loan in derivation.borrow.items()
     }
     return Expression(derivation.expression).translate(terms_of(channels) | loans, channels[name].term(name).sort)
 
@@ -50,7 +70,7 @@ def problems(channels: Channels) -> Iterator[Problem]:
         try:
             _require_inputs(channels, name)
         except ValueError as error:
-            yield ("channels", name, "derive" if channel.derive else "corrects"), str(error)
+            yield ("channels", name, "derive" if channel.derive else "rating" if channel.rating else "corrects"), str(error)
     try:
         in_computing_order(channels)
     except CycleError as error:
@@ -83,8 +103,12 @@ def _require_inputs(channels: Channels, name: str) -> None:
         source = channels[channel.corrects]
         if (channel.unit, channel.kind) != (source.unit, source.kind):
             raise ValueError("a corrected series has the `unit` and `kind` of its source. Leave them out.")
+    if channel.rating and channels[channel.rating.of].kind == "text":
+        raise ValueError(f"`{channel.rating.of}` is text. A rating is `of` a channel of numbers.")
     if derivation := channel.derive:
-        for alias in derivation.borrow:
+        for alias, loan in derivation.borrow.items():
+            if loan.interpolate and lent_channel(channels, loan).kind in ("text", "total"):
+                raise ValueError(f"`{alias}` is text or a total, which has no line between readings. Drop `interpolate`.")
             if alias in channels or alias not in Expression(derivation.expression).names:
                 raise ValueError(f"`{alias}` is borrowed. Use it in the expression, under a name that no channel has.")
         _require_same_scale(formula_of(channels, name, derivation).unit, channel.unit)

@@ -73,6 +73,10 @@ class Expression:
         called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
         named = (node.id for node in nodes if isinstance(node, ast.Name) and id(node) not in called)
         self.names = sorted({self._quoted.get(name, name) for name in named})
+        # Whether it can have a value where one of its channels has none.
+        self.tolerates_gaps = any(
+            isinstance(node, ast.IfExp) or (isinstance(node, ast.Name) and node.id == "coalesce") for node in nodes
+        )
 
     def _quote(self, match: re.Match[str]) -> str:
         self._quoted[stand_in := f"_{len(self._quoted)}"] = match[1]

@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from ..model.errors import SettingsError
+from . import lending
 from .dataset import DatasetSettings
 from .fields import Name, Section, Size
 from .retention import ObjectAcl
@@ -39,6 +40,12 @@ def load(path: Path, vet: Callable[[DatasetSettings], Iterable[Problem]]) -> Pro
         )
     document = Document(path)
     settings = document.parse(ProjectSettings)
+    document.refuse(lending.problems(settings.datasets))
+    given = {str(name): content for name, content in document.content["datasets"].items()}
+    for name in lending.in_lending_order(settings.datasets):
+        if settings.datasets[name].lenders:
+            described = lending.described(given[name], settings.datasets[name], settings.datasets)
+            settings.datasets[name] = DatasetSettings.model_validate(described)
     document.refuse(
         (("datasets", name, *place), problem)
         for name, dataset in settings.datasets.items()

@@ -53,8 +53,8 @@ class QualityOptions(Section):
     @classmethod
     def _private_like_their_inputs(cls, channels: dict[str, Any]) -> dict[str, Any]:
         """What is computed from personal data is personal data, unless it says `pii: false`."""
-        private = {name for name, channel in channels.items() if channel.pii}
         undecided = {name: each.inputs for name, each in channels.items() if "pii" not in each.model_fields_set}
+        private = {name for name, each in channels.items() if each.pii or (name in undecided and each.borrows_pii)}
         while heirs := {name for name, inputs in undecided.items() if private.intersection(inputs)} - private:
             private |= heirs
         return {name: each.model_copy(update={"pii": name in private}) for name, each in channels.items()}

@@ -16,7 +16,7 @@ from .derived import Columns, Derived, feature_columns, feature_roles, picked
 from .roles import WIDE
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
-_REFINING = "unit source_unit kind checks correction derive corrects corrections was"
+_REFINING = "unit source_unit kind checks correction derive corrects corrections rating was"
 
 # Rows that change the fold are `raw`. The others wait in staging, for a retraction or a decision.
 RAW_KINDS = ("raw", "duplicates", "held")
@@ -62,7 +62,7 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
     def depends(settings: DatasetSettings) -> object:
         counting = [each for each in settings.channels.values() if each.kind == "counter"]
         more = " max_gap" * bool(counting) + " day_timezone" * any(each.restarts for each in counting)
-        return picked(settings, keys + more, "kind derive corrects speed wraps_at restarts")
+        return picked(settings, keys + more, "kind derive corrects rating speed wraps_at restarts")
 
     statistics = dict.fromkeys(("mean", "min", "max", "std", "sum"), _FLOAT)
     counts = dict.fromkeys(("n", "n_expected", "n_suspect", "n_failed"), _INT)
@@ -93,6 +93,7 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
         depends=devices.depends,
         aspect=lambda state: state.status,
         uses_roster=True,
+        algorithm=2,
     )
     return devices, network
 

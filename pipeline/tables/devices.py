@@ -9,7 +9,7 @@ from ..model.time import overlap
 from ..rules import roster
 from ..rules.reviews import in_effect
 from ..rules.states import State, ever_named, timeline
-from .names import events_of, reviews_of
+from .names import events_of, named_records, reviews_of
 
 
 def states_of(snapshot: Snapshot) -> list[State]:
@@ -32,6 +32,10 @@ def channels_on_record(snapshot: Snapshot) -> dict[str, str]:
     named = {
         "reviews": set(in_effect(reviews_of(snapshot))["channel"].drop_nulls()),
         "device states": {name for name, facts in probes if facts.keys() - {"calibration_expires"}},
+        **{
+            table: set(named_records(snapshot, table).filter(pl.col("voided_ts").is_null())["channel"])
+            for table in ("corrections", "visits")
+        },
     }
     return {name: " and ".join(what for what in named if name in named[what]) for name in set().union(*named.values())}
 

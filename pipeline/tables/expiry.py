@@ -14,7 +14,7 @@ def frozen_before(snapshot: Snapshot) -> int:
     """The first window whose readings may still change: before it, a published number could not follow them."""
     reached = snapshot.mark(marks.EXPIRED)
     limits = [reached.get("lake_raw", ALWAYS.start)]
-    for table in wanted(snapshot.settings) if reached else ():
+    for table in wanted(snapshot.settings) if reached or snapshot.settings.lenders else ():
         first = staleness.expired_before(snapshot, table)
         if first is not None and first > reached.get(table.zone, ALWAYS.start):
             starts = periods(snapshot.settings, table.grain, range(first, first + 26))["hour"]

@@ -28,11 +28,11 @@ def former_names(snapshot: Snapshot) -> list[tuple[str, str]]:
 
 
 def reviews_of(snapshot: Snapshot) -> pl.DataFrame:
-    return _records(snapshot, "reviews")
+    return named_records(snapshot, "reviews")
 
 
 def events_of(snapshot: Snapshot) -> pl.DataFrame:
-    return _records(snapshot, "events")
+    return named_records(snapshot, "events")
 
 
 def column_name(column: str, names: Renames) -> str:
@@ -65,7 +65,9 @@ def _steps(snapshot: Snapshot) -> list[tuple[int, Renames]]:
     return snapshot.remember("renames", compute)
 
 
-def _records(snapshot: Snapshot, table: str) -> pl.DataFrame:
+def named_records(snapshot: Snapshot, table: str) -> pl.DataFrame:
+    """The rows that stand, of a record table with a `channel`."""
+
     def compute() -> pl.DataFrame:
         rows = snapshot.table(table)
         for commit, step in _steps(snapshot):

@@ -14,6 +14,7 @@ from ..rules import staleness as rule
 from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..rules.states import differences, timeline
+from . import corrections, loans
 from .catalog import DERIVED, wanted, zone_of
 from .derived import Derived
 from .devices import clock_offsets, slowest_cadence
@@ -106,6 +107,10 @@ def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFram
         found.append(rule.touches(_reading_changes(snapshot, since), seen, offsets))
     if snapshot.was_written("reviews", since):
         found.append(rule.touches(_review_changes(snapshot, since), seen))
+    if snapshot.was_written("corrections", since) or snapshot.was_written("visits"):
+        found.append(rule.touches(corrections.changes(snapshot, since), seen))
+    if snapshot.was_written("loans", since):
+        found.append(rule.touches(loans.changes(snapshot, since), seen))
     return pl.concat(found)
 
 
@@ -158,6 +163,8 @@ def expired_before(snapshot: Snapshot, table: Derived) -> int | None:
     limits = [expired[table.zone]] if table.zone in expired else []
     if (source := expired.get(zone_of(table.source))) is not None:
         limits.append(source - min(span.start for span in input_hours(snapshot, table, range(1))))
+    if table.source == "raw" and (lent := loans.kept_from(snapshot)) is not None:
+        limits.append(lent - -reach(snapshot, table).back // HOUR)
     return max(limits, default=None)
 
 

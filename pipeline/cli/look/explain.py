@@ -57,7 +57,9 @@ def _origin(tree: Tree, trace: Trace) -> None:
     for line in in_words(how):
         branch.add(text(line))
     for source in how["inputs"]:
-        node = branch.add(text(f"{source['name']}: {source['channel']} of {source['sid']}", "bold"))
+        where = f" in {source['dataset']}, as of its commit {source['as_of'] or 0}" if "dataset" in source else ""
+        how_lent = ", interpolated" if source.get("interpolated") else ""
+        node = branch.add(text(f"{source['name']}: {source['channel']} of {source['sid']}{where}{how_lent}", "bold"))
         _origin(node, source)
         _branch(node, "Files", map(_file, source.get("deliveries", ())))
         _branch(node, "Device state", map(_state, source.get("states", ())))

@@ -1,0 +1,42 @@
+"""The one way by which what a person says gets on record, or is rehearsed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..ledger.dataset import Dataset
+from ..query.diff import diff
+from ..query.masking import NO_MASK, mask_of
+from ..query.scope import Scope
+from ..records.settings import adopt
+from .project import Project
+from .results import Recorded
+from .run import recompute
+
+_R = TypeVar("_R", bound=Recorded)
+_AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
+
+
+def record(project: Project, dataset: Dataset, act: Callable[[Dataset], _R], dry_run: bool, unmask: bool) -> _R:
+    """Does the act under today's settings. A dry run writes nothing, and gives the numbers that would move."""
+    if not dry_run:
+        adopt(dataset)
+        return act(dataset)
+    with project.rehearsal(dataset) as trial:
+        commit = trial.head().number
+        # What is stale already would move in any case, and is not this command's doing.
+        adopt(trial)
+        recompute(trial)
+        before, recorded = trial.head(), act(trial)
+        recompute(trial)
+        return replace(recorded, commit=commit, changes=moved(before, trial, unmask))
+
+
+def moved(before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
+    """The aggregates that a rehearsal has changed since a snapshot."""
+    head, scope = trial.head(), Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))
+    moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES]
+    return pl.concat(moves)
