@@ -74,6 +74,8 @@ ROWS = {
     "device_states": "interval of a device's history",
     "device_events": "recorded change of a device, voided ones too",
     "reviews": "verdict of a person",
+    "corrections": "recorded offset or drift, voided ones too",
+    "visits": "field visit and channel, with the error that it found; voided ones too",
     "stale": "period that the next run recomputes",
     "objects": "live file of the lake",
     "commits": "commit of the ledger",

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from .corrections import CorrectionVerbs
 from .deliveries import DeliveryVerbs
 from .exports import SharingVerbs
 from .maintenance import UpkeepVerbs
@@ -11,7 +12,7 @@ from .records import DeviceVerbs
 from .releases import PublishingVerbs
 
 
-class Lake(DeliveryVerbs, QueryVerbs, DeviceVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs):
+class Lake(DeliveryVerbs, QueryVerbs, DeviceVerbs, CorrectionVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs):
     """A project: its settings, its inbox and its lake."""
 
 

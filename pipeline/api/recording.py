@@ -1,6 +1,6 @@
 """The one way by which what a person says gets on record, or is rehearsed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -8,12 +8,14 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..ledger.dataset import Dataset
+from ..model.ids import IdKind
 from ..query.diff import diff
 from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
+from ..records.register import Entered
 from ..records.settings import adopt
 from .project import Project
-from .results import Recorded
+from .results import Recorded, Registered
 from .run import recompute
 
 _R = TypeVar("_R", bound=Recorded)
@@ -33,6 +35,25 @@ def record(project: Project, dataset: Dataset, act: Callable[[Dataset], _R], dry
         before, recorded = trial.head(), act(trial)
         recompute(trial)
         return replace(recorded, commit=commit, changes=moved(before, trial, unmask))
+
+
+def register(
+    project: Project,
+    dataset: Dataset,
+    kind: IdKind,
+    enter: Callable[[Dataset], Entered],
+    dry_run: bool,
+    unmask: bool,
+    notes: Sequence[str] = (),
+) -> Registered:
+    """Records entries, whose ids are of this kind."""
+
+    def act(opened: Dataset) -> Registered:
+        entered = enter(opened)
+        ids = list(map(kind.spell, entered.numbers))
+        return Registered(ids, opened.head().number, n_entries=entered.n_entries, notes=[*notes, *entered.notes])
+
+    return record(project, dataset, act, dry_run, unmask)
 
 
 def moved(before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:

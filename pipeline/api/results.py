@@ -46,6 +46,14 @@ class Recorded:
 
 
 @dataclass(frozen=True)
+class Registered(Recorded):
+    """Also how many entries were new, and what their author should know, such as a calibration that was dropped."""
+
+    n_entries: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Repaired:
     """What a repair did, or in a dry run would do, and the `problems` that only a backup can mend."""
 

@@ -2,7 +2,7 @@
 
 from .app import add, app, main
 from .look import explain, metrics, query, status
-from .mend import acknowledge, decide, device, readmit, retract, review
+from .mend import acknowledge, correct, decide, device, readmit, retract, review, visit
 from .operate import maintenance, run, up
 from .share import export, files, plot, registry, release
 from .start import init, inspect, plan
@@ -14,7 +14,7 @@ add("Start", init.init, inspect.inspect, plan.plan)
 add("Run", run.run, up.up, up.demo)
 add("Look", status.status, query.query, query.diff, explain.explain, metrics.metrics)
 add("Mend", decide.decide, retract.retract, retract.reread, device.commands, review.review)
-add("Mend", acknowledge.acknowledge, readmit.readmit)
+add("Mend", correct.correct, visit.commands, acknowledge.acknowledge, readmit.readmit)
 add("Share", plot.plot, plot.report, export.export, export.schema)
 add("Publish", release.commands, registry.commands, files.commands)
 add("Keep up", maintenance.compact, maintenance.expire, maintenance.verify, maintenance.repair)

@@ -4,8 +4,7 @@ import polars as pl
 
 from ..api import Lake
 from ..api.project import project_of
-from ..api.records import Registered
-from ..api.results import Recorded, RunResult
+from ..api.results import Recorded, Registered, RunResult
 from ..model.wording import counted, some
 from .terminal import say, say_details, show, warn
 
@@ -71,15 +70,17 @@ def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:
         warn(mask.notice)
 
 
-def say_recorded(recorded: Recorded, verb: str, done: str, what: str) -> None:
+def _say_entered(recorded: Recorded, would: str, done: str) -> None:
     if recorded.changes is None:
-        say(
-            f"{done.capitalize()} {what} in commit {recorded.commit}: {some(recorded.ids)}. "
-            "The next run recomputes what follows."
-        )
+        say(f"{done}. The next run recomputes what follows.")
     else:
-        say(f"A dry run; nothing was written. This would {verb} {what}: {some(recorded.ids)}.", "bold")
+        say(f"A dry run; nothing was written. This would {would}.", "bold")
         say_moves(recorded.changes)
+
+
+def say_recorded(recorded: Recorded, verb: str, done: str, what: str) -> None:
+    ids = some(recorded.ids)
+    _say_entered(recorded, f"{verb} {what}: {ids}", f"{done.capitalize()} {what} in commit {recorded.commit}: {ids}")
 
 
 def say_registered(registered: Registered, noun: str) -> None:
@@ -90,4 +91,9 @@ def say_registered(registered: Registered, noun: str) -> None:
         return
     ids = f": {some(registered.ids)}" if registered.ids else ""
     what = counted(registered.n_entries, noun)
-    say(f"Recorded {what} in commit {registered.commit}{ids}. The next run recomputes what follows.")
+    _say_entered(registered, f"record {what}{ids}", f"Recorded {what} in commit {registered.commit}{ids}")
+
+
+def say_voided(voided: Recorded, what: str | None = None) -> None:
+    what = what or some(voided.ids)
+    _say_entered(voided, f"void {what}", f"Voided {what} in commit {voided.commit}")

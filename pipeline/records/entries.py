@@ -15,7 +15,7 @@ from ..settings.fields import Instant, Offset, Section, Span, Text, listed
 _VERDICTS = {"accept": Flag.PASS, "reject": Flag.FAIL, "clear": Flag.NOT_EVALUATED}
 
 
-def _numbers(value: Any) -> Any:
+def numbers(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else listed(value)
 
 
@@ -50,7 +50,7 @@ def _on_earth(position: tuple[float, ...]) -> tuple[float, ...]:
     return position
 
 
-def _plausible(time: datetime) -> datetime:
+def plausible(time: datetime) -> datetime:
     if not 1000 <= time.year < 3000:
         raise ValueError(f"the year {time.year} is out of range. Write a time between the years 1000 and 2999.")
     return time
@@ -63,7 +63,7 @@ def _verdict(value: Any) -> Flag:
     raise ValueError(f"`{value}` is no verdict. Write accept, reject or clear.")
 
 
-_Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(_numbers)]
+_Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(numbers)]
 _Calibrations = Annotated[dict[str, Annotated[_Numbers, AfterValidator(_polynomial)]], BeforeValidator(_pairs)]
 
 
@@ -78,7 +78,7 @@ class Entry(Section):
 class Event(Entry):
     """A change in what stands at a place, or in whether it is expected to report."""
 
-    at: Annotated[Instant, AfterValidator(_plausible)] = Field(description="When it became true, in device time.")
+    at: Annotated[Instant, AfterValidator(plausible)] = Field(description="When it became true, in device time.")
     action: Literal["set", "retire", "suspend", "resume"] = Field("set", description="What happened.")
     channel: Text | None = Field(None, description="The channel whose probe is meant; default: the whole device.")
     serial: Text | None = Field(None, description="The serial number.")

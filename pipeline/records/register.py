@@ -34,7 +34,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
     """Records all the events or none. They come by their place in a table, which errors name."""
     numbers = [name for name, channel in dataset.settings.read_channels.items() if channel.kind != "text"]
     for place, event in events.items():
-        _require_channels(dataset.settings, place, event.channels)
+        require_channels(dataset.settings, place, event.channels)
         _require_calibratable(numbers, place, event)
     rows = [
         event.model_dump(include={"sid", "channel", "action", "at", "by", "reason"})
@@ -49,10 +49,10 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
         first = _next_event(snapshot)
         numbered = [row | {"event": n, "recorded_ts": change.now} for n, row in enumerate(new, first)]
         change.add("events", numbered)
-        notes = [*_unknown_devices(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
+        notes = [*unknown_devices(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
         return Entered(len(new), list(range(first, first + len(new))), notes)
 
-    return dataset.transact("device", attempt, *_signature(rows))
+    return dataset.transact("device", attempt, *signature(rows))
 
 
 def void_event(dataset: Dataset, event_id: str | int, by: str, reason: str) -> Entered:
@@ -74,7 +74,7 @@ def void_event(dataset: Dataset, event_id: str | int, by: str, reason: str) -> E
 def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new: bool = False) -> Entered:
     """Records all the reviews or none, in their order."""
     for place, review in reviews.items():
-        _require_channels(dataset.settings, place, list(review.channels))
+        require_channels(dataset.settings, place, list(review.channels))
     rows = [
         review.model_dump(exclude={"channels"}) | {"channel": channel, "verdict": review.verdict.value}
         for review in reviews.values()
@@ -85,12 +85,12 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
         known = reviews_of(snapshot)
         new = _not_among(rows, known, "sid", "channel", "start", "end", "verdict", "reason") if only_new else rows
         change.add("reviews", [row | {"recorded_ts": change.now} for row in new])
-        return Entered(len(new), [], list(_unknown_devices(snapshot, new)))
+        return Entered(len(new), [], list(unknown_devices(snapshot, new)))
 
-    return dataset.transact("review", attempt, *_signature(rows))
+    return dataset.transact("review", attempt, *signature(rows))
 
 
-def _require_channels(settings: DatasetSettings, place: str, channels: list[str]) -> None:
+def require_channels(settings: DatasetSettings, place: str, channels: list[str]) -> None:
     for name in channels:
         if name not in settings.channels:
             raise UsageError(
@@ -124,13 +124,13 @@ def _next_event(snapshot: Snapshot) -> int:
     return events_of(snapshot).height + 1
 
 
-def _signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
+def signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
     """Who and why for the commit as a whole."""
     people, reasons = (list(dict.fromkeys(row[name] for row in rows)) for name in ("by", "reason"))
     return ", ".join(people), reasons[0] if len(reasons) == 1 else "several, each with its entry"
 
 
-def _unknown_devices(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
+def unknown_devices(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
     """An entry may come before its device's first reading, so a name that looks wrong is only pointed out."""
     known = {*snapshot.table("roster")["sid"], *(state.sid for state in states_of(snapshot))}
     for sid in sorted({row["sid"] for row in rows} - known) if known else ():

@@ -83,3 +83,13 @@ def _user() -> str:
         return getpass.getuser()
     except (OSError, KeyError):
         return "unknown"
+
+
+def corrections_in(sheet: Sheet, by: str | None, reason: str | None, **_: Any) -> Any:
+    from .corrections import Correction
+    return {p: entry(Correction, r, p) for p, r in _rows(sheet, {n: n for n in Correction.model_fields}, by, reason)}
+
+
+def visits_in(sheet: Sheet, by: str | None, reason: str | None, **_: Any) -> Any:
+    from .corrections import Visit
+    return {p: entry(Visit, r, p) for p, r in _rows(sheet, {n: n for n in Visit.model_fields}, by, reason)}
