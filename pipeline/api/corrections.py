@@ -7,10 +7,11 @@ from typing import TypeVar
 from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import CORRECTION, VISIT, IdKind
+from ..records.correction_sheets import corrections_in, visits_in
 from ..records.corrections import Correction, Visit, record_corrections, record_visits, uncopied, void
 from ..records.entries import entry
-from ..records.register import Entered
-from ..records.sheets import Sheet, corrections_in, visits_in
+from ..records.register import Entered, channel_meant
+from ..records.sheets import Sheet
 from ..settings import FILE_NAME, DatasetSettings
 from .project import Names, Time, Verbs, names, require_signature
 from .recording import register
@@ -138,6 +139,10 @@ class CorrectionVerbs(Verbs):
         unmask: bool,
     ) -> Registered:
         dataset = self._project.dataset(name)
+        entries = {
+            place: each.model_copy(update={"channel": channel_meant(dataset.settings, each.channel)})
+            for place, each in entries.items()
+        }
         if lacking := uncopied(dataset.settings, entries):
             raise UsageError(_offer(name, {_copy_name(dataset.settings, source): source for source in lacking}))
         notes += _bypasses(dataset.settings, {each.channel for each in entries.values()})

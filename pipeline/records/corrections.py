@@ -1,6 +1,7 @@
 """Putting corrections and field visits on record, and voiding them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 import polars as pl
@@ -13,12 +14,13 @@ from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import CORRECTION, VISIT, IdKind
 from ..model.time import iso
+from ..model.units import conversion
 from ..model.wording import some
 from ..settings import DatasetSettings
 from ..settings.fields import Instant, Text
 from ..tables.corrections import STANDS, doubts, visits_of
 from ..tables.names import named_records
-from .entries import Entry, numbers, plausible
+from .entries import Entry, keyword, numbers, plausible
 from .register import Entered, require_channels, signature, unknown_devices
 
 _Time = Annotated[Instant, AfterValidator(plausible)]
@@ -32,13 +34,19 @@ def _both_ends(ends: tuple[float, ...]) -> tuple[float, ...]:
 
 
 def _ticked(value: Any) -> Any:
-    return _SWITCH.get(value.lower(), value) if isinstance(value, str) else value
+    return _SWITCH.get(keyword(value), keyword(value)) if isinstance(value, str) else value
 
 
-class Correction(Entry):
-    """What is to be added to a channel's readings in a time range."""
+class Amounts(Entry):
+    """An entry whose numbers are in the unit of a channel."""
 
     channel: Text = Field(description="The channel that is off.")
+    units: tuple[Text, ...] = Field((), exclude=True, description="What a table says that they are in.")
+
+
+class Correction(Amounts):
+    """What is to be added to a channel's readings in a time range."""
+
     start: _Time = Field(description="From this corrected time on.")
     end: _Time = Field(description="Up to, but without, this corrected time.")
     offset: FiniteFloat | None = Field(None, description="Is added to each value.")
@@ -55,10 +63,9 @@ class Correction(Entry):
         return self
 
 
-class Visit(Entry):
+class Visit(Amounts):
     """A comparison, in the field, of a sensor with a reference."""
 
-    channel: Text = Field(description="The channel that was compared.")
     at: _Time = Field(description="When, in corrected time.")
     reference: FiniteFloat = Field(description="The true value, in the channel's unit.")
     found: FiniteFloat | None = Field(None, description="What the sensor read; default: its last reading up to then.")
@@ -72,7 +79,7 @@ class Visit(Entry):
         return self
 
 
-def uncopied(settings: DatasetSettings, entries: Mapping[str, Correction | Visit]) -> list[str]:
+def uncopied(settings: DatasetSettings, entries: Mapping[str, Amounts]) -> list[str]:
     """The channels that these entries name, and that no channel `corrects` yet. Raises if one can't be corrected."""
     sources, found = {channel.corrects for channel in settings.channels.values()}, dict[str, None]()
     for place, each in entries.items():
@@ -80,10 +87,18 @@ def uncopied(settings: DatasetSettings, entries: Mapping[str, Correction | Visit
         channel, lead = settings.channels[each.channel], f"{place and f'{place}: '}`{each.channel}`"
         if channel.kind == "text":
             raise UsageError(f"{lead} is text, which can't be corrected. Name a channel of numbers.")
+        if other := next((unit for unit in each.units if not _is_same_unit(unit, channel.unit)), None):
+            raise UsageError(f"{lead} is in {channel.unit}, but the table is in {other}. Convert its numbers.")
         if each.channel not in sources and channel.corrects:
             raise UsageError(f"{lead} is the corrected copy. Name the channel that is off: `{channel.corrects}`.")
         found |= {} if each.channel in sources else {each.channel: None}
     return list(found)
+
+
+def _is_same_unit(stated: str, unit: str | None) -> bool:
+    with suppress(ValueError):
+        return stated == unit or conversion(stated, unit or "1") == (1.0, 0.0)
+    return False
 
 
 def record_corrections(dataset: Dataset, corrections: Mapping[str, Correction], *, only_new: bool = False) -> Entered:

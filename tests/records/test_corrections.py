@@ -210,7 +210,7 @@ def test_a_sheet_is_recorded_once_and_goes_into_exports_and_releases(site):
     sheet.write_text(
         "Site;Channel;Date;Time;Reference (°C);Found;Reset;Until;Weather\n"
         "a;temp;2026-03-01;02:05;12,5;;x;;rain\n"
-        "a;temp;2026-03-01;05:05;17,25;16,5;no;2026-03-01 05:30;\n",
+        "a;temp;2026-03-01;05:05;17,25;16,5;no;05:30;\n",
         encoding="utf-8",
     )
     command = ("visit", "import", "weather", sheet, "--timezone", "Europe/Brussels")

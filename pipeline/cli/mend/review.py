@@ -25,17 +25,17 @@ def review(
     file: Annotated[
         Path | None, option("--file", "FILE", "Many reviews instead: CSV with sid, channel, start, end, verdict.")
     ] = None,
+    timezone: Annotated[str | None, option("--timezone", "Z", "The zone of the table's times that state none.")] = None,
     by: AnyBy = None,
-    reason: AnyReason = None,
-) -> None:
+    reason: AnyReason = None, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
     """Record a person's verdict on readings, beside those of the checks."""
     lake = lake_of(context)
     if file and not (sid or start or end or accept or reject or clear):
-        registered = lake.review_import(dataset, file, by=by, reason=reason)
-    elif sid and start and end and not file:
-        verdict = {"accept": accept, "reject": reject, "clear": clear}
+        registered = lake.review_import(dataset, file, timezone=timezone, by=by, reason=reason, dry_run=dry_run, unmask=unmask)
+    elif sid and start and end and not (file or timezone):
+        flags = {"accept": accept, "reject": reject, "clear": clear, "dry_run": dry_run, "unmask": unmask}
         registered = lake.review(
-            dataset, sid, channels, start=start, end=end, by=by or "", reason=reason or "", **verdict
+            dataset, sid, channels, start=start, end=end, by=by or "", reason=reason or "", **flags
         )
     else:
         raise UsageError("Give either SID with --from, --to and a verdict, or a table of reviews with --file.")
