@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .approvals import ApprovalVerbs
+from .corrections import CorrectionVerbs
 from .deliveries import DeliveryVerbs
 from .exports import SharingVerbs
 from .maintenance import UpkeepVerbs
@@ -13,7 +14,7 @@ from .releases import PublishingVerbs
 
 
 class Lake(
-    DeliveryVerbs, QueryVerbs, DeviceVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs, ApprovalVerbs
+    DeliveryVerbs, QueryVerbs, DeviceVerbs, CorrectionVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs, ApprovalVerbs
 ):
     """A project: its settings, its inbox and its lake."""
 

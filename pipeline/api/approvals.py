@@ -17,7 +17,7 @@ from ..records.register import Entered
 from ..records.settings import adopt
 from ..records.sheets import Sheet, approvals_in
 from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
-from .records import Registered
+from .results import Registered
 
 
 @dataclass(frozen=True)

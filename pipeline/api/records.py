@@ -12,16 +12,9 @@ from ..records.entries import Event, Review, entry
 from ..records.register import Entered, record_events, record_reviews, void_event
 from ..records.settings import adopt
 from ..records.sheets import Sheet, events_in, reviews_in
-from .project import Names, Time, Verbs, names, refuse_placeholders
-from .results import Recorded
-
-
-@dataclass(frozen=True)
-class Registered(Recorded):
-    """Also how many entries were new, and what their author should know, such as a calibration that was dropped."""
-
-    n_entries: int = 0
-    notes: list[str] = field(default_factory=list)
+from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
+from .recording import register
+from .results import Registered
 
 
 class DeviceVerbs(Verbs):
@@ -45,8 +38,7 @@ class DeviceVerbs(Verbs):
         name: str | None = None,
         attributes: Mapping[str, str | float] | Sequence[str] | None = None,
         by: str,
-        reason: str,
-    ) -> Registered:
+        reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
         """Records what holds for a device, or one channel's probe, from `at` on. What isn't named is inherited.
 
         `calibration={"temp": [c0, c1]}` makes the value `c0 + c1*x`. `clock_offset` is added to the device's time.
@@ -62,19 +54,19 @@ class DeviceVerbs(Verbs):
         response = {"calibration": calibration, "calibration_expires": calibration_expires, "transfer": transfer}
         facts |= {"name": name, "attributes": attributes}
         timing = {"at": at, "clock_offset": clock_offset, "cadence": cadence}
-        return self._event(dataset, by, reason, sid=sid, channel=channel, **facts, **response, **timing)
+        return self._event(dataset, by, reason, dry_run, unmask, sid=sid, channel=channel, **facts, **response, **timing)
 
-    def device_retire(self, dataset: str, sid: str, *, at: Time, by: str, reason: str) -> Registered:
+    def device_retire(self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
         """The device is gone: from `at` on, its silence is no gap."""
-        return self._event(dataset, by, reason, sid=sid, at=at, action="retire")
+        return self._event(dataset, by, reason, dry_run, unmask, sid=sid, at=at, action="retire")
 
-    def device_suspend(self, dataset: str, sid: str, *, at: Time, by: str, reason: str) -> Registered:
+    def device_suspend(self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
         """The device is away for a while: until it resumes, its silence is no gap."""
-        return self._event(dataset, by, reason, sid=sid, at=at, action="suspend")
+        return self._event(dataset, by, reason, dry_run, unmask, sid=sid, at=at, action="suspend")
 
-    def device_resume(self, dataset: str, sid: str, *, at: Time, by: str, reason: str) -> Registered:
+    def device_resume(self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
         """The device is expected again from `at` on."""
-        return self._event(dataset, by, reason, sid=sid, at=at, action="resume")
+        return self._event(dataset, by, reason, dry_run, unmask, sid=sid, at=at, action="resume")
 
     def device_import(
         self,
@@ -84,29 +76,24 @@ class DeviceVerbs(Verbs):
         at: Time | None = None,
         timezone: str | None = None,
         by: str | None = None,
-        reason: str | None = None,
-    ) -> Registered:
+        reason: str | None = None, dry_run: bool = False, unmask: bool = False) -> Registered:
         """Records the events of a table, all or none, but for those on record already.
 
         Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`; others are
         attributes. `at` dates the rows that have no time, and `timezone` is for times that state none.
         """
-<<<<<<< HEAD
         refuse_placeholders(by, reason)
-        events, opened = events_in(file, by, reason), self._project.dataset(dataset)
-=======
         opened, notes = self._project.dataset(dataset), list[str]()
         events = events_in(
             file, by, reason, timezone=timezone, at=at, listed_from=opened.settings.start, tell=notes.append
         )
->>>>>>> next
-        adopt(opened)
-        return _registered(opened, record_events(opened, events, only_new=True), notes)
+        return register(self._project, opened, EVENT, lambda each: record_events(each, events, only_new=True), dry_run, unmask, notes)
 
-    def device_void(self, dataset: str, event_id: str, *, by: str, reason: str) -> Registered:
+    def device_void(self, dataset: str, event_id: str, *, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
         """Withdraws a mistaken event. It stays on record, without effect."""
-        opened = self._project.signed(dataset, by, reason)
-        return _registered(opened, void_event(opened, event_id, by, reason))
+        require_signature(by, reason)
+        opened = self._project.dataset(dataset)
+        return register(self._project, opened, EVENT, lambda each: void_event(each, event_id, by, reason), dry_run, unmask)
 
     def review(
         self,
@@ -120,16 +107,16 @@ class DeviceVerbs(Verbs):
         reject: bool = False,
         clear: bool = False,
         by: str,
-        reason: str,
-    ) -> Registered:
+        reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
         """Overrules the checks on these channels, or all, from `start` up to `end`. `clear` hands the word back."""
         verdicts = [name for name, is_set in {"accept": accept, "reject": reject, "clear": clear}.items() if is_set]
         if len(verdicts) != 1:
             raise UsageError("Give exactly one of --accept, --reject, --clear.")
         given = {"sid": sid, "channels": names(channels), "start": start, "end": end, "verdict": verdicts[0]}
         review = entry(Review, given | {"by": by, "reason": reason})
-        opened = self._project.signed(dataset, by, reason)
-        return _registered(opened, record_reviews(opened, {"": review}))
+        require_signature(by, reason)
+        opened = self._project.dataset(dataset)
+        return register(self._project, opened, EVENT, lambda each: record_reviews(each, {"": review}), dry_run, unmask)
 
     def review_import(
         self,
@@ -138,29 +125,19 @@ class DeviceVerbs(Verbs):
         *,
         timezone: str | None = None,
         by: str | None = None,
-        reason: str | None = None,
-    ) -> Registered:
+        reason: str | None = None, dry_run: bool = False, unmask: bool = False) -> Registered:
         """Records the reviews of a table, all or none, but for those on record already.
 
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
         and `reason`. `timezone` is for times that state none.
         """
-<<<<<<< HEAD
         refuse_placeholders(by, reason)
-        reviews, opened = reviews_in(file, by, reason), self._project.dataset(dataset)
-=======
         opened, notes = self._project.dataset(dataset), list[str]()
         reviews = reviews_in(file, by, reason, timezone=timezone, tell=notes.append)
->>>>>>> next
-        adopt(opened)
-        return _registered(opened, record_reviews(opened, reviews, only_new=True), notes)
+        return register(self._project, opened, EVENT, lambda each: record_reviews(each, reviews, only_new=True), dry_run, unmask, notes)
 
-    def _event(self, dataset: str, by: str, reason: str, **given: Any) -> Registered:
+    def _event(self, dataset: str, by: str, reason: str, dry_run: bool, unmask: bool, **given: Any) -> Registered:
         event = entry(Event, given | {"by": by, "reason": reason})
-        opened = self._project.signed(dataset, by, reason)
-        return _registered(opened, record_events(opened, {"": event}))
-
-
-def _registered(dataset: Dataset, entered: Entered, notes: Sequence[str] = ()) -> Registered:
-    ids = [EVENT.spell(number) for number in entered.numbers]
-    return Registered(ids, dataset.head().number, n_entries=entered.n_entries, notes=[*notes, *entered.notes])
+        require_signature(by, reason)
+        opened = self._project.dataset(dataset)
+        return register(self._project, opened, EVENT, lambda each: record_events(each, {"": event}), dry_run, unmask)

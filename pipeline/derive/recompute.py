@@ -19,7 +19,7 @@ from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
 from ..tables.profiles import records_of
 from ..tables.raw import window_sizes
-from . import aggregates, departures, drift, filled, profiles, refined, spectra
+from . import aggregates, departures, drift, filled, inputs, profiles, refined, spectra
 from .replacement import store_changed
 from .stretches import stretches
 
@@ -50,6 +50,12 @@ class Recomputed:
 
 def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
     """Brings a table up to date in the periods that overlap these hours, as far as its source has been computed."""
+    inputs.renew(dataset, name)
+    return derive_as_recorded(dataset, name, hours)
+
+
+def derive_as_recorded(dataset: Dataset, name: str, hours: range) -> Recomputed:
+    """The same, without a new look at the lenders and at what visits found."""
     table, outcome = DERIVED[name], Recomputed()
     reached: list[range] = []
 

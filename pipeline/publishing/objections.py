@@ -11,17 +11,16 @@ import polars as pl
 from ..ledger import Snapshot
 from ..model.commands import command
 from ..model.errors import SensorlakeError
-from ..model.ids import AMENDMENT, DELIVERY
+from ..model.ids import AMENDMENT, CORRECTION, DELIVERY, VISIT
 from ..model.time import EPOCH, TICK, iso, time_of
 from ..model.wording import counted, some
 from ..query import flagged as flags
 from ..query.signatures import entries_of, signers
 from ..rules.coverage import HOURS, SERIES
 from ..rules.states import differences, timeline
-from ..settings.extents import Extent
 from ..tables.approvals import SIDS
 from ..tables.devices import states_of
-from ..tables.names import events_of, reviews_of
+from ..tables.names import events_of, named_records, reviews_of
 
 _LISTED = 10
 
@@ -84,9 +83,19 @@ def _edits(snapshot: Snapshot, who: str, series: pl.DataFrame) -> Iterator[str]:
     yield from (f"a review of {sid} from {iso(time)}" for sid, time in reviews["sid", "start"].rows())
 
     others = timeline(events_of(snapshot).filter(~is_theirs()))
-    for sid, first, last in differences(others, states_of(snapshot), lambda state: (state.state_id, state.status)):
-        if sid in series["sid"] and first < end and last > start:
-            yield f"the state of {sid} from {iso(first)}"
+    for sid, since, until in differences(others, states_of(snapshot), lambda state: (state.state_id, state.status)):
+        if sid in series["sid"] and since < end and until > start:
+            yield f"the state of {sid} from {iso(since)}"
+
+    has_signed = is_theirs() | is_theirs("voided_by")
+    corrections = named_records(snapshot, "corrections").filter(has_signed, pl.col("start") < end, pl.col("end") > start)
+    yield from (f"correction {CORRECTION.spell(number)}" for number in corrections.join(series, SERIES, "semi")["correction"])
+    # A visit shapes the time back to the one before it, and on to the next.
+    visits = named_records(snapshot, "visits").join(series, SERIES, "semi").sort("at")
+    standing = pl.when(pl.col("voided_ts").is_null()).then("at")
+    before, after = standing.shift().forward_fill().over(SERIES), standing.shift(-1).backward_fill().over(SERIES)
+    visits = visits.filter(has_signed, (before < end).fill_null(True), (after > start).fill_null(True))
+    yield from (f"visit {VISIT.spell(number)}" for number in visits["visit"])
 
     decided = _amendments(snapshot, series).filter(is_theirs("decided_by"))["amendment"]
     yield from (f"the decision on {AMENDMENT.spell(number)}" for number in decided)
@@ -99,8 +108,10 @@ def _edits(snapshot: Snapshot, who: str, series: pl.DataFrame) -> Iterator[str]:
 
     for name in series["channel"].unique().sort():
         for each in entries_of(snapshot.settings.channels[name]):
-            is_near = not isinstance(each, Extent) or ((each.start or start) < end and (each.end or end) > start)
-            is_own = not each.sid or series["sid"].is_in(each.sid).any()
+            first, last, sids = (getattr(each, key, None) for key in ("start", "end", "sid"))
+            # A prorated shift begins to tell before its time.
+            is_near = ((first or start) < end or getattr(each, "prorate", False)) and (last or end) > start
+            is_own = not sids or series["sid"].is_in(sids).any()
             if is_near and is_own and who in {person.strip().lower() for person in signers(snapshot, name, each)}:
                 yield f"the settings of `{name}`"
 

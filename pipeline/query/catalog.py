@@ -9,7 +9,7 @@ from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..tables.catalog import DERIVED
 from ..tables.roles import BOOKKEEPING, WIDE, Role, Roles
-from . import approvals, devices, receipts, series, windows
+from . import approvals, corrections, devices, receipts, series, windows
 from .approved import Approved
 from .flagged import flagged
 from .lag import lag
@@ -45,6 +45,8 @@ TABLES = {
     "device_events": View(devices.device_events, _PLACED),
     "flagged": View(flagged),
     "reviews": View(devices.reviews),
+    "corrections": View(corrections.corrections, corrections.ROLES),
+    "visits": View(corrections.visits, corrections.ROLES),
     "approvals": View(approvals.approvals),
     "approval_events": View(approvals.approval_events),
     "stale": View(windows.stale, by_device=False),

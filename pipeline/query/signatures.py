@@ -1,4 +1,4 @@
-"""Who answers for a derivation or a correction in the settings.
+"""Who answers for a derivation, a correction or a rating in the settings.
 
 Anyone who edits the file can leave another's name standing beside the change. So the name counts only for the entry
 as it first came; for a later change, only the signature of the commit that put it in force does.
@@ -10,12 +10,15 @@ from ..ledger import Snapshot
 from ..ledger.snapshot import parse_settings
 from ..settings import Channel
 from ..settings.computed import Correction, Derivation
+from ..settings.rating import Curve, Shift
 from ..tables.names import renamed_since
 
-Entry = Derivation | Correction
+Entry = Derivation | Correction | Curve | Shift
 
 
 def entries_of(channel: Channel) -> list[Entry]:
+    if channel.rating:
+        return [*channel.rating.curves, *(shift for curve in channel.rating.curves for shift in curve.shifts)]
     return [channel.derive] if channel.derive else list(channel.corrections)
 
 
@@ -53,12 +56,17 @@ def in_words(entry: dict[str, Any]) -> str:
 
 def _since(snapshot: Snapshot, channel: str, entry: Entry) -> tuple[int, bool]:
     """It is a change if it took the place of an entry with the same name beside it."""
-    since, later = 0, list[Entry]()
+    since, later, entry = 0, list[Entry](), _own(entry)
     for commit, stored in reversed(snapshot.log("settings")["commit", "settings"].rows()):
         names, channels = renamed_since(snapshot, commit), parse_settings(stored).channels
         then = next((each for name, each in channels.items() if names.get(name, name) == channel), None)
-        entries = entries_of(then) if then else []
+        entries = [_own(each) for each in entries_of(then) if type(each) is type(entry)] if then else []
         if entry not in entries:
             return since, any(each.by == entry.by and each not in later for each in entries)
         since, later = commit, entries
     return since, False
+
+
+def _own(entry: Entry) -> Entry:
+    """A curve's shifts are signed apart."""
+    return entry.model_copy(update={"shifts": ()}) if isinstance(entry, Curve) else entry

@@ -5,18 +5,20 @@ Both ask staleness first whether an approved period is touched at all. Only thos
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 
 import polars as pl
 
-from ..derive import departures
+from ..derive import departures, visit_readings
 from ..derive.recompute import computed, first_batch
 from ..ingest.window_versions import record_additions
 from ..ledger import Change, Snapshot
+from ..ledger.commit import Commit
 from ..ledger.dataset import Guard
 from ..model.commands import command
 from ..model.errors import SensorlakeError
 from ..model.ids import APPROVAL
-from ..model.time import EPOCH, TICK, iso
+from ..model.time import EPOCH, TICK, TIME, iso
 from ..model.wording import some
 from ..rules import coverage, roster
 from ..rules.coverage import HOURS, SERIES
@@ -24,6 +26,7 @@ from ..rules.fold import stacked
 from ..rules.periods import each_hour
 from ..tables import approvals, objects, staleness
 from ..tables.catalog import DERIVED
+from ..tables.corrections import visits_of
 from ..tables.raw import as_stored
 
 # These go through, signed or not, and outdate an approval whose numbers they move.
@@ -37,20 +40,23 @@ class ApprovalGuard(Guard):
         if not change.by or change.kind in _UNGUARDED or not snapshot.was_written("approvals"):
             return
         after = snapshot.preview(change)
-        moves = _moves(_Rehearsed(snapshot, max_rows), _Rehearsed(after, max_rows), approvals.pieces(after))
+        moves = _moves(_Rehearsed(snapshot, max_rows), _Rehearsed(after, max_rows).looked_up(), approvals.pieces(after))
         if found := [_named(after, table, keys) for table, keys in moves]:
             raise SensorlakeError("\n".join(_refusal(after, change.kind, _finest(pl.concat(found)))))
 
     def withhold(self, snapshot: Snapshot, entering: pl.DataFrame, max_rows: int) -> pl.DataFrame:
-        """First the rows at the very times of the numbers that move. If others move still, all within their reach."""
+        """Blames the rows at the very times of the numbers that move first.
+
+        While any still move, it goes on to those within their reach, and to those that visits go by.
+        """
         own = approvals.pieces(snapshot).join(entering.select("sid").unique(), "sid", "semi")
         before, found = _Rehearsed(snapshot, max_rows), [entering.select(*_WAITING, approval="_delivery").clear()]
-        for blame in (_at_their_times, _within_reach):
+        for blame in (_at_their_times, _within_reach, _found_by_visits):
             if (entering := entering.join(pl.concat(found), _WAITING, "anti", maintain_order="left")).is_empty():
                 break
             record_additions(snapshot, trial := Change("ingest", snapshot.ts, snapshot.ts), entering)
-            after = _Rehearsed(snapshot.preview(trial), max_rows, as_stored(entering))
-            if not (blamed := [blame(snapshot, table, keys, entering) for table, keys in _moves(before, after, own)]):
+            after = _Rehearsed(snapshot.preview(trial), max_rows, as_stored(entering)).looked_up()
+            if not (blamed := [blame(after, table, keys, entering) for table, keys in _moves(before, after, own)]):
                 break
             found += blamed
         return pl.concat(found).unique()
@@ -62,6 +68,14 @@ class _Rehearsed(objects.Overlay):
     def __init__(self, below: Snapshot, max_rows: int, arriving: pl.DataFrame | None = None) -> None:
         super().__init__(below)
         self.max_rows, self._arriving = max_rows, arriving
+
+    def looked_up(self) -> "_Rehearsed":
+        """With the readings that visits will go by, which move a correction far from where they lie."""
+        visit_readings.look_up(self, change := Change("inputs", self.ts, self.ts))
+        return _Rehearsed(self.below.preview(change), self.max_rows, self._arriving) if change else self
+
+    def then(self, commit: Commit) -> Snapshot:
+        return _Rehearsed(self.below.then(commit), self.max_rows, self._arriving)
 
     def read(
         self,
@@ -90,6 +104,7 @@ class _Rehearsed(objects.Overlay):
 
 def _moves(before: _Rehearsed, after: _Rehearsed, pieces: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
     """By table, in batches: the keys of the approved numbers that move, unless back to what was approved."""
+    settled = cache(before.looked_up)
     for table, touched in _touched(after.below, before.number, pieces):
         hours, sids = each_hour(touched.drop("sid").unique(), "at")["at"], touched["sid"].unique().to_list()
         todo = each_hour(after.stale(table), "at").filter(pl.col("at").is_in(hours.implode()))
@@ -99,7 +114,7 @@ def _moves(before: _Rehearsed, after: _Rehearsed, pieces: pl.DataFrame) -> Itera
             todo, near = todo[len(batch) :], approvals.narrowed(spans, range(batch[0], batch[-1] + 1), sids)
             now = departures.numbers(after, table, after.read(table, batch, sids), near)
             if (moved := departures.departing(after.below, table, now, near, batch)).height:
-                was = departures.numbers(before, table, before.read(table, batch, sids), near)
+                was = departures.numbers(settled(), table, settled().read(table, batch, sids), near)
                 if (moved := moved.join(departures.differing(was, now), moved.columns, "semi")).height:
                     yield table, _with_approvals(moved, near)
 
@@ -140,6 +155,13 @@ def _within_reach(snapshot: Snapshot, table: str, keys: pl.DataFrame, entering: 
     moved = keys.select("sid", "_hour", "approval").unique().filter(table != "daily")
     seen = moved.join(pl.DataFrame({"step": steps}), how="cross").with_columns(pl.col("_hour") + pl.col("step"))
     return entering.select(_WAITING).unique().join(seen, ["sid", "_hour"]).select(*_WAITING, "approval").unique()
+
+
+def _found_by_visits(snapshot: Snapshot, table: str, keys: pl.DataFrame, entering: pl.DataFrame) -> pl.DataFrame:
+    found = [(visit.sid, visit.found_ts) for visit in visits_of(snapshot) if visit.found_ts]
+    times = pl.DataFrame(found, {"sid": pl.String, "ts": TIME}, orient="row")
+    hours = times.select("sid", hour=snapshot.settings.device_hour())
+    return _within_reach(snapshot, "refined", keys.select("sid", "approval").unique().join(hours, "sid").rename({"hour": "_hour"}), entering)
 
 
 def _named(snapshot: Snapshot, table: str, keys: pl.DataFrame) -> pl.DataFrame:

@@ -34,7 +34,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
     """Records all the events or none. They come by their place in a table, which errors name."""
     numbers = [name for name, channel in dataset.settings.read_channels.items() if channel.kind != "text"]
     for place, event in events.items():
-        _require_channels(dataset.settings, place, event.channels)
+        require_channels(dataset.settings, place, event.channels)
         _require_calibratable(numbers, place, event)
     rows = [
         event.model_dump(include={"sid", "channel", "action", "at", "by", "reason"})
@@ -49,7 +49,7 @@ def record_events(dataset: Dataset, events: Mapping[str, Event], *, only_new: bo
         first = _next_event(snapshot)
         numbered = [row | {"event": n, "recorded_ts": change.now} for n, row in enumerate(new, first)]
         change.add("events", numbered)
-        notes = [*_unknown_devices(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
+        notes = [*unknown_devices(snapshot, new), *_consequences(snapshot.preview(change), numbered)]
         return Entered(len(new), list(range(first, first + len(new))), notes)
 
     return dataset.transact("device", attempt, *signature(rows))
@@ -75,12 +75,12 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
     """Records all the reviews or none, in their order. A channel may be typed in another case, or with a period."""
     reviews = {
         place: review.model_copy(
-            update={"channels": tuple(_channel_meant(dataset.settings, c) for c in review.channels)}
+            update={"channels": tuple(channel_meant(dataset.settings, c) for c in review.channels)}
         )
         for place, review in reviews.items()
     }
     for place, review in reviews.items():
-        _require_channels(dataset.settings, place, list(review.channels))
+        require_channels(dataset.settings, place, list(review.channels))
     rows = [
         review.model_dump(exclude={"channels"}) | {"channel": channel, "verdict": review.verdict.value}
         for review in reviews.values()
@@ -91,17 +91,17 @@ def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new:
         known = reviews_of(snapshot)
         new = _not_among(rows, known, "sid", "channel", "start", "end", "verdict", "reason") if only_new else rows
         change.add("reviews", [row | {"recorded_ts": change.now} for row in new])
-        return Entered(len(new), [], list(_unknown_devices(snapshot, new)))
+        return Entered(len(new), [], list(unknown_devices(snapshot, new)))
 
     return dataset.transact("review", attempt, *signature(rows))
 
 
-def _channel_meant(settings: DatasetSettings, typed: str) -> str:
+def channel_meant(settings: DatasetSettings, typed: str) -> str:
     alike = [name for name in settings.channels if keyword(name) == keyword(typed)]
     return alike[0] if len(alike) == 1 else typed
 
 
-def _require_channels(settings: DatasetSettings, place: str, channels: list[str]) -> None:
+def require_channels(settings: DatasetSettings, place: str, channels: list[str]) -> None:
     for name in channels:
         if name not in settings.channels:
             raise UsageError(
@@ -141,7 +141,7 @@ def signature(rows: list[dict[str, Any]]) -> tuple[str, str]:
     return ", ".join(people), reasons[0] if len(reasons) == 1 else "several, each with its entry"
 
 
-def _unknown_devices(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
+def unknown_devices(snapshot: Snapshot, rows: list[dict[str, Any]]) -> Iterator[str]:
     """An entry may come before its device's first reading, so a name that looks wrong is only pointed out."""
     known = {*snapshot.table("roster")["sid"], *(state.sid for state in labelled_states(snapshot))}
     for sid in sorted({row["sid"] for row in rows} - known) if known else ():

@@ -35,7 +35,9 @@ _REVIEW_COLUMNS |= {"channel": "channels", "from": "start", "to": "end"}
 _APPROVAL_COLUMNS = {header: name for header, name in _REVIEW_COLUMNS.items() if name != "verdict"}
 
 # What these columns hold, in any table.
-_NUMBERS, _TIMES = ("lat", "lon", "height"), ("at", "start", "end", "calibration_expires")
+_AMOUNTS = ("reference", "found", "offset", "drift", "drift_from", "drift_to")
+_NUMBERS, _TIMES = ("lat", "lon", "height", *_AMOUNTS), ("at", "start", "end", "until", "calibration_expires")
+_CLOCK = re.compile(r"(?<![-+\d])\d\d?:\d\d(?::\d\d)?")
 _KEYWORDS = ("action", "verdict")
 # What a list of stations can say without a time. All else would change numbers, and must say from when.
 _LISTED = {"sid", "by", "reason", "name", "attributes", "position", "height", "serial", "firmware"}
@@ -60,7 +62,7 @@ def events_in(
 
     Further columns are attributes. A list that has each device once, and no time at all, holds from `listed_from`.
     """
-    rows, kept = dict(_rows(sheet, _EVENT_COLUMNS, by, reason, timezone=timezone, tell=tell)), dict[str, None]()
+    rows, kept = dict(rows_in(sheet, _EVENT_COLUMNS, by, reason, timezone=timezone, tell=tell)), dict[str, None]()
     for place, row in rows.items():
         if position := [row.pop(name) for name in ("lat", "lon") if name in row]:
             row["position"] = position
@@ -81,14 +83,14 @@ def reviews_in(
     sheet: Sheet, by: str | None, reason: str | None, *, timezone: str | None = None, tell: Tell = lambda _: None
 ) -> dict[str, Review]:
     """The reviews of a table, by their place in it. One cell may name several channels."""
-    return _ranges(Review, sheet, dict(_rows(sheet, _REVIEW_COLUMNS, by, reason, timezone=timezone, tell=tell)), tell)
+    return _ranges(Review, sheet, dict(rows_in(sheet, _REVIEW_COLUMNS, by, reason, timezone=timezone, tell=tell)), tell)
 
 
 def approvals_in(
     sheet: Sheet, by: str | None, reason: str | None, *, timezone: str | None, day_zone: str, tell: Tell
 ) -> dict[str, Approval]:
     """The ranges of a table, by their place in it. Without `timezone`, a bare date is the day in `day_zone`."""
-    rows = _rows(sheet, _APPROVAL_COLUMNS, by, reason, timezone=timezone, tell=tell, day_zone=day_zone)
+    rows = rows_in(sheet, _APPROVAL_COLUMNS, by, reason, timezone=timezone, tell=tell, day_zone=day_zone)
     return _ranges(Approval, sheet, {place: on_local_days(row, day_zone) for place, row in rows}, tell)
 
 
@@ -110,7 +112,7 @@ def _ranges(kind: type[_Range], sheet: Sheet, rows: dict[str, Row], tell: Tell) 
     return found
 
 
-def _rows(
+def rows_in(
     sheet: Sheet,
     columns: dict[str, str],
     by: str | None,
@@ -148,9 +150,15 @@ def _rows(
             remedy += f" Choose from: {', '.join(dict.fromkeys(columns.values()))}."
         raise UsageError(f"{title}{', ' if error.cause.startswith('line ') else ': '}{error.cause} {remedy}") from None
     signature = {"by": by or _user(), "reason": reason or f"imported from {Path(title).name}"}
+    stated = (_unit(table, at) for at, name in enumerate(names) if name in _AMOUNTS)
+    shared = signature | ({"units": units} if (units := list(filter(None, stated))) else {})
     for line, row in rows.items():
         if row:
-            yield f"{title}, {word} {line}", signature | row
+            yield f"{title}, {word} {line}", shared | row
+
+
+def _unit(table: TypedTable, column: int) -> str | None:
+    return table.units.get(column) or label(table.headers[column]).unit
 
 
 def _title(sheet: Sheet) -> str:
@@ -198,7 +206,7 @@ def _names(table: TypedTable, columns: Mapping[str, str], title: str, tell: Tell
             raise UsageError(f"{title}: unknown column `{header}`. {nearest(key, lacking or columns)}{way_out}")
         if (name and names.count(name) > 1) or (header and headers.count(header) > 1):
             raise UsageError(f"{title}: two columns give `{name or header}`. Remove or rename one.")
-        unit = table.units.get(at) or label(header).unit
+        unit = _unit(table, at)
         if name == "height" and unit and spelled(unit) != "m":
             raise UsageError(f"{title}: `{header}` is in {unit}. Give heights in metres.")
     return names
@@ -222,6 +230,8 @@ def _row(cells: list[Any], names: list[str | None], headers: list[str], place: s
             row[name] = cell
     if clock := row.pop("clock", None):
         row["at"] = f"{str(row.get('at', '')).removesuffix(' 00:00:00')} {clock}"
+    if _CLOCK.fullmatch(str(row.get("until"))) and isinstance(row.get("at"), str):
+        row["until"] = _CLOCK.sub(row["until"], row["at"], count=1)
     return row | ({"others": others} if others else {})
 
 
@@ -240,11 +250,13 @@ def _read_numbers(rows: dict[int, Row], table: TypedTable) -> None:
     degrees = {name: [cell and cell.replace(",", ".") for cell in cells[name]] for name in ("lat", "lon")}
     decimal = marks.pop() if len(marks) == 1 else None
     read = numbers_in(degrees, list(rows), ".", None)
-    read |= numbers_in({"height": cells["height"]}, list(rows), decimal, table.likely_decimal)
+    read |= numbers_in({name: cells[name] for name in ("height", *_AMOUNTS)}, list(rows), decimal, table.likely_decimal)
     for at, (line, row) in enumerate(rows.items()):
         for name in (name for name in _NUMBERS if cells[name][at]):
             del row[name]
             row |= {} if read[name][at] is None else {name: read[name][at]}
+        if re.fullmatch(r"[^.,]*,[^.,]*", drift := cells["drift"][at] or "") and table.likely_decimal != ",":
+            raise UnreadableError(f'line {line}: the drift "{drift}" could be one number or two.', setting="decimal")
         terms = row.get("calibration")
         if decimal == "," and isinstance(terms, str) and re.search(r"(?:^|=)[^.;]*,[^.;]*,[^.;]*(?:$|;)", terms):
             raise UnreadableError(f'line {line}: the commas of "{terms}" could be decimal marks.', setting="decimal")

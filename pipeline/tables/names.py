@@ -66,6 +66,8 @@ def _steps(snapshot: Snapshot) -> list[tuple[int, Renames]]:
 
 
 def named_records(snapshot: Snapshot, table: str) -> pl.DataFrame:
+    """The rows that stand, of a record table with a `channel`."""
+
     def compute() -> pl.DataFrame:
         rows = snapshot.table(table)
         for commit, step in _steps(snapshot):

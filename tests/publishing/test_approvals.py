@@ -138,6 +138,27 @@ def test_the_guard_sees_through_the_reach_of_a_check_and_through_a_derived_chann
     site.lake.device_set("weather", "a", at=at("1 00:30"), calibration={"temp": [50, 1]}, **SIGNED)
 
 
+def test_corrections_and_visits_are_guarded_as_far_as_they_reach_and_count_as_edits(site):
+    site.configure(channels=CHANNELS | {"true": {"corrects": "temp"}}, independent_approval=True)
+    site.lake.visit_add("weather", "a", "temp", at=at("00:00"), reference=10, **SIGNED)
+    site.lake.visit_add("weather", "a", "temp", at=at("1 12:10"), reference=11, **SIGNED)
+    site.run()
+    with pytest.raises(SensorlakeError, match="tester has edited that range: visit"):
+        approve(site, channels="true", **SIGNED)
+    approve(site, channels="true")
+    for entry in (
+        lambda: site.lake.correct("weather", "a", "temp", start=at("05:00"), end=at("06:00"), offset=1, **SIGNED),
+        lambda: site.lake.visit_add("weather", "a", "temp", at=at("1 06:00"), reference=30, **SIGNED),
+        # The second visit would go by another reading.
+        lambda: reject(site, "1 12:00", "1 12:30"),
+    ):
+        with pytest.raises(SensorlakeError, match="p0000001, approved by ann: true of a"):
+            entry()
+    site.lake.visit_add("weather", "a", "temp", at=at("1 18:00"), reference=30, **SIGNED)
+    site.deliver("a", [("1 12:05", 12, 50), ("1 15:05", 12, 50)], columns=CHANNELS).run()
+    assert (site.rows("amendments", "status"), statuses(site)) == (["pending", "applied"], ["approved"])
+
+
 def test_an_entry_that_loses_the_race_to_an_approval_is_refused(site):
     lake = site.lake
     ledger = lake._project.dataset("weather").ledger
