@@ -14,13 +14,13 @@ import polars as pl
 from ..ledger.dataset import Progress
 from ..model.errors import UnreadableError, UsageError
 from ..model.time import EPOCH, TICK, hour_after, hour_of, iso, parse_zone, spell_duration, time_of
+from ..model.units import UNKNOWN
 from ..model.wording import some
 from ..settings import FILE_NAME
 from ..settings.encoding import layout_for
 from .cadence import cadence_of, snap_for, steps_of
 from .channels import channels_of, slug, unused
 from .families import Family, families_of
-from .quantities import UNKNOWN
 from .sources import clash, escaped, globs_for, key_of, shared_start, sid_in, sid_rule
 from .survey import Sample, files_in, look_at
 from .yaml_text import Inline, Remarked, comment, lines_of
@@ -218,6 +218,8 @@ def _source(options: dict[str, Any], only_sid: str | None) -> dict[str, Any]:
     source = {key: Remarked(value, _REMARKS[key]) if key in _REMARKS else value for key, value in options.items()}
     if markers := options.get("missing_in"):
         source["missing_in"] = Remarked(Inline(markers), _REMARKS["missing_in"])
+    if long := options.get("long"):
+        source["long"] = Remarked(Inline(long), "a row for each variable")
     if rule := options.get("sid"):
         rule = {"value": only_sid} if only_sid and "path" in rule else rule
         remarks = {"value": "the device's name in the lake", "path": "the part of the path that names the device"}
