@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from lakes import _lived_in, lived  # noqa: F401
+from listeners import mail, webhook  # noqa: F401
 from servers import location, minio, moto  # noqa: F401
 from sites import Site
 
@@ -15,6 +16,8 @@ os.environ.update(
     DAGSTER_DISABLE_TELEMETRY="1",
 )
 for name in ("SENSORLAKE_NOW", "SENSORLAKE_HMAC_KEY", "DAGSTER_HOME", "AWS_PROFILE", "FORCE_COLOR"):
+    os.environ.pop(name, None)
+for name in ("SENSORLAKE_ALERTS", "SENSORLAKE_WEBHOOK_URL"):
     os.environ.pop(name, None)
 
 _SLOWEST = [

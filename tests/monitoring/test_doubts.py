@@ -20,9 +20,9 @@ def test_different_values_for_one_time_in_one_file_need_a_person_until_acknowled
     assert "inbox/a.csv, line 6: a has different values for 2 times from 2026-03-01T09:02:00Z" in finding.text
     assert finding.text in result.warnings[0]
     assert site.cli("status", "--check").status == 1
-    assert site.cli(*shlex.split(finding.command.replace("WHO", "tester"))[1:]).status == 0
+    assert site.cli(*shlex.split(finding.command.replace("WHO", "tester").replace("WHY", "right"))[1:]).status == 0
     assert site.cli("status", "--check").status == 0
-    assert "acknowledged by tester: WHY" in site.cli("status").out
+    assert "acknowledged by tester: right" in site.cli("status").out
 
     assert (site.deliver("a", SET_BACK, "again.csv").run().warnings, alarms(site)) == ([], [])
     site.deliver("a", [("09:30", 1), ("09:30", 2)]).run()
@@ -61,13 +61,13 @@ def test_an_acknowledgement_may_end_and_may_cover_a_whole_kind(site):
     for n in range(12):
         site.deliver(f"s{n}", SET_BACK)
     site.configure(end="2026-03-01T10:00:00Z").run(at="10:05")
-    assert alarms(site)[-1].text == "2 more of this kind."
+    assert len(alarms(site)) == 12
     assert "no finding `conflcit`" in site.cli("acknowledge", "weather", "conflcit", "--by=x", "--reason=y").err
 
     assert len(site.lake.acknowledge("weather", "conflict", until=at("12:00"), **SIGNED).ids) == 12
     assert alarms(site) == []
     site.now = at("12:00")
-    assert len(alarms(site)) == 11
+    assert len(alarms(site)) == 12
 
 
 AHEAD = [("00:00", 5), ("09:03", -20)]
