@@ -77,6 +77,8 @@ ROWS = {
     "reviews": "verdict of a person",
     "corrections": "recorded offset or drift, voided ones too",
     "visits": "field visit and channel, with the error that it found; voided ones too",
+    "approvals": "part of a series that is approved, outdated or reopened",
+    "approval_events": "approval, reopening or void, for each device and channel",
     "stale": "period that the next run recomputes",
     "objects": "live file of the lake",
     "commits": "commit of the ledger",
