@@ -14,7 +14,15 @@ from .releases import PublishingVerbs
 
 
 class Lake(
-    DeliveryVerbs, QueryVerbs, DeviceVerbs, CorrectionVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs, ApprovalVerbs
+    DeliveryVerbs,
+    QueryVerbs,
+    DeviceVerbs,
+    CorrectionVerbs,
+    UpkeepVerbs,
+    ServiceVerbs,
+    PublishingVerbs,
+    SharingVerbs,
+    ApprovalVerbs,
 ):
     """A project: its settings, its inbox and its lake."""
 

@@ -69,7 +69,9 @@ class ApprovalVerbs(Verbs):
         """
         given, notes = self._sheet(dataset, file, timezone, by, reason)
         leave = approvals.Leave(allow_pending, allow_flagged)
-        return self._sign(dataset, dry_run, lambda opened: approvals.approve(opened, given, leave, only_new=True), notes)
+        return self._sign(
+            dataset, dry_run, lambda opened: approvals.approve(opened, given, leave, only_new=True), notes
+        )
 
     def reopen(
         self,
@@ -89,7 +91,14 @@ class ApprovalVerbs(Verbs):
         return self._sign(dataset, dry_run, lambda opened: approvals.reopen(opened, given))
 
     def reopen_import(
-        self, dataset: str, file: Sheet, *, timezone: str | None = None, by: str | None = None, reason: str | None = None, dry_run: bool = False
+        self,
+        dataset: str,
+        file: Sheet,
+        *,
+        timezone: str | None = None,
+        by: str | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
     ) -> Signed:
         """Reopens the ranges of a table like that of `approve_import`."""
         given, notes = self._sheet(dataset, file, timezone, by, reason)

@@ -88,8 +88,12 @@ def _edits(snapshot: Snapshot, who: str, series: pl.DataFrame) -> Iterator[str]:
             yield f"the state of {sid} from {iso(since)}"
 
     has_signed = is_theirs() | is_theirs("voided_by")
-    corrections = named_records(snapshot, "corrections").filter(has_signed, pl.col("start") < end, pl.col("end") > start)
-    yield from (f"correction {CORRECTION.spell(number)}" for number in corrections.join(series, SERIES, "semi")["correction"])
+    corrections = named_records(snapshot, "corrections").filter(
+        has_signed, pl.col("start") < end, pl.col("end") > start
+    )
+    yield from (
+        f"correction {CORRECTION.spell(number)}" for number in corrections.join(series, SERIES, "semi")["correction"]
+    )
     # A visit shapes the time back to the one before it, and on to the next.
     visits = named_records(snapshot, "visits").join(series, SERIES, "semi").sort("at")
     standing = pl.when(pl.col("voided_ts").is_null()).then("at")

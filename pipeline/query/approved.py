@@ -115,7 +115,9 @@ class Approved(_Pieced):
             if not (own := overlap(hull, range(span.start // HOUR_US, span.stop // HOUR_US))):
                 return
             if isinstance(then, _Pieced):
-                batch = periods(then.settings, derived.grain, own).filter(pl.col("start") >= span.start, objects.among(own))
+                batch = periods(then.settings, derived.grain, own).filter(
+                    pl.col("start") >= span.start, objects.among(own)
+                )
                 yield computed(then, derived, batch, self._max_rows, devices) if batch.height else none
             else:
                 yield objects.read(then, table, own, devices)
@@ -140,7 +142,10 @@ class Approved(_Pieced):
                 then = _up_to(self.below, pieces, pin) if is_shared else self.below.as_of(pin)
                 # The period may reach beyond the scope, into a piece of another unit.
                 _as_described(self.below, coverage.shared(pieces, group.drop("pin")))
-                names, is_inside = renamed_since(self.below, pin), pl.col("window").dt.epoch("us").is_between(start, end - 1)
+                names, is_inside = (
+                    renamed_since(self.below, pin),
+                    pl.col("window").dt.epoch("us").is_between(start, end - 1),
+                )
                 channels = [name for name in then.settings.channels if names.get(name, name) in group["channel"]]
                 for rows in aggregate(then, group["sid"].unique().to_list(), channels, range(start, end)):
                     yield with_names(rows, names).join(group, SERIES, "semi").filter(is_inside)

@@ -161,7 +161,12 @@ def _found_by_visits(snapshot: Snapshot, table: str, keys: pl.DataFrame, enterin
     found = [(visit.sid, visit.found_ts) for visit in visits_of(snapshot) if visit.found_ts]
     times = pl.DataFrame(found, {"sid": pl.String, "ts": TIME}, orient="row")
     hours = times.select("sid", hour=snapshot.settings.device_hour())
-    return _within_reach(snapshot, "refined", keys.select("sid", "approval").unique().join(hours, "sid").rename({"hour": "_hour"}), entering)
+    return _within_reach(
+        snapshot,
+        "refined",
+        keys.select("sid", "approval").unique().join(hours, "sid").rename({"hour": "_hour"}),
+        entering,
+    )
 
 
 def _named(snapshot: Snapshot, table: str, keys: pl.DataFrame) -> pl.DataFrame:

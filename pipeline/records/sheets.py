@@ -262,7 +262,9 @@ def _read_numbers(rows: dict[int, Row], table: TypedTable) -> None:
             raise UnreadableError(f'line {line}: the commas of "{terms}" could be decimal marks.', setting="decimal")
 
 
-def _read_times(rows: dict[int, Row], table: TypedTable, headers: Mapping[str | None, str], zone: str | None, day_zone: str | None) -> None:
+def _read_times(
+    rows: dict[int, Row], table: TypedTable, headers: Mapping[str | None, str], zone: str | None, day_zone: str | None
+) -> None:
     places = []
     for line, name in ((line, name) for line, row in rows.items() for name in _TIMES if name in row):
         cell = rows[line][name]
@@ -276,7 +278,7 @@ def _read_times(rows: dict[int, Row], table: TypedTable, headers: Mapping[str | 
     cells = [(line, said.get(name, ""), str(rows[line][name])) for line, name in places]
     for (line, name), time in zip(places, times_in(cells, zone, table.serial_shift), strict=True):
         if isinstance(time, datetime) and day_zone and time == datetime.combine(time.date(), datetime.min.time()):
-            time = local_midnight(time.date(), day_zone) or time  # noqa: PLW2901
+            time = local_midnight(time.date(), day_zone) or time
         if isinstance(time, datetime) and time.tzinfo is None:
             raise UnreadableError(
                 f"line {line}, column `{name}`: `{rows[line][name]}` has no zone.",

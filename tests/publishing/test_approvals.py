@@ -81,7 +81,10 @@ def test_only_approved_cells_and_wholly_approved_periods_are_given(site):
         (at("1 01:00"), 11, 1, 50, 2),
         (at("1 01:30"), None, None, 50, 2),
     ]
-    assert site.rows("hourly", "window", "channel", approved=True)[-2:] == [(at("1 00:00"), "temp"), (at("1 01:00"), "rh")]
+    assert site.rows("hourly", "window", "channel", approved=True)[-2:] == [
+        (at("1 00:00"), "temp"),
+        (at("1 01:00"), "rh"),
+    ]
     assert site.rows("daily", "sid", "window", "channel", approved=True) == [("a", at("00:00"), "temp")]
     assert site.query("hourly", approved=True, as_of=site.commit - 2).is_empty()
     with pytest.raises(UsageError, match="goes with: refined, hourly, daily"):
@@ -155,7 +158,7 @@ def test_corrections_and_visits_are_guarded_as_far_as_they_reach_and_count_as_ed
         with pytest.raises(SensorlakeError, match="p0000001, approved by ann: true of a"):
             entry()
     site.lake.visit_add("weather", "a", "temp", at=at("1 18:00"), reference=30, **SIGNED)
-    site.deliver("a", [("1 12:05", 12, 50), ("1 15:05", 12, 50)], columns=CHANNELS).run()
+    site.deliver("a", [("1 12:05", 11, 50), ("1 15:05", 12, 50)], columns=CHANNELS).run()
     assert (site.rows("amendments", "status"), statuses(site)) == (["pending", "applied"], ["approved"])
 
 
@@ -424,7 +427,9 @@ def test_explain_credits_a_change_of_the_settings_only_to_who_signed_it(site):
         site.configure(channels=CHANNELS | {"true": {"corrects": "temp", "corrections": [correction]}}).run(**signature)
         said = site.cli("explain", "weather", "a", "true", "--at", at("05:00").isoformat()).out
         trace = site.lake.explain("weather", "a", "true", at=at("05:00"))
-        return next(line for line in said.splitlines() if "offset" in line), json.dumps(trace["computed_from"]["corrections"])
+        return next(line for line in said.splitlines() if "offset" in line), json.dumps(
+            trace["computed_from"]["corrections"]
+        )
 
     assert "by ann: bath (as the settings say; unsigned" in explained(0.1)[0]
     said, traced = explained(5)
