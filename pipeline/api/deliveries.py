@@ -15,7 +15,7 @@ from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
-from ..model.wording import some
+from ..model.wording import counted, some
 from ..monitoring.alerts import alert
 from ..monitoring.doubts import new_doubts
 from ..monitoring.stoppages import of_clock
@@ -175,6 +175,8 @@ def _result(dataset: Dataset, ran: Ran, unmask: bool) -> RunResult:
     taken, made = ran.ingested, dataset.head().log("amendments", after=ran.since).unique("amendment", keep="last")
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
     warnings += [f"{each.text} {each.command}" for each in new_doubts(dataset.head(), ran.since)]
+    for why, n in made.filter(status="pending").drop_nulls("sids")["reason"].value_counts().sort("reason").iter_rows():
+        warnings.append(f"Late rows are held in {counted(n, 'amendment')}: {why}.")
     warnings += [taken.overflow] if taken.overflow else []
     warnings += [
         *map(str, taken.unlisted.values()),

@@ -121,7 +121,7 @@ def _moves(before: _Rehearsed, after: _Rehearsed, pieces: pl.DataFrame) -> Itera
 
 def _touched(after: Snapshot, since: int, pieces: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
     """By table, the devices' approved hours whose inputs were changed after a commit."""
-    approved = pieces.select("sid", **HOURS).unique()
+    approved = roster.clip(pieces.select("sid", **HOURS).unique(), after.closed)
     readings = staleness.touches(after, DERIVED["refined"], since)
     for table in approvals.TABLES:
         touched = readings

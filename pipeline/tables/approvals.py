@@ -50,7 +50,8 @@ def spans(snapshot: Snapshot, table: str, some: pl.DataFrame | None = None) -> p
 
 def edges(snapshot: Snapshot, table: str, around: pl.DataFrame) -> pl.Series:
     """Where a table's periods begin and end, in and beside these spans."""
-    first, stop = around.select(HOURS["hour"].min(), HOURS["hour_end"].max()).row(0)
+    ends = (HOURS["hour"].min(), HOURS["hour_end"].max())
+    first, stop = around.select(each.clip(snapshot.closed.start, snapshot.closed.stop) for each in ends).row(0)
     return coverage.edges_of(periods(snapshot.settings, DERIVED[table].grain, range(first - _DAY, stop + _DAY)))
 
 

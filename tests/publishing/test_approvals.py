@@ -184,6 +184,7 @@ def test_a_backlog_is_held_apart_and_the_rest_of_its_file_goes_in(site):
     result = site.write("late.csv", text).write("copy.csv", text).run(accept_late=True, **SIGNED)
 
     assert (result.n_new, result.n_duplicate, result.n_pending) == (2, 4, 1)
+    assert "needs a `reopen`" in result.warnings[0]
     assert site.rows("raw", "sid", start=at("10:00"), end=at("11:00")) == ["b"]
     assert (numbers(site), statuses(site)) == (before, ["approved"])
     assert site.rows("amendments", "status", sid="b") == ["applied"]
