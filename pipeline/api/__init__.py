@@ -12,7 +12,9 @@ from .records import DeviceVerbs
 from .releases import PublishingVerbs
 
 
-class Lake(DeliveryVerbs, QueryVerbs, DeviceVerbs, CorrectionVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs):
+class Lake(
+    DeliveryVerbs, QueryVerbs, DeviceVerbs, CorrectionVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs
+):
     """A project: its settings, its inbox and its lake."""
 
 

@@ -165,7 +165,8 @@ def _offer(dataset: str, copies: dict[str, str]) -> str:
     lines = "".join(f"      {name}: {{corrects: {source}}}\n" for name, source in copies.items())
     return (
         f"No channel corrects {' or '.join(f'`{source}`' for source in copies.values())} yet, and a source stays as it "
-        f"is. Repeat the command with --add-channel, or add this to the `channels` of {dataset} in {FILE_NAME}:\n\n{lines}"
+        f"is. Repeat the command with --add-channel, or add this to the `channels` of {dataset} in {FILE_NAME}:\n\n"
+        f"{lines}"
     )
 
 
@@ -174,4 +175,4 @@ def _bypasses(settings: DatasetSettings, sources: set[str]) -> Iterator[str]:
     for copy, source in ((name, each.corrects) for name, each in settings.channels.items() if each.corrects in sources):
         for name, channel in settings.channels.items():
             if source in channel.inputs and copy not in channel.inputs and not channel.corrects:
-                yield f"`{name}` is computed from `{source}`, and so isn't corrected. If it should be, use `{copy}` there."
+                yield f"`{name}` is computed from `{source}`, and so isn't corrected. To mend that, use `{copy}`."

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 
-import polars as pl
-
 from ..ingest.revisions.decide import decide
 from ..ingest.revisions.reread import reread
 from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
-from ..ledger import Snapshot, marks
+from ..ledger import marks
 from ..ledger.dataset import Dataset
 from ..model.errors import SensorlakeError, UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
@@ -18,15 +16,10 @@ from ..model.time import parse_time, parse_zone
 from ..model.wording import some
 from ..monitoring.doubts import new_doubts
 from ..monitoring.stoppages import of_clock
-from ..query.diff import diff
-from ..query.masking import NO_MASK, mask_of
-from ..query.scope import Scope
-from ..records.settings import adopt
 from .project import Names, Time, Verbs, names, require_signature
 from .recording import moved, record
 from .results import Recorded, RunResult
-from .run import Ran, errors_of, recompute, run
-
+from .run import Ran, errors_of, run
 
 
 class DeliveryVerbs(Verbs):

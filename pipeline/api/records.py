@@ -1,16 +1,13 @@
 """The verbs that record what people know: device history and reviews."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import EVENT
 from ..records.entries import Event, Review, entry
-from ..records.register import Entered, record_events, record_reviews, void_event
-from ..records.settings import adopt
+from ..records.register import record_events, record_reviews, void_event
 from ..records.sheets import Sheet, events_in, reviews_in
 from .project import Names, Time, Verbs, names, require_signature
 from .recording import register
@@ -38,7 +35,10 @@ class DeviceVerbs(Verbs):
         name: str | None = None,
         attributes: Mapping[str, str | float] | Sequence[str] | None = None,
         by: str,
-        reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
+        reason: str,
+        dry_run: bool = False,
+        unmask: bool = False,
+    ) -> Registered:
         """Records what holds for a device, or one channel's probe, from `at` on. What isn't named is inherited.
 
         `calibration={"temp": [c0, c1]}` makes the value `c0 + c1*x`. `clock_offset` is added to the device's time.
@@ -54,17 +54,25 @@ class DeviceVerbs(Verbs):
         response = {"calibration": calibration, "calibration_expires": calibration_expires, "transfer": transfer}
         facts |= {"name": name, "attributes": attributes}
         timing = {"at": at, "clock_offset": clock_offset, "cadence": cadence}
-        return self._event(dataset, by, reason, dry_run, unmask, sid=sid, channel=channel, **facts, **response, **timing)
+        return self._event(
+            dataset, by, reason, dry_run, unmask, sid=sid, channel=channel, **facts, **response, **timing
+        )
 
-    def device_retire(self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
+    def device_retire(
+        self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False
+    ) -> Registered:
         """The device is gone: from `at` on, its silence is no gap."""
         return self._event(dataset, by, reason, dry_run, unmask, sid=sid, at=at, action="retire")
 
-    def device_suspend(self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
+    def device_suspend(
+        self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False
+    ) -> Registered:
         """The device is away for a while: until it resumes, its silence is no gap."""
         return self._event(dataset, by, reason, dry_run, unmask, sid=sid, at=at, action="suspend")
 
-    def device_resume(self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
+    def device_resume(
+        self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False
+    ) -> Registered:
         """The device is expected again from `at` on."""
         return self._event(dataset, by, reason, dry_run, unmask, sid=sid, at=at, action="resume")
 
@@ -76,7 +84,10 @@ class DeviceVerbs(Verbs):
         at: Time | None = None,
         timezone: str | None = None,
         by: str | None = None,
-        reason: str | None = None, dry_run: bool = False, unmask: bool = False) -> Registered:
+        reason: str | None = None,
+        dry_run: bool = False,
+        unmask: bool = False,
+    ) -> Registered:
         """Records the events of a table, all or none, but for those on record already.
 
         Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`; others are
@@ -86,13 +97,25 @@ class DeviceVerbs(Verbs):
         events = events_in(
             file, by, reason, timezone=timezone, at=at, listed_from=opened.settings.start, tell=notes.append
         )
-        return register(self._project, opened, EVENT, lambda each: record_events(each, events, only_new=True), dry_run, unmask, notes)
+        return register(
+            self._project,
+            opened,
+            EVENT,
+            lambda each: record_events(each, events, only_new=True),
+            dry_run,
+            unmask,
+            notes,
+        )
 
-    def device_void(self, dataset: str, event_id: str, *, by: str, reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
+    def device_void(
+        self, dataset: str, event_id: str, *, by: str, reason: str, dry_run: bool = False, unmask: bool = False
+    ) -> Registered:
         """Withdraws a mistaken event. It stays on record, without effect."""
         require_signature(by, reason)
         opened = self._project.dataset(dataset)
-        return register(self._project, opened, EVENT, lambda each: void_event(each, event_id, by, reason), dry_run, unmask)
+        return register(
+            self._project, opened, EVENT, lambda each: void_event(each, event_id, by, reason), dry_run, unmask
+        )
 
     def review(
         self,
@@ -106,7 +129,10 @@ class DeviceVerbs(Verbs):
         reject: bool = False,
         clear: bool = False,
         by: str,
-        reason: str, dry_run: bool = False, unmask: bool = False) -> Registered:
+        reason: str,
+        dry_run: bool = False,
+        unmask: bool = False,
+    ) -> Registered:
         """Overrules the checks on these channels, or all, from `start` up to `end`. `clear` hands the word back."""
         verdicts = [name for name, is_set in {"accept": accept, "reject": reject, "clear": clear}.items() if is_set]
         if len(verdicts) != 1:
@@ -124,7 +150,10 @@ class DeviceVerbs(Verbs):
         *,
         timezone: str | None = None,
         by: str | None = None,
-        reason: str | None = None, dry_run: bool = False, unmask: bool = False) -> Registered:
+        reason: str | None = None,
+        dry_run: bool = False,
+        unmask: bool = False,
+    ) -> Registered:
         """Records the reviews of a table, all or none, but for those on record already.
 
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
@@ -132,7 +161,15 @@ class DeviceVerbs(Verbs):
         """
         opened, notes = self._project.dataset(dataset), list[str]()
         reviews = reviews_in(file, by, reason, timezone=timezone, tell=notes.append)
-        return register(self._project, opened, EVENT, lambda each: record_reviews(each, reviews, only_new=True), dry_run, unmask, notes)
+        return register(
+            self._project,
+            opened,
+            EVENT,
+            lambda each: record_reviews(each, reviews, only_new=True),
+            dry_run,
+            unmask,
+            notes,
+        )
 
     def _event(self, dataset: str, by: str, reason: str, dry_run: bool, unmask: bool, **given: Any) -> Registered:
         event = entry(Event, given | {"by": by, "reason": reason})

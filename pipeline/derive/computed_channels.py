@@ -28,12 +28,14 @@ def computed(snapshot: Snapshot, series: Series) -> pl.DataFrame:
     name, channel = series.name, series.channels[series.name]
     lent = pl.DataFrame([each for pair in channel.loans.items() for each in _borrowed(snapshot, series, *pair)])
     if channel.derive:
-        value = pl.when(channel.derive.holds).then(formula_of(series.channels, name, channel.derive).column)
+        value: pl.Expr = pl.when(channel.derive.holds).then(formula_of(series.channels, name, channel.derive).column)
     elif channel.rating:
         value = pl.lit(rated(series.rows, channel.rating))
     else:
         source = replace(series, name=str(channel.corrects))
-        value = _corrected(source, [*((each, pl.lit(True)) for each in channel.corrections), *_recorded(snapshot, source)])
+        value = _corrected(
+            source, [*((each, pl.lit(True)) for each in channel.corrections), *_recorded(snapshot, source)]
+        )
     result = value if channel.kind == "text" else bearing(finite(value)) if series.wraps else finite(value)
     # Turned and brought back into the circle, a code such as 990 would pass for a direction.
     for each in channel.own_inputs if series.wraps else ():

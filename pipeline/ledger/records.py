@@ -133,18 +133,22 @@ RECORDS = {
     ),
     # A correction or a visit is voided by a second row of it, which says by whom, why and when.
     "corrections": RecordTable(
-        _columns(ints="correction", texts="sid channel", times="start end", floats="offset drift_from drift_to") | _SIGNED,
+        _columns(ints="correction", texts="sid channel", times="start end", floats="offset drift_from drift_to")
+        | _SIGNED,
         key=("correction",),
     ),
     "visits": RecordTable(
-        _columns(ints="visit", texts="sid channel", times="at until", floats="reference found", bools="reset") | _SIGNED,
+        _columns(ints="visit", texts="sid channel", times="at until", floats="reference found", bools="reset")
+        | _SIGNED,
         key=("visit",),
     ),
     # The last reading from `floor` up to a visit that doesn't say what it found; empty if there is none.
     "visit_readings": RecordTable(_columns(ints="visit", times="floor ts", floats="value"), key=("visit",)),
     # The commit of another dataset that is borrowed from, with a row for each span that differs from the one before.
     "loans": RecordTable(
-        _columns(texts="dataset event_id", ints="lent kept_from hour hour_end"), key=("dataset",), shard=("commit", 2000)
+        _columns(texts="dataset event_id", ints="lent kept_from hour hour_end"),
+        key=("dataset",),
+        shard=("commit", 2000),
     ),
     "reviews": RecordTable(_columns(texts="sid channel by reason", times="start end recorded_ts", ints="verdict")),
     "acknowledgements": RecordTable(_columns(texts="finding by reason", times="until recorded_ts"), key=("finding",)),

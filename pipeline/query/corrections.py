@@ -11,7 +11,7 @@ from ..tables.roles import Role, Roles
 from .scope import Scope
 
 _SIGNATURES = ("by", "reason", "recorded_ts", "voided_by", "void_reason", "voided_ts")
-_ERRORS = pl.Schema({"visit": pl.Int64, "_found": pl.Float64, "found_ts": TIME, "error": pl.Float64})
+_ERRORS = pl.Schema({"visit": pl.Int64(), "_found": pl.Float64(), "found_ts": TIME, "error": pl.Float64()})
 ROLES = Roles(values="offset drift_from drift_to reference found error", rest=Role.FACT)
 
 

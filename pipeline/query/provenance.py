@@ -113,9 +113,13 @@ def _records(snapshot: Snapshot, own: pl.DataFrame, scope: Scope) -> Trace:
         and own.filter(pl.col("ts").is_between(ramp.start, ramp.stop, closed="left"), _series=ramp.series).height
         for number in ramp.visits
     ]
-    visited += [visit.number for visit in visits_of(snapshot) if visit.until and visit.at <= last and visit.until > first]
+    visited += [
+        visit.number for visit in visits_of(snapshot) if visit.until and visit.at <= last and visit.until > first
+    ]
     tables = {
-        "recorded_corrections": corrections.corrections(snapshot, scope).filter(pl.col("correction_id").is_in(covering)),
+        "recorded_corrections": corrections.corrections(snapshot, scope).filter(
+            pl.col("correction_id").is_in(covering)
+        ),
         "visits": corrections.visits(snapshot, scope).filter(pl.col("visit_id").is_in([*map(VISIT.spell, visited)])),
     }
     return {name: with_iso_times(scope.mask(rows, corrections.ROLES)).to_dicts() for name, rows in tables.items()}

@@ -57,7 +57,9 @@ def incompatibilities(snapshot: Snapshot, new: DatasetSettings) -> Iterator[str]
 def _with_amounts(snapshot: Snapshot, channels: list[str]) -> str:
     """In words, the records of these channels whose numbers are in their unit."""
     theirs = STANDS & pl.col("channel").is_in(channels)
-    return " and ".join(name for name in ("corrections", "visits") if named_records(snapshot, name).filter(theirs).height)
+    return " and ".join(
+        name for name in ("corrections", "visits") if named_records(snapshot, name).filter(theirs).height
+    )
 
 
 def _channel_problem(old: Channel, new: Channel, is_frozen: bool) -> str | None:

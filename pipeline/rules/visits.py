@@ -22,7 +22,7 @@ class Tenure:
 
 @dataclass(frozen=True)
 class Visit:
-    """A visit that stands. `found` is what the sensor read, if that is known; `found_ts` says when, unless it was told."""
+    """A visit that stands. `found` is what the sensor read, if known; `found_ts` says when, if it was looked up."""
 
     number: int
     sid: str

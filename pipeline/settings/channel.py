@@ -91,7 +91,9 @@ class Channel(SignalChannelOptions, Labelled, CellOptions, CounterOptions):
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if sum(map(bool, (self.derive, self.rating, self.corrects, self.headers or self.source_unit))) > 1:
-            raise ValueError("a channel is read (`from`, `source_unit`), derived, rated or corrected. Keep one of these.")
+            raise ValueError(
+                "a channel is read (`from`, `source_unit`), derived, rated or corrected. Keep one of these."
+            )
         if self.corrections and not self.corrects:
             raise ValueError(
                 "corrections make a series of their own, and leave their source as it is. "

@@ -55,7 +55,8 @@ def borrowed_column(name: str, alias: str) -> str:
 def formula_of(channels: Channels, name: str, derivation: Derivation) -> Term:
     """A derived channel's value, for rows that have the `borrowed_column` of each of its loans."""
     loans = {
-        alias: lent_channel(channels, loan).term(borrowed_column(name, alias)) for alias, loan in derivation.borrow.items()
+        alias: lent_channel(channels, loan).term(borrowed_column(name, alias))
+        for alias, loan in derivation.borrow.items()
     }
     return Expression(derivation.expression).translate(terms_of(channels) | loans, channels[name].term(name).sort)
 
@@ -70,7 +71,10 @@ def problems(channels: Channels) -> Iterator[Problem]:
         try:
             _require_inputs(channels, name)
         except ValueError as error:
-            yield ("channels", name, "derive" if channel.derive else "rating" if channel.rating else "corrects"), str(error)
+            yield (
+                ("channels", name, "derive" if channel.derive else "rating" if channel.rating else "corrects"),
+                str(error),
+            )
     try:
         in_computing_order(channels)
     except CycleError as error:
@@ -108,7 +112,9 @@ def _require_inputs(channels: Channels, name: str) -> None:
     if derivation := channel.derive:
         for alias, loan in derivation.borrow.items():
             if loan.interpolate and lent_channel(channels, loan).kind in ("text", "total"):
-                raise ValueError(f"`{alias}` is text or a total, which has no line between readings. Drop `interpolate`.")
+                raise ValueError(
+                    f"`{alias}` is text or a total, which has no line between readings. Drop `interpolate`."
+                )
             if alias in channels or alias not in Expression(derivation.expression).names:
                 raise ValueError(f"`{alias}` is borrowed. Use it in the expression, under a name that no channel has.")
         _require_same_scale(formula_of(channels, name, derivation).unit, channel.unit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 import polars as pl
 
@@ -17,6 +18,7 @@ from ..settings.dependencies import probes_of
 from .devices import slowest_cadence, states_of
 from .names import named_records, reviews_of
 
+_FACTS = ("sid", "channel", "at", "reference", "found", "found_ts", "reset", "until")
 STANDS = pl.col("voided_ts").is_null()
 
 
@@ -47,8 +49,8 @@ def visits_of(snapshot: Snapshot) -> list[Visit]:
         rows = rows.with_columns(found=pl.coalesce("found", "value")).sort("sid", "channel", "at", "visit")
         for row in rows.iter_rows(named=True):
             yield Visit(
-                row["visit"],
-                *(row[name] for name in ("sid", "channel", "at", "reference", "found", "found_ts", "reset", "until")),
+                **{name: row[name] for name in _FACTS},
+                number=row["visit"],
                 tenure=tenure_at(states.get(row["sid"], []), probes_of(channels, row["channel"]), row["at"]),
                 is_direction=channels[row["channel"]].kind == "direction",
             )
@@ -79,7 +81,7 @@ def verdicts_of(snapshot: Snapshot) -> pl.DataFrame:
 
 def changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
     """Where the commits after `since` changed what corrections and visits do."""
-    spans = [
+    spans: list[tuple[Any, ...]] = [
         (*row, "correction")
         for row in snapshot.log("corrections", after=since).select("sid", "start", "end", "commit").iter_rows()
     ]
@@ -90,7 +92,9 @@ def changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
     causes |= dict.fromkeys((*visits["commit"], *snapshot.log("visit_readings", after=since)["commit"]), "visit")
     for commit, cause in causes.items() if snapshot.was_written("visits") else ():
         before, after = (set(ramps_of(snapshot.as_of(at))) for at in (commit - 1, commit))
-        spans += [(ramp.sid, ramp.start, ramp.stop, commit, cause) for ramp in before ^ after if ramp.first or ramp.last]
+        spans += [
+            (ramp.sid, ramp.start, ramp.stop, commit, cause) for ramp in before ^ after if ramp.first or ramp.last
+        ]
     early = int(snapshot.settings.stamp == "end")
     rows = [(sid, micros(start) - early, micros(end - TICK), *rest) for sid, start, end, *rest in spans]
     return pl.DataFrame(rows, CHANGES, orient="row")

@@ -52,7 +52,9 @@ def renew(snapshot: Snapshot, change: Change) -> None:
         kept_from, spans = head.mark(marks.EXPIRED).get("lake_refined"), [ALWAYS]
         if record and _has_commit(head, record) and _channels(head.as_of(record["lent"])) == _channels(head):
             # Compaction changes no reading, but the objects that it replaces may be deleted.
-            written = (head.log(each, after=record["lent"]).filter(table="refined") for each in ("objects", "derivations"))
+            written = (
+                head.log(each, after=record["lent"]).filter(table="refined") for each in ("objects", "derivations")
+            )
             stored, derivations = written
             spans = runs(derivations.filter("changed")["hour"])
             if not spans and stored.is_empty() and kept_from == record["kept_from"]:
@@ -80,7 +82,9 @@ def require_lent(snapshot: Snapshot) -> None:
 
 def changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
     """The times for which the commits after `since` changed what is borrowed."""
-    apart = {loan.dataset: loan.tolerance // TICK + 1 for loan in sorted(_loans(snapshot), key=lambda loan: loan.tolerance)}
+    apart = {
+        loan.dataset: loan.tolerance // TICK + 1 for loan in sorted(_loans(snapshot), key=lambda loan: loan.tolerance)
+    }
     rows = snapshot.log("loans", after=since).drop_nulls("hour").filter(pl.col("dataset").is_in(list(apart)))
     margin = pl.col("dataset").replace_strict(apart, default=0, return_dtype=pl.Int64)
     edges = {"first": pl.col("hour") * HOUR_US - margin, "last": pl.col("hour_end") * HOUR_US + margin}

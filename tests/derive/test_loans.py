@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pytest
 import yaml
-from sites import SIGNED, Site, at, lines, minutes
 
 from sensorlake import SettingsError, UsageError
+from sites import SIGNED, Site, at, lines, minutes
 
 WATER = minutes("00:00", 17, lambda i: 120 + i / 8, every=15)
 AIR = minutes("00:00", 5, [100, 101, 100.5, 99, 99.5].__getitem__, every=60)
@@ -29,7 +29,9 @@ class Stream(Site):
     def configure(self, **changes):
         super().configure(**changes)
         datasets = {"weather": self.dataset, "baro": self.baro}
-        (self.folder / "sensorlake.yaml").write_text(yaml.safe_dump(self.project | {"datasets": datasets}, sort_keys=False))
+        (self.folder / "sensorlake.yaml").write_text(
+            yaml.safe_dump(self.project | {"datasets": datasets}, sort_keys=False)
+        )
         return self
 
     def air(self, rows):
@@ -52,7 +54,9 @@ def test_a_lenders_backlog_recomputes_what_borrowed_from_it_and_the_past_still_r
     site = Stream(tmp_path).air(AIR[:3] + AIR[4:])
     site.lake.run()
     before = site.commit
-    assert [value is None for value in site.rows("refined", "head")] == [False] * 9 + [True] * 3 + [False] + [True] * 3 + [False]
+    assert [value is None for value in site.rows("refined", "head")] == [False] * 9 + [True] * 3 + [False] + [
+        True
+    ] * 3 + [False]
 
     site.air(AIR[3:4])
     assert set(site.lake.run(dry_run=True)["weather"].changes["cause"]) == {"borrowed"}
@@ -79,10 +83,11 @@ def test_flags_are_inherited_from_both_sides_and_explain_leads_to_the_lenders_li
 
 def test_repair_rebuilds_from_what_was_borrowed_then(site):
     site.air([("02:00", 90)]).lake.run("baro")
+    before = site.commit
     for path in site.folder.glob("lake/lake_refined/test/weather/**/*.parquet"):
         path.write_bytes(b"damaged")
     assert site.cli("repair", "weather", "--by", "tester", "--reason", "a test").status == 0
-    assert site.rows("refined", "head", as_of=site.commit) == heads()
+    assert site.rows("refined", "head", as_of=before) == heads()
 
 
 def test_a_lender_that_was_built_anew_is_borrowed_from_anew(site):
@@ -97,7 +102,9 @@ def test_what_borrows_personal_data_is_masked(site):
     site.configure()
     assert set(site.rows("refined", "head")) == {None}
     assert site.rows("refined", "head", unmask=True) == heads()
-    assert "100.5" not in site.cli("explain", "weather", "a", "head", "--at", "2026-03-01T02:00Z", "--format", "json").out
+    assert (
+        "100.5" not in site.cli("explain", "weather", "a", "head", "--at", "2026-03-01T02:00Z", "--format", "json").out
+    )
 
 
 def test_a_lender_that_has_yet_to_take_up_its_settings_is_not_borrowed_from(site):
@@ -127,7 +134,10 @@ def test_a_device_of_the_same_dataset_lends_a_line_too_and_is_not_expected_itsel
             lambda site: site.baro["channels"].update(
                 back={
                     "unit": "kPa",
-                    "derive": {"expression": "x", "borrow": {"x": site.loan | {"dataset": "weather", "channel": "water"}}},
+                    "derive": {
+                        "expression": "x",
+                        "borrow": {"x": site.loan | {"dataset": "weather", "channel": "water"}},
+                    },
                 }
             ),
             "it borrows from itself",

@@ -5,9 +5,9 @@ import shutil
 
 import polars as pl
 import pytest
-from sites import SHARED, Site, at, minutes
 
 import sensorlake
+from sites import SHARED, Site, at, minutes
 
 CASE = SHARED / "cases" / "rating"
 LINEAR = {"scale": "linear", "points": [[0, 0], [10, 100]]}

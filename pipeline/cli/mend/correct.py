@@ -27,7 +27,9 @@ def correct(
         Path | None, option("--file", "FILE", "Many instead: a table with sid, channel, from, to, offset, drift.")
     ] = None,
     timezone: options.SheetZone = None,
-    void: Annotated[list[str] | None, option("--void", "ID", "Withdraw this correction instead; may be repeated.")] = None,
+    void: Annotated[
+        list[str] | None, option("--void", "ID", "Withdraw this correction instead; may be repeated.")
+    ] = None,
     by: options.AnyBy = None,
     reason: options.AnyReason = None,
     add_channel: options.AddChannel = False,
@@ -45,7 +47,16 @@ def correct(
         registered = lake.correct_import(dataset, file, timezone=timezone, by=by, reason=reason, **how)
     elif sid and channel and start and end and not (file or timezone or void):
         registered = lake.correct(
-            dataset, sid, channel, start=start, end=end, offset=offset, drift=drift, by=by or "", reason=reason or "", **how
+            dataset,
+            sid,
+            channel,
+            start=start,
+            end=end,
+            offset=offset,
+            drift=drift,
+            by=by or "",
+            reason=reason or "",
+            **how,
         )
     else:
         raise UsageError(

@@ -9,7 +9,6 @@ from .. import options
 from ..app import lake_of
 from ..options import AnyBy, AnyReason, option
 from ..summaries import say_registered, say_voided
-from ..terminal import say
 
 commands = typer.Typer(
     name="device", help="Record a device's history: instruments, positions, calibrations.", no_args_is_help=True
@@ -48,7 +47,10 @@ def set_state(
     name: Annotated[str | None, option("--name", "X", "What people call the place.")] = None,
     attributes: Annotated[
         list[str] | None, option("--attribute", "NAME=VALUE", "Any further fact; may be repeated. NAME= removes it.")
-    ] = None, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
+    ] = None,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
     """Record what holds from a time on. What isn't named is inherited."""
     registered = lake_of(context).device_set(
         dataset,
@@ -68,30 +70,65 @@ def set_state(
         name=name,
         attributes=attributes,
         by=by,
-        reason=reason, dry_run=dry_run, unmask=unmask,
+        reason=reason,
+        dry_run=dry_run,
+        unmask=unmask,
     )
     say_registered(registered, "event")
 
 
 @commands.command()
 def retire(
-    context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
+    context: typer.Context,
+    dataset: options.Dataset,
+    sid: options.Sid,
+    at: At,
+    by: options.By,
+    reason: options.Reason,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
     """The device is gone: its silence is no gap."""
-    say_registered(lake_of(context).device_retire(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask), "event")
+    say_registered(
+        lake_of(context).device_retire(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask),
+        "event",
+    )
 
 
 @commands.command()
 def suspend(
-    context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
+    context: typer.Context,
+    dataset: options.Dataset,
+    sid: options.Sid,
+    at: At,
+    by: options.By,
+    reason: options.Reason,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
     """The device is away for a while: until it resumes, its silence is no gap."""
-    say_registered(lake_of(context).device_suspend(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask), "event")
+    say_registered(
+        lake_of(context).device_suspend(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask),
+        "event",
+    )
 
 
 @commands.command()
 def resume(
-    context: typer.Context, dataset: options.Dataset, sid: options.Sid, at: At, by: options.By, reason: options.Reason, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
+    context: typer.Context,
+    dataset: options.Dataset,
+    sid: options.Sid,
+    at: At,
+    by: options.By,
+    reason: options.Reason,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
     """The device is expected again."""
-    say_registered(lake_of(context).device_resume(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask), "event")
+    say_registered(
+        lake_of(context).device_resume(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask),
+        "event",
+    )
 
 
 @commands.command("import")
@@ -107,9 +144,14 @@ def import_events(
     at: Annotated[str | None, option("--at", "T", "For rows without a time.")] = None,
     timezone: Annotated[str | None, option("--timezone", "Z", "The zone of times that state none.")] = None,
     by: AnyBy = None,
-    reason: AnyReason = None, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
+    reason: AnyReason = None,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
     """Record the events of a table, all or none. Those on record already are skipped."""
-    registered = lake_of(context).device_import(dataset, file, at=at, timezone=timezone, by=by, reason=reason, dry_run=dry_run, unmask=unmask)
+    registered = lake_of(context).device_import(
+        dataset, file, at=at, timezone=timezone, by=by, reason=reason, dry_run=dry_run, unmask=unmask
+    )
     say_registered(registered, "event")
 
 
@@ -119,7 +161,10 @@ def void(
     dataset: options.Dataset,
     event_id: Annotated[str, typer.Argument(metavar="EVENT_ID", help="From `device_states` or `device_events`.")],
     by: options.By,
-    reason: options.Reason, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
+    reason: options.Reason,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
     """Withdraw a mistaken event. It stays on record, without effect."""
     voided = lake_of(context).device_void(dataset, event_id, by=by, reason=reason, dry_run=dry_run, unmask=unmask)
     say_voided(voided, event_id)

@@ -27,11 +27,16 @@ def review(
     ] = None,
     timezone: Annotated[str | None, option("--timezone", "Z", "The zone of the table's times that state none.")] = None,
     by: AnyBy = None,
-    reason: AnyReason = None, dry_run: options.DryRun = False, unmask: options.Unmask = False) -> None:
+    reason: AnyReason = None,
+    dry_run: options.DryRun = False,
+    unmask: options.Unmask = False,
+) -> None:
     """Record a person's verdict on readings, beside those of the checks."""
     lake = lake_of(context)
     if file and not (sid or start or end or accept or reject or clear):
-        registered = lake.review_import(dataset, file, timezone=timezone, by=by, reason=reason, dry_run=dry_run, unmask=unmask)
+        registered = lake.review_import(
+            dataset, file, timezone=timezone, by=by, reason=reason, dry_run=dry_run, unmask=unmask
+        )
     elif sid and start and end and not (file or timezone):
         flags = {"accept": accept, "reject": reject, "clear": clear, "dry_run": dry_run, "unmask": unmask}
         registered = lake.review(

@@ -25,7 +25,9 @@ def add(
     reference: Annotated[float, option("--reference", "V", "The true value, in the channel's unit.")],
     by: options.By,
     reason: options.Reason,
-    found: Annotated[float | None, option("--found", "V", "What it read; default: its last reading up to then.")] = None,
+    found: Annotated[
+        float | None, option("--found", "V", "What it read; default: its last reading up to then.")
+    ] = None,
     reset: Annotated[
         bool, typer.Option("--reset", help="It was cleaned or calibrated, so the correction starts from zero.")
     ] = False,
@@ -58,7 +60,9 @@ def import_visits(
 ) -> None:
     """Record the visits of a table, all or none. Those on record already are skipped."""
     how = {"add_channel": add_channel, "dry_run": dry_run, "unmask": unmask}
-    say_registered(lake_of(context).visit_import(dataset, file, timezone=timezone, by=by, reason=reason, **how), "visit")
+    say_registered(
+        lake_of(context).visit_import(dataset, file, timezone=timezone, by=by, reason=reason, **how), "visit"
+    )
 
 
 @commands.command()
