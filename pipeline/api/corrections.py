@@ -13,7 +13,7 @@ from ..records.entries import entry
 from ..records.register import Entered, channel_meant
 from ..records.sheets import Sheet
 from ..settings import FILE_NAME, DatasetSettings
-from .project import Names, Time, Verbs, names, require_signature
+from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
 from .recording import register
 from .results import Registered
 
@@ -62,6 +62,7 @@ class CorrectionVerbs(Verbs):
 
         Its columns are `sid`, `channel`, `from`, `to`, `offset` or `drift`, and perhaps `by` and `reason`.
         """
+        refuse_placeholders(by, reason)
         notes = list[str]()
         entries = corrections_in(file, by, reason, timezone=timezone, tell=notes.append)
         enter = partial(record_corrections, only_new=True)
@@ -116,6 +117,7 @@ class CorrectionVerbs(Verbs):
 
         Its columns are `sid`, `channel`, `at`, `reference`, and any of `found`, `reset`, `until`, `by` and `reason`.
         """
+        refuse_placeholders(by, reason)
         notes = list[str]()
         entries = visits_in(file, by, reason, timezone=timezone, tell=notes.append)
         enter = partial(record_visits, only_new=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from ..model.errors import UsageError
@@ -9,7 +10,7 @@ from ..model.ids import EVENT
 from ..records.entries import Event, Review, entry
 from ..records.register import record_events, record_reviews, void_event
 from ..records.sheets import Sheet, events_in, reviews_in
-from .project import Names, Time, Verbs, names, require_signature
+from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
 from .recording import register
 from .results import Registered
 
@@ -93,19 +94,13 @@ class DeviceVerbs(Verbs):
         Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`; others are
         attributes. `at` dates the rows that have no time, and `timezone` is for times that state none.
         """
+        refuse_placeholders(by, reason)
         opened, notes = self._project.dataset(dataset), list[str]()
         events = events_in(
             file, by, reason, timezone=timezone, at=at, listed_from=opened.settings.start, tell=notes.append
         )
-        return register(
-            self._project,
-            opened,
-            EVENT,
-            lambda each: record_events(each, events, only_new=True),
-            dry_run,
-            unmask,
-            notes,
-        )
+        enter = partial(record_events, events=events, only_new=True)
+        return register(self._project, opened, EVENT, enter, dry_run, unmask, notes)
 
     def device_void(
         self, dataset: str, event_id: str, *, by: str, reason: str, dry_run: bool = False, unmask: bool = False
@@ -159,17 +154,11 @@ class DeviceVerbs(Verbs):
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
         and `reason`. `timezone` is for times that state none.
         """
+        refuse_placeholders(by, reason)
         opened, notes = self._project.dataset(dataset), list[str]()
         reviews = reviews_in(file, by, reason, timezone=timezone, tell=notes.append)
-        return register(
-            self._project,
-            opened,
-            EVENT,
-            lambda each: record_reviews(each, reviews, only_new=True),
-            dry_run,
-            unmask,
-            notes,
-        )
+        enter = partial(record_reviews, reviews=reviews, only_new=True)
+        return register(self._project, opened, EVENT, enter, dry_run, unmask, notes)
 
     def _event(self, dataset: str, by: str, reason: str, dry_run: bool, unmask: bool, **given: Any) -> Registered:
         event = entry(Event, given | {"by": by, "reason": reason})

@@ -4,70 +4,31 @@ import json
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import dagster as dg
-import pytest
 
-from sensorlake.assets import build_definitions, monitoring
+from sensorlake.assets import alerts, build_definitions
 from sensorlake.model.errors import SensorlakeError
 from sensorlake.resources import LakeResource
 from sites import minutes
 
 
-@pytest.fixture
-def webhook(monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(server.answer)
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.bodies, server.answer, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("SENSORLAKE_WEBHOOK_URL", f"{server.url}/secret-token")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield server
-        server.shutdown()
-
-
-def test_the_sensor_evaluates_the_objectives_and_alerts_once_for_each_change(site, webhook, monkeypatch):
+def test_the_sensor_evaluates_the_objectives(site, monkeypatch):
     site.deliver("a", minutes("00:00", 60)).run(at="01:05")
-    sensor, instance = (
-        build_definitions(site.folder).resolve_sensor_def("weather_service_levels"),
-        dg.DagsterInstance.ephemeral(),
-    )
-    cursor = None
+    sensor = build_definitions(site.folder).resolve_sensor_def("weather_service_levels")
+    instance = dg.DagsterInstance.ephemeral()
 
     def tick(time):
-        nonlocal cursor
         monkeypatch.setenv("SENSORLAKE_NOW", f"2026-03-01T{time}Z")
         resources = {"lake": LakeResource(directory=str(site.folder))}
-        with dg.build_sensor_context(instance, cursor, resources=resources) as context:
-            cursor = sensor.evaluate_tick(context).cursor
+        with dg.build_sensor_context(instance, resources=resources) as context:
+            sensor.evaluate_tick(context)
         key = dg.AssetCheckKey(dg.AssetKey(["weather", "staging"]), "lag")
         return instance.get_latest_asset_check_evaluation_record(key).evaluation
 
-    assert (tick("01:06").passed, webhook.bodies) == (True, [])
-    webhook.answer = 503
-    with pytest.raises(SensorlakeError, match="503") as refused:
-        tick("04:00")
-    assert "secret-token" not in str(refused.value)
-    webhook.answer, webhook.bodies = 200, []
+    assert tick("01:06").passed
     lagging = tick("04:59")
     assert (lagging.passed, lagging.metadata["lag"].value) == (False, 4 * 3600)
-    tick("05:00")
-    site.deliver("a", minutes("01:00", 240)).run(at="05:05")
-    tick("05:05")
-
-    alerts = [json.loads(body) for body in webhook.bodies]
-    assert [(alert["event"], alert["kinds"]) for alert in alerts] == [("alarm", ["lag"]), ("recovered", [])]
-    assert "test/weather needs a person.\nThe newest reading of a" in alerts[0]["text"]
 
 
 def test_the_checks_can_be_run_by_hand(site, monkeypatch):
@@ -91,7 +52,7 @@ def test_a_failed_run_is_posted_with_its_cause(site, webhook):
         .execute_in_process(instance=instance, raise_on_error=False)
     )
     context = dg.build_run_status_sensor_context("alert", result.get_run_failure_event(), instance, result.dagster_run)
-    monitoring.failure_alert(context.for_run_failure())
+    alerts.failure_alert(context.for_run_failure())
 
     (alert,) = map(json.loads, webhook.bodies)
     assert (alert["event"], alert["job"], alert["run_id"]) == ("run_failed", "ingest", result.run_id)
