@@ -33,6 +33,8 @@ class Note:
     n_deaths: int = 0
     error: str | None = None
     is_damage: bool = False
+    # When the first of the tries in a row began.
+    first_began: float = 0
 
     @property
     def has_failed(self) -> bool:
@@ -78,7 +80,8 @@ def attended(dataset: Dataset, step: str) -> Iterator[None]:
     dataset.is_wary = before.n_deaths >= _DEATHS_UNTIL_WARY
     # A failure stays in sight while the next try is under way.
     error = before.error or ("It was killed." if before.pid and before.has_failed else None)
-    note = Note(step, time.time(), socket.gethostname(), os.getpid(), before.n_deaths + 1, error, before.is_damage)
+    now, first = time.time(), before.first_began or time.time()
+    note = Note(step, now, socket.gethostname(), os.getpid(), before.n_deaths + 1, error, before.is_damage, first)
     _write(dataset, note)
     try:
         yield
