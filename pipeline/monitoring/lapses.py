@@ -65,7 +65,9 @@ def _empty_formulas(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Findin
     for name, channel in snapshot.settings.channels.items():
         if not channel.is_read and _holds_always(snapshot, recent, is_blank(name)):
             lent = ", and that `tolerance` reaches the lender's" if channel.derive and channel.derive.borrow else ""
-            afar = [f"{loan.channel} of {loan.sid} in {loan.dataset}" for loan in channel.loans.values() if loan.dataset]
+            afar = [
+                f"{loan.channel} of {loan.sid} in {loan.dataset}" for loan in channel.loans.values() if loan.dataset
+            ]
             text = (
                 f"The computed channel `{name}` has never had a value. See that {', '.join(channel.inputs + afar)} can give "
                 f"one at the same device and time{lent}. If it is yet to come:"
@@ -87,7 +89,9 @@ def _unrated(snapshot: Snapshot) -> Iterator[Finding]:
                 f"{sid} has no {name} from {iso(first)} to {iso(last)}, since its {rating.of} lies beyond the rating. "
                 "Add a point or a curve that covers it. If none is known:"
             )
-            yield to_acknowledge(snapshot.dataset_name, "unrated", (sid, name, first), text, sid, channel=name, start=first)
+            yield to_acknowledge(
+                snapshot.dataset_name, "unrated", (sid, name, first), text, sid, channel=name, start=first
+            )
 
 
 def _idle_checks(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Finding]:
