@@ -13,7 +13,7 @@ from ..records.entries import entry
 from ..records.register import Entered, channel_meant
 from ..records.sheets import Sheet
 from ..settings import FILE_NAME, DatasetSettings
-from .project import Names, Time, Verbs, names, require_signature
+from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
 from .recording import register
 from .results import Registered
 
@@ -62,6 +62,7 @@ class CorrectionVerbs(Verbs):
 
         Its columns are `sid`, `channel`, `from`, `to`, `offset` or `drift`, and perhaps `by` and `reason`.
         """
+        refuse_placeholders(by, reason)
         notes = list[str]()
         entries = corrections_in(file, by, reason, timezone=timezone, tell=notes.append)
         enter = partial(record_corrections, only_new=True)
@@ -116,6 +117,7 @@ class CorrectionVerbs(Verbs):
 
         Its columns are `sid`, `channel`, `at`, `reference`, and any of `found`, `reset`, `until`, `by` and `reason`.
         """
+        refuse_placeholders(by, reason)
         notes = list[str]()
         entries = visits_in(file, by, reason, timezone=timezone, tell=notes.append)
         enter = partial(record_visits, only_new=True)
@@ -165,7 +167,8 @@ def _offer(dataset: str, copies: dict[str, str]) -> str:
     lines = "".join(f"      {name}: {{corrects: {source}}}\n" for name, source in copies.items())
     return (
         f"No channel corrects {' or '.join(f'`{source}`' for source in copies.values())} yet, and a source stays as it "
-        f"is. Repeat the command with --add-channel, or add this to the `channels` of {dataset} in {FILE_NAME}:\n\n{lines}"
+        f"is. Repeat the command with --add-channel, or add this to the `channels` of {dataset} in {FILE_NAME}:\n\n"
+        f"{lines}"
     )
 
 
@@ -174,4 +177,4 @@ def _bypasses(settings: DatasetSettings, sources: set[str]) -> Iterator[str]:
     for copy, source in ((name, each.corrects) for name, each in settings.channels.items() if each.corrects in sources):
         for name, channel in settings.channels.items():
             if source in channel.inputs and copy not in channel.inputs and not channel.corrects:
-                yield f"`{name}` is computed from `{source}`, and so isn't corrected. If it should be, use `{copy}` there."
+                yield f"`{name}` is computed from `{source}`, and so isn't corrected. To mend that, use `{copy}`."

@@ -25,6 +25,8 @@ KINDS = {
     "cadence": "Every device reports at its cadence.",
     "idle": "Every check has judged readings.",
     "blank": "Every computed channel has values.",
+    "unrated": "Every reading lies within its rating.",
+    "visit": "Every field visit has a reading to go by.",
     "suspect": "No stretch that was suspect for hours waits for a review.",
     "unchecked": "The dataset has checks.",
     "awaiting": "No delivery is awaited.",

@@ -12,7 +12,7 @@ from ..model.time import iso, time_of
 from ..model.wording import counted, some
 from ..query.catalog import TABLES
 from ..query.masking import Mask
-from ..tables import staleness
+from ..tables import loans, staleness
 from ..tables.sources import sources_of
 from .finding import Finding, finding_id, only
 
@@ -103,6 +103,7 @@ def _stale(snapshot: Snapshot) -> Iterator[Finding]:
     if listing := snapshot.mark(marks.INGESTING):
         text = "An ingest is unfinished, and no window closes until it ends."
         yield Finding("ingesting", text, remedy, id=finding_id("ingesting", listing["listed_at"]))
-    if stale := {table: rows.height for table, rows in staleness.all_stale(snapshot).items() if rows.height}:
+    due = staleness.all_stale(loans.renewed(snapshot))
+    if stale := {table: rows.height for table, rows in due.items() if rows.height}:
         text = f"Stale periods: {', '.join(f'{n:,} in {table}' for table, n in stale.items())}."
         yield Finding("stale", text, remedy, id=finding_id("stale", snapshot.mark(marks.settled([*stale][-1]))))

@@ -5,9 +5,9 @@ import shutil
 
 import polars as pl
 import pytest
-from sites import SHARED, Site, at, minutes
 
 import sensorlake
+from sites import SHARED, Site, at, minutes
 
 CASE = SHARED / "cases" / "rating"
 LINEAR = {"scale": "linear", "points": [[0, 0], [10, 100]]}
@@ -45,6 +45,7 @@ def test_a_log_curve_is_a_power_law_between_its_points_and_gives_nothing_beyond_
     told = site.cli("explain", "weather", "a", "flow", "--at", "2026-03-01T08:00Z").out
     assert "log curve, for 1 to 10, offset 1, by ann" in told
     assert "no value for 1 reading beyond the curve's points" in told
+    assert "a has no flow from 2026-03-01T08:00:00Z" in site.cli("status").out
 
 
 def test_a_shift_holds_until_the_next_or_is_prorated_toward_it(tmp_path):
