@@ -8,16 +8,22 @@ from pathlib import Path
 from .measure import SENSORLAKE, Cost, process, report, side_by_side
 
 
-def main() -> None:
+def case(scratch: Path) -> Path | None:
+    """A project with the files in its inbox, if they are here."""
     samples = Path(os.environ.get("SENSORLAKE_SAMPLES", Path(__file__).parents[2] / "shared"))
     if not (samples / "cases" / "vlinder").is_dir():
         print("      skipped: the sample files are not here")
-        return
+        return None
+    (folder := scratch / "case").mkdir()
+    shutil.copyfile(samples / "cases" / "vlinder" / "sensorlake.yaml", folder / "sensorlake.yaml")
+    shutil.copytree(samples / "corpus" / "network-vlinder", folder / "inbox", ignore=shutil.ignore_patterns("demo_*"))
+    return folder
+
+
+def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(shutil.copytree(samples / "cases" / "vlinder", Path(scratch, "case")))
-        shutil.copytree(
-            samples / "corpus" / "network-vlinder", folder / "inbox", ignore=shutil.ignore_patterns("demo_*")
-        )
+        if not (folder := case(Path(scratch))):
+            return
 
         def once() -> Cost:
             shutil.rmtree(folder / "lake", ignore_errors=True)

@@ -51,7 +51,8 @@ ABOUT_TABLES = """\
 ## Tables
 
 `query` and `export` read these. Times print as ISO 8601 with `Z`, and `window` is the start of the hour or day. `temp`
-stands for each channel, and `range` for each of its checks.
+stands for each channel, and `range` for each of its checks. `hourly` and `daily` have `uncertainty` too, once a channel
+states its `accuracy`.
 """
 ROWS = {
     "raw": "device and time, with the numbers as sent",
@@ -62,6 +63,7 @@ ROWS = {
     "network_hourly": "hour and channel, over the devices' means",
     "network_daily": "local day and channel, over the devices' means",
     "drift": "device, day and channel that asks for `drift`",
+    "filled": "device, slot of its cadence and channel that asks for `fill`",
     "psd": "device, hour, channel and frequency",
     "bands": "device, hour, channel and band of its spectrum",
     "clocks": "device and hour, with the jitter and skew of its clock",

@@ -8,6 +8,7 @@ straight line. The band is what such holes would have cost where the truth is kn
 Sums are numpy's own, never those of BLAS, whose order may follow the number of threads.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,8 @@ from .departures import difference
 from .groups import Floats, Mask
 from .slots import Ints
 
-_MOST_NEIGHBOURS = 20
+# So many neighbours are considered, and so many of those that have a hole go into it.
+_CANDIDATES, _MOST_NEIGHBOURS = 60, 20
 # A neighbour must have this share of a hole, and of the readings that are learnt from.
 _OF_THE_HOLE, _OF_THE_REST = 0.75, 0.5
 # The fewest changes, not counting overlaps, from which a regression is fitted; and the most that are looked at.
@@ -33,8 +35,12 @@ class Points:
     before: Ints
     after: Ints
 
-    def __getitem__(self, which: Mask) -> "Points":
+    def __getitem__(self, which: Ints) -> "Points":
         return Points(self.at[which], self.before[which], self.after[which])
+
+    @property
+    def middles(self) -> "Points":
+        return Points((self.before + self.after) // 2, self.before, self.after)
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,8 @@ def estimate(own: Floats, others: Floats, points: Points, *, wraps: bool = False
     """
     at, before, after = points.at, points.before, points.after
     value = own[before] + difference(own[after], own[before], wraps=wraps) * (at - before) / (after - before)
-    found = Estimates(value, _line_band(own, points, wraps=wraps), np.zeros((len(at), len(others)), np.bool_))
+    line = _line_bands(own, wraps=wraps)
+    found = Estimates(value, line(points), np.zeros((len(at), len(others)), np.bool_))
     if wraps:
         return Estimates(value % FULL_TURN % FULL_TURN, found.band, found.lenders)
     lags = 2 ** np.log2(np.maximum((after - before) // 4, 1)).astype(np.int64)
@@ -62,14 +69,18 @@ def estimate(own: Floats, others: Floats, points: Points, *, wraps: bool = False
         counts = np.pad(np.cumsum(~np.isnan(others[alike]), axis=1), ((0, 0), (1, 0)))
         these = np.flatnonzero(lags == lag)
         is_there = counts[:, after[these]] - counts[:, before[these] + 1] >= _OF_THE_HOLE * (after - before - 1)[these]
+        is_there &= np.cumsum(is_there, axis=0) <= min(_MOST_NEIGHBOURS, np.count_nonzero(~np.isnan(own)) // 4)
         teams, team_of = np.unique(is_there.T, axis=0, return_inverse=True)
         for number, team in enumerate(teams):
             if team.any() and (fit := _regression(own, _completed(others[alike[team]]), lag)):
-                theirs = these[team_of.ravel() == number]
-                value, band = _carried(own, *fit, Points(at[theirs], before[theirs], after[theirs]))
-                is_known = ~np.isnan(value)
-                found.value[theirs[is_known]], found.band[theirs[is_known]] = value[is_known], band[is_known]
-                found.lenders[np.ix_(theirs[is_known], alike[team])] = True
+                told, worse = fit
+                theirs, misses = these[team_of.ravel() == number], own - told
+                value, band = told[at[theirs]] + _carried(misses, points[theirs]), _regression_bands(misses, worse)
+                # The neighbours are used where they narrow the band in the middle of the hole.
+                helps = ~np.isnan(value) & (band(points[theirs].middles) < line(points[theirs].middles))
+                theirs = theirs[helps]
+                found.value[theirs], found.band[theirs] = value[helps], band(points[theirs])
+                found.lenders[np.ix_(theirs, alike[team])] = True
     return found
 
 
@@ -87,7 +98,7 @@ def _most_alike(own: Floats, others: Floats, lag: int) -> Ints:
     with np.errstate(invalid="ignore", divide="ignore"):
         likeness = (mine * theirs).sum(axis=1) / np.sqrt((mine**2).sum(axis=1) * (theirs**2).sum(axis=1))
     useful = np.flatnonzero(is_enough & (likeness > 0))
-    return useful[np.argsort(-likeness[useful], kind="stable")[:_MOST_NEIGHBOURS]]
+    return useful[np.argsort(-likeness[useful], kind="stable")[:_CANDIDATES]]
 
 
 def _completed(others: Floats) -> Floats:
@@ -101,16 +112,17 @@ def _completed(others: Floats) -> Floats:
 
 
 def _regression(own: Floats, others: Floats, lag: int) -> tuple[Floats, float] | None:
-    """The series as its neighbours tell it, and how much worse that is on new data. None if it would not help.
+    """The series as its neighbours tell it, and how much worse that is on new data. None without enough to go on.
 
-    A ridge regression, the stiffer the less it explains, in which large misses weigh less.
+    A ridge regression, the stiffer the less it explains, in which large misses weigh less. Where changes this long
+    are too few to learn from, it takes shorter ones.
     """
     mine, theirs = _changes(own, lag, _MOST), _changes(others, lag, _MOST)
     is_known = ~np.isnan(mine + theirs[0])
     n_apart = min(float(is_known.sum()), is_known.mean() * (len(own) - lag) / lag)
     mine, theirs = mine[is_known], np.ascontiguousarray(theirs[:, is_known])
     if n_apart < _FEWEST or not mine.any() or not theirs.any(axis=1).all():
-        return None
+        return _regression(own, others, lag // 2) if lag > 1 else None
     weights, unexplained = np.ones(len(mine)), 0.1
     for _ in range(4):
         weighted = theirs * weights
@@ -118,21 +130,20 @@ def _regression(own: Floats, others: Floats, lag: int) -> tuple[Floats, float] |
         stiff = products + np.diag((_RIDGE * unexplained + 1e-9) * np.diag(products))
         slopes = np.linalg.solve(stiff, (weighted * mine).sum(axis=1))
         misses = np.abs(mine - (slopes[:, None] * theirs).sum(axis=0))
-        unexplained = float((misses**2).sum() / (mine**2).sum())
+        unexplained = float(misses.sum() / np.abs(mine).sum()) ** 2
         weights = 1 / np.maximum(misses / misses.mean(), 1) if misses.any() else weights
     # Akaike's final prediction error, with the number of parameters that the ridge leaves free.
     n_free = float(np.trace(np.linalg.solve(stiff, products)))
-    if 2 * n_free > n_apart or unexplained * (worse := (n_apart + n_free) / (n_apart - n_free)) >= 1:
-        return None
-    return (slopes[:, None] * others).sum(axis=0), float(np.sqrt(worse))
+    if 2 * n_free > n_apart:
+        return _regression(own, others, lag // 2) if lag > 1 else None
+    return (slopes[:, None] * others).sum(axis=0), float(np.sqrt((n_apart + n_free) / (n_apart - n_free)))
 
 
-def _carried(own: Floats, told: Floats, worse: float, points: Points) -> tuple[Floats, Floats]:
-    """Values and bands, by kriging the regression's misses from the two ends of each hole."""
-    told = told + np.nanmean(own - told)
-    misses = own - told
+def _carried(misses: Floats, points: Points) -> Floats:
+    """What the regression misses at each point, by kriging from the two ends of its hole."""
+    misses = misses - (usual := np.nanmean(misses))
     sill = float(np.nanmean(misses**2))
-    lags = _lags(len(own))
+    lags = _lags(len(misses))
     steps = [(each[~np.isnan(each)]) for each in (misses[lag:] - misses[:-lag] for lag in lags)]
     variogram = np.fmax.accumulate([(each**2).mean() / 2 if len(each) else np.nan for each in steps])
     near, far, across = (
@@ -142,24 +153,33 @@ def _carried(own: Floats, told: Floats, worse: float, points: Points) -> tuple[F
     first, last = misses[points.before], misses[points.after]
     with np.errstate(invalid="ignore", divide="ignore"):
         level, tilt = (2 * sill - near - far) / (2 * sill - across), (far - near) / across
-    carried = np.where(across == 0, (first + last) / 2, (level * (first + last) + tilt * (first - last)) / 2)
-    band = np.fmin(_line_band(misses, points, wraps=False), _bound(misses))
-    return told[points.at] + carried, worse * band
+    carried = np.where(across == 0, first + last, level * (first + last) + tilt * (first - last)) / 2
+    return np.asarray(usual + carried)
 
 
-def _line_band(values: Floats, points: Points, *, wraps: bool) -> Floats:
-    """How far a straight line is off in holes like these, cut wherever the series is known."""
-    reach = np.sqrt((points.at - points.before) * (points.after - points.at))
+def _regression_bands(misses: Floats, worse: float) -> Callable[[Points], Floats]:
+    """Far from both ends, an estimate is as good as the regression alone."""
+    line, alone = _line_bands(misses, wraps=False), _bound(misses - np.nanmean(misses))
+    return lambda points: worse * np.fmin(line(points), alone)
+
+
+def _line_bands(values: Floats, *, wraps: bool) -> Callable[[Points], Floats]:
+    """How far a straight line is off at any points, from holes that are cut wherever the series is known."""
     lags, bounds = _lags(len(values)), []
     for lag in lags:
         first, middle, last = values[: -2 * lag], values[lag:-lag], values[2 * lag :]
         bounds.append(_bound(difference(middle, first + difference(last, first, wraps=wraps) / 2, wraps=wraps)))
     is_known = ~np.isnan(bounds)
-    if not is_known.any():
-        return np.full(len(reach), np.nan)
     known, widest = lags[is_known], np.maximum.accumulate(np.array(bounds)[is_known])
-    # Beyond the longest hole that could be tried, the error is taken to grow in step with the length.
-    return np.asarray(np.interp(reach, known, widest) * np.maximum(reach / known[-1], 1))
+
+    def at(points: Points) -> Floats:
+        reach = np.sqrt((points.at - points.before) * (points.after - points.at))
+        if not len(known):
+            return np.full(len(reach), np.nan)
+        # Beyond the longest hole that could be tried, the error is taken to grow in step with the length.
+        return np.asarray(np.interp(reach, known, widest) * np.maximum(reach / known[-1], 1))
+
+    return at
 
 
 def _lags(n_places: int) -> Ints:

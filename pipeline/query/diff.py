@@ -121,6 +121,7 @@ def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> 
     sids = scope.sids or None
     if table not in ("raw", "refined"):
         rows, key = objects.read(snapshot, table, hours, sids), [*DERIVED[table].key, "_hour"]
+        rows = rows.select(*key, pl.selectors.numeric().exclude(key))
         if "window" not in key:
             rows, key = rows.with_columns(window=hour_start(pl.col("_hour"))), [*key, "window"]
         numbers = [name for name in rows.columns if name not in key and DERIVED[table].roles.of(name) is not Role.FACT]

@@ -65,7 +65,7 @@ FILLED = Derived(
     grain="hour",
     columns=_columns,
     key=("sid", "ts", "channel"),
-    roles=feature_roles(facts="ts method neighbours"),
+    roles=feature_roles(facts="ts method"),
     depends=_depends,
     aspect=continuity,
     reach=_reach,

@@ -23,7 +23,7 @@ OF_THE_BYTES = r"\b[0-9a-f]{8,}\b|(?<=-)[0-9a-f]{24,}|[0-9a-f]{8}-[0-9a-f-]{27}"
 
 
 def lake_with(folder, name, values):
-    channels = {name: {"unit": "m", "pii": True, "drift": True}, "temp": {"unit": "degC"}}
+    channels = {name: {"unit": "m", "pii": True, "drift": True, "accuracy": 0.1, "fill": "1h"}, "temp": {"unit": "degC"}}
     channels |= {"twice": {"unit": "1", "derive": f"2 * {name}"}}
     site = Site(folder, channels=channels, positions={"pii": True}, cadence="20m", start=HOUR, end="2026-03-01T11:00Z")
     first, second, third = values
@@ -59,6 +59,8 @@ def outputs(site, name):
     for table in ("refined", "hourly", "daily"):
         for channel in (name, "twice"):
             commands += [["explain", "weather", "a", channel, "--at", HOUR, "--table", table, "--format=json"]]
+    commands += [["resample", "weather", "--every=1mo", "--filled", *wide] for wide in ([], ["--wide=max"])]
+    commands += [["explain", "weather", "a", name, "--at", HOUR, how] for how in ("--table=filled", "--every=1mo")]
     commands += [["retract", "weather", "--sid=a", "--dry-run", *SIGNED_FLAGS], ["plot", "weather", "a", name]]
     for command in commands:
         said = site.cli(*command)
