@@ -23,7 +23,7 @@ def slice_hours(cadence: timedelta, period: timedelta) -> int:
 
     The slices of a period of many days are smaller, so that many devices fit beside each other.
     """
-    most = max(1, _ROWS_PER_SLICE * cadence // HOUR)
+    most = max(1, _ROWS_PER_SLICE * min(cadence, HOUR) // HOUR)
     return most if period <= 24 * HOUR else min(most, 24 * max(1, most // 32 // 24))
 
 
