@@ -117,7 +117,7 @@ def _settled(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
 
 
 def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> pl.DataFrame:
-    """The table with one number to a row, as `value`."""
+    """The table with one number to a row, as `_value`."""
     sids = scope.sids or None
     if table not in ("raw", "refined"):
         rows, key = objects.read(snapshot, table, hours, sids), [*DERIVED[table].key, "_hour"]
@@ -126,7 +126,7 @@ def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> 
             rows, key = rows.with_columns(window=hour_start(pl.col("_hour"))), [*key, "window"]
         numbers = [name for name in rows.columns if name not in key and DERIVED[table].roles.of(name) is not Role.FACT]
         return rows.with_columns(pl.col(numbers).cast(pl.Float64)).unpivot(
-            numbers, index=key, variable_name="statistic"
+            numbers, index=key, variable_name="statistic", value_name="_value"
         )
     rows = folded(snapshot, hours, sids) if table == "raw" else objects.read(snapshot, table, hours, sids)
     key = ["sid", "ts"] + (["ts_device"] if table == "refined" else [])
@@ -140,7 +140,7 @@ def _numbers(snapshot: Snapshot, table: str, hours: list[int], scope: Scope) -> 
             "_hour",
             channel=pl.lit(channel),
             statistic=pl.lit(statistic),
-            value=pl.col(column).cast(pl.Float64),
+            _value=pl.col(column).cast(pl.Float64),
         )
         for channel, statistic, column in _statistics(rows, snapshot)
     )
@@ -154,9 +154,9 @@ def _statistics(rows: pl.DataFrame, snapshot: Snapshot) -> Iterator[tuple[str, s
 
 
 def _moved(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
-    key = [name for name in after.columns if name != "value"]
-    both = before.rename({"value": "before"}).join(
-        after.rename({"value": "after"}), on=key, how="full", coalesce=True, nulls_equal=True
+    key = [name for name in after.columns if name != "_value"]
+    both = before.rename({"_value": "before"}).join(
+        after.rename({"_value": "after"}), on=key, how="full", coalesce=True, nulls_equal=True
     )
     return both.filter(pl.col("before").ne_missing(pl.col("after")))
 

@@ -142,8 +142,12 @@ def test_nothing_is_estimated_across_a_new_instrument_or_while_a_device_is_away(
 
 @pytest.mark.parametrize("stamp", ["instant", "end"])
 def test_the_grid_is_that_of_each_device_and_a_wobbling_stamp_makes_no_hole(site, stamp):
-    wobbling = [(time + timedelta(seconds=3 * (-1) ** i), i) for i, (time, _) in enumerate(minutes("01:00", 7, every=10))]
-    filling(site).configure(stamp=stamp).deliver("a", wobbling).deliver("slow", [("01:00", 0), ("01:30", 1), ("02:30", 3)])
+    wobbling = [
+        (time + timedelta(seconds=3 * (-1) ** i), i) for i, (time, _) in enumerate(minutes("01:00", 7, every=10))
+    ]
+    filling(site).configure(stamp=stamp).deliver("a", wobbling).deliver(
+        "slow", [("01:00", 0), ("01:30", 1), ("02:30", 3)]
+    )
     site.now = at("03:05")
     site.lake.device_set("weather", "slow", at=at("00:00"), cadence="30m", **SIGNED)
     site.run()

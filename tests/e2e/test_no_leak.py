@@ -23,7 +23,10 @@ OF_THE_BYTES = r"\b[0-9a-f]{8,}\b|(?<=-)[0-9a-f]{24,}|[0-9a-f]{8}-[0-9a-f-]{27}"
 
 
 def lake_with(folder, name, values):
-    channels = {name: {"unit": "m", "pii": True, "drift": True, "accuracy": 0.1, "fill": "1h"}, "temp": {"unit": "degC"}}
+    channels = {
+        name: {"unit": "m", "pii": True, "drift": True, "accuracy": 0.1, "fill": "1h"},
+        "temp": {"unit": "degC"},
+    }
     channels |= {"twice": {"unit": "1", "derive": f"2 * {name}"}}
     site = Site(folder, channels=channels, positions={"pii": True}, cadence="20m", start=HOUR, end="2026-03-01T11:00Z")
     first, second, third = values

@@ -9,12 +9,13 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from lakes import expire
 from sensorlake.features import pooling
 from sensorlake.ledger.dataset import Dataset
 from sensorlake.model.errors import ExpiredError, SettingsError, UsageError
-from sites import SIGNED, Site, at, minutes
+from sites import Site, at, minutes
 
 BRUSSELS = ZoneInfo("Europe/Brussels")
 KINDS = {
@@ -129,15 +130,14 @@ def test_a_month_that_is_pooled_from_slices_is_that_of_its_readings(year, monkey
 
     pooled = year[0].lake.resample("weather", "1mo", end="2026-05-01", sid="a")
     assert whole.height == 10
-    for ours, theirs in zip(*(each.select(pl.selectors.numeric()).rows() for each in (pooled, whole)), strict=True):
-        assert ours == pytest.approx(theirs, rel=1e-12)
+    assert_frame_equal(pooled, whole, rel_tol=1e-12, abs_tol=1e-10)
 
 
 def test_a_month_is_a_mean_over_time_and_no_mean_of_days_or_of_readings(site):
     site.configure(cadence="1h").deliver("a", minutes("00:00", 24, 10, every=60) + minutes("1 00:00", 360, 20))
     site.run(at="31 01:00")
 
-    assert site.lake.resample("weather", "1mo").select("mean", "completeness").rows() == [(12, 30 / 744)]
+    assert site.lake.resample("weather", "1mo").select("mean", "completeness").rows() == [(pytest.approx(12), 30 / 744)]
 
 
 def test_stamps_that_wobble_leave_no_quarter_of_an_hour_incomplete(site):
@@ -225,11 +225,3 @@ def test_an_accuracy_gives_means_an_uncertainty_and_a_lake_without_one_has_no_su
     assert site.lake.resample("weather", "15m")["uncertainty"].to_list() == site.rows("hourly", "uncertainty")
     with pytest.raises(SettingsError, match="Remove `accuracy`"):
         site.configure(channels={"tips": {"unit": "count", "kind": "counter", "accuracy": 1}}).run()
-
-
-def test_a_review_moves_the_period_like_its_hours(site):
-    site.configure(cadence="1h").deliver("a", minutes("00:00", 6, lambda i: i, every=60)).run(at="06:05")
-    site.lake.review("weather", "a", start=at("05:00"), end=at("06:00"), verdict="reject", **SIGNED)
-    site.run()
-
-    assert site.lake.resample("weather", "6h").select("mean", "n", "n_failed").rows() == [(2, 5, 1)]

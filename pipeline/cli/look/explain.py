@@ -80,7 +80,10 @@ def _headline(trace: Trace) -> str:
         return f"{lead}, at {number['ts']}: {_number(number[channel])}{unit}, {_word(number[f'{channel}_qc'])}"
     if trace["table"] == "filled":
         band = f" ± {number['uncertainty']:.2g}" if number["uncertainty"] is not None else ""
-        how = {"linear": "estimated by a straight line", "neighbours": f"estimated from {number['neighbours'] or 'neighbours'}"}
+        how = {
+            "linear": "estimated by a straight line",
+            "neighbours": f"estimated from {number['neighbours'] or 'neighbours'}",
+        }
         value = f"{_number(number['value'])}{band}{unit}"
         return f"{lead}, at {number['ts']}: {value}, {how.get(number['method'], 'measured')}"
     shown = [name for name in ("mean", "uncertainty", "sum") if number.get(name) is not None]
