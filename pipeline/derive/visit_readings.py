@@ -69,7 +69,10 @@ def _last_reading(snapshot: Snapshot, visit: Visit, floor: datetime, kept_from: 
     margin = max((abs(offset) // HOUR for _, offset in clock_offsets(snapshot)), default=0) + 2
     began = snapshot.table("roster").filter(sid=visit.sid)["hour"].drop_nulls()
     first = max(hour_of(floor) - 1, kept_from, began[0] - margin if len(began) else stop)
-    probes, longest = probes_of(settings.channels, visit.channel), min(_LONGEST_STEP, slice_hours(settings.cadence, 24 * HOUR))
+    probes, longest = (
+        probes_of(settings.channels, visit.channel),
+        min(_LONGEST_STEP, slice_hours(settings.cadence, 24 * HOUR)),
+    )
     sids = {visit.sid, *(loan.sid for each in settings.channels.values() for loan in each.loans.values())}
     while stop > first:
         hours = range(max(first, stop - min(step, longest)), stop)
