@@ -51,7 +51,9 @@ class _AsWritten(GenerateJsonSchema):
         described, model = super().model_schema(schema), schema["cls"]
         names = [name for each in model.__mro__ for name in get_annotations(each) if name in model.model_fields]
         keys = [model.model_fields[name].alias or name for name in names]
-        return described | {"properties": {key: described["properties"][key] for key in keys}}
+        return described | {
+            "properties": {key: described["properties"][key] for key in keys if key in described["properties"]}
+        }
 
     def str_schema(self, schema: Any) -> JsonSchemaValue:
         return super().str_schema(schema) | {"type": ["string", "number"]}

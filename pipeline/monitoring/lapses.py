@@ -68,8 +68,9 @@ def _empty_formulas(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Findin
             afar = [
                 f"{loan.channel} of {loan.sid} in {loan.dataset}" for loan in channel.loans.values() if loan.dataset
             ]
+            inputs = ", ".join(channel.inputs + afar)
             text = (
-                f"The computed channel `{name}` has never had a value. See that {', '.join(channel.inputs + afar)} can give "
+                f"The computed channel `{name}` has never had a value. See that {inputs} can give "
                 f"one at the same device and time{lent}. If it is yet to come:"
             )
             yield to_acknowledge(snapshot.dataset_name, "blank", (name, channel.inputs), text, channel=name)
