@@ -30,6 +30,12 @@ class Group:
     def key(self, asset: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, asset])
 
+    def borrowed(self, asset: str) -> list[dg.AssetDep]:
+        """The assets of other datasets that one of its own reads. They may begin later, or end sooner."""
+        mapping = dg.TimeWindowPartitionMapping(allow_nonexistent_upstream_partitions=True)
+        lenders = [Group(name, self.settings) for name in self.settings.lenders if asset == "lake_refined"]
+        return [dg.AssetDep(lender.key(asset), partition_mapping=mapping) for lender in lenders]
+
     def named(self, what: str) -> str:
         """The name of a job, op, sensor or schedule."""
         return f"{self.name}_{what}"

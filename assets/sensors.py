@@ -17,7 +17,7 @@ from sensorlake.model.time import overlap, runs
 from sensorlake.records.settings import is_in_force
 from sensorlake.resources import LakeResource
 from sensorlake.resources.lake import opened
-from sensorlake.tables import staleness
+from sensorlake.tables import loans, staleness
 from sensorlake.tables.catalog import DERIVED
 
 from .group import Group, ranged
@@ -61,7 +61,7 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
 def stale_ranges(group: Group, dataset: Dataset) -> list[tuple[str, str, str]]:
     """The job and the first and last partition of each run that is needed. Days wait until the hours are done."""
     snapshot, stale = dataset.head(), {"hour": set[int](), "day": set[int]()}
-    for name, periods in staleness.all_stale(snapshot).items():
+    for name, periods in staleness.all_stale(loans.renewed(snapshot)).items():
         stale[DERIVED[name].grain].update(periods["hour"])
     # The schedule closes the latest hour. What it has missed is caught up here, and closes all at once.
     if overdue := closing.due(snapshot, dataset.clock() - (_SCHEDULE_LEAD if snapshot.closed else timedelta(0))):

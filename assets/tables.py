@@ -94,7 +94,7 @@ def _partitioned(group: Group, asset: str, table: str, above: list[str]) -> Call
     return dg.asset(
         key=group.key(asset),
         group_name=group.name,
-        deps=[dg.AssetDep(group.key(name), partition_mapping=mapping) for name in above],
+        deps=[dg.AssetDep(group.key(name), partition_mapping=mapping) for name in above] + group.borrowed(asset),
         partitions_def=group.daily if is_daily else group.hourly,
         backfill_policy=dg.BackfillPolicy.single_run(),
         check_specs=checks,

@@ -111,7 +111,9 @@ class _Job:
         source = DERIVED[self._table].source
         is_judged = is_last and "refined" in (source, self._table)
         quality = {"dataQualityAssertions": _assertions(self._snapshot)} if is_judged else {}
-        return [ol.InputDataset(*_name(then, source), facets={"schema": _schema(then, source)}, inputFacets=quality)]
+        own = ol.InputDataset(*_name(then, source), facets={"schema": _schema(then, source)}, inputFacets=quality)
+        lenders = then.settings.lenders if self._table == "refined" else []
+        return [own, *(ol.InputDataset(*_name(then, "refined", lender)) for lender in lenders)]
 
     def _output(self, then: Snapshot, run: dict[str, Any], is_last: bool) -> ol.OutputDataset:
         written = facets.output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet(
@@ -166,8 +168,9 @@ def _schema(snapshot: Snapshot, table: str) -> Any:
     return facets.schema_dataset.SchemaDatasetFacet(fields, producer=_PRODUCER)
 
 
-def _name(snapshot: Snapshot, table: str) -> tuple[str, str]:
-    return _identity(snapshot.store.uri(f"{zone_of(table)}/{snapshot.dataset_id}/{table}"))
+def _name(snapshot: Snapshot, table: str, dataset: str | None = None) -> tuple[str, str]:
+    project, own = snapshot.dataset_id.split("/")
+    return _identity(snapshot.store.uri(f"{zone_of(table)}/{project}/{dataset or own}/{table}"))
 
 
 def _identity(location: str) -> tuple[str, str]:
