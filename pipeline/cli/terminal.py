@@ -120,8 +120,8 @@ def _aligned(rows: pl.DataFrame, *, shorten: bool) -> str:
     cells = pl.concat([pl.DataFrame({name: [name] for name in cells.columns}), cells])
     widths = cells.select(pl.all().str.len_chars().max()).row(0, named=True)
     padded = [
-        pl.col(name).str.pad_start(widths[name]) if dtype.is_numeric() else pl.col(name).str.pad_end(widths[name])
-        for name, dtype in rows.schema.items()
+        pl.nth(at).str.pad_start(widths[name]) if dtype.is_numeric() else pl.nth(at).str.pad_end(widths[name])
+        for at, (name, dtype) in enumerate(rows.schema.items())
     ]
     lines = cells.select(pl.concat_str(padded, separator="  ").str.strip_chars_end()).to_series().to_list()
     if n_left_out:

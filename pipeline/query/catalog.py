@@ -33,6 +33,7 @@ TABLES = {
         for name, table in DERIVED.items()
         if table.zone == "lake_feature"
     },
+    "filled": View(series.filled, DERIVED["filled"].roles),
     "windows": View(windows.windows, by_device=False),
     "gaps": View(windows.gaps),
     "amendments": View(windows.amendments),

@@ -1,7 +1,7 @@
 """The form in which a table is handed over: with a column per device, or in local time."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -35,9 +35,9 @@ class Form:
             return given
         try:
             time = given if isinstance(given, datetime) else datetime.fromisoformat(str(given).strip())
-        except ValueError:
+            return time.replace(tzinfo=time.tzinfo or zone_in(self.timezone, "--timezone")).astimezone(UTC)
+        except (ValueError, OverflowError):
             return given
-        return time.replace(tzinfo=time.tzinfo or zone_in(self.timezone, "--timezone"))
 
     def __call__(self, rows: pl.DataFrame, snapshot: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
         """Rows that have the columns of this table, in this form."""

@@ -132,18 +132,16 @@ class _Work:
                 raise ExpiredError(f"{snapshot.dataset_name}: {lost}. Move --from, or query `hourly` or `daily`.")
             self._say(f"Earlier periods are left out: {lost}.")
         periods = periods.filter(~is_gone)
-        if self.asked.partial:
-            return periods
-        whole = wholly_closed(snapshot.settings, periods, closed)
-        if whole.height < periods.height:
-            since = iso(EPOCH + periods["start"][whole.height] * TICK)
+        kept = periods if self.asked.partial else wholly_closed(snapshot.settings, periods, closed)
+        if kept.height < periods.height:
+            since = iso(EPOCH + periods["start"][kept.height] * TICK)
             self._say(f"The period from {since} is left out, as it is not over. --partial gives it so far.")
-        unborn = pl.concat(staleness.directly_stale(snapshot, DERIVED[name]) for name in self._sources)
-        unborn_hours = unborn.filter("is_new")["hour"].sort()
-        is_ready = unborn_hours.search_sorted(whole["hour"]) == unborn_hours.search_sorted(whole["hour_end"])
-        if not is_ready.all():
-            self._say("Periods whose readings have not all been refined are left out. Run `sensorlake run`.")
-        return whole.filter(is_ready)
+        stale = pl.concat(staleness.directly_stale(snapshot, DERIVED[name]) for name in self._sources).sort("hour")
+        if (is_unborn := _holds(kept, stale.filter("is_new")["hour"])).any():
+            self._say("Periods with hours that have not been computed yet are left out. Run `sensorlake run`.")
+        elif _holds(kept, stale["hour"]).any():
+            self._say("Changes since the last run are not in these numbers yet. Run `sensorlake run`.")
+        return kept.filter(~is_unborn)
 
     @cached_property
     def _kept_from(self) -> int:
@@ -181,3 +179,8 @@ class _Work:
         sizes = pl.concat(each).group_by("sid").sum().sort("sid")
         groups = sizes.group_by(group=pl.col("n_records").cum_sum() // self.max_rows, maintain_order=True).agg("sid")
         return list(groups["sid"].to_list())
+
+
+def _holds(periods: pl.DataFrame, hours: pl.Series) -> pl.Series:
+    """Whether each period holds any of these sorted hours."""
+    return hours.search_sorted(periods["hour"], "left") < hours.search_sorted(periods["hour_end"], "left")

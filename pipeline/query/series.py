@@ -10,6 +10,7 @@ from ..model.ids import DELIVERY
 from ..rules.fold import in_order, stacked
 from ..tables import objects
 from ..tables.catalog import DERIVED
+from ..tables.filled import filled_channels
 from ..tables.raw import folded
 from .scope import Scope
 
@@ -57,6 +58,11 @@ def feature(name: str) -> Callable[[Snapshot, Scope], pl.DataFrame]:
         return rows.sort(DERIVED[name].key)
 
     return view
+
+
+def filled(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
+    """What is stored of a channel that has lost its `fill` is no longer kept up to date."""
+    return feature("filled")(snapshot, scope).filter(pl.col("channel").is_in(list(filled_channels(snapshot.settings))))
 
 
 def _read_channels(snapshot: Snapshot, scope: Scope) -> list[str]:

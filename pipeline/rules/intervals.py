@@ -3,7 +3,7 @@
 import calendar
 import re
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta, tzinfo
 
 import polars as pl
 
@@ -49,7 +49,7 @@ class Every:
 
     def start_of(self, given: str | date) -> datetime | None:
         """When the day begins that a bare date names. None for any other time, and for periods that follow UTC."""
-        if self.length <= HOUR or not (midnight := local_midnight(given, "UTC")):
+        if self.length <= HOUR or not (midnight := local_midnight(given, "UTC")) or midnight.year in (MINYEAR, MAXYEAR):
             return None
         return datetime.combine(midnight.date(), self.origin.time(), self.zone)
 

@@ -99,6 +99,8 @@ def test_a_backlog_replaces_its_estimates_and_the_past_keeps_them(site):
     assert estimates(site).is_empty()
     assert estimates(site, as_of=before)["value"].to_list() == [4]
     assert changes.select("ts", "before", "after", "cause").rows() == [(at("00:40"), 4, 9, "backlog")]
+    site.configure(channels={"temp": {"unit": "degC"}}).run()
+    assert site.query("filled").is_empty()
 
 
 def test_resample_counts_the_estimates_of_missing_and_of_rejected_values(site):
