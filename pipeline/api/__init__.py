@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from .approvals import ApprovalVerbs
+from .corrections import CorrectionVerbs
 from .deliveries import DeliveryVerbs
 from .exports import SharingVerbs
 from .maintenance import UpkeepVerbs
@@ -11,7 +13,17 @@ from .records import DeviceVerbs
 from .releases import PublishingVerbs
 
 
-class Lake(DeliveryVerbs, QueryVerbs, DeviceVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs):
+class Lake(
+    DeliveryVerbs,
+    QueryVerbs,
+    DeviceVerbs,
+    CorrectionVerbs,
+    UpkeepVerbs,
+    ServiceVerbs,
+    PublishingVerbs,
+    SharingVerbs,
+    ApprovalVerbs,
+):
     """A project: its settings, its inbox and its lake."""
 
 

@@ -1,32 +1,26 @@
 """The verbs that take deliveries in, settle them and take them back."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
-
-import polars as pl
 
 from ..ingest.revisions.decide import decide
 from ..ingest.revisions.reread import reread
 from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
-from ..ledger import Snapshot, marks
+from ..ledger import marks
 from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
-from ..model.wording import some
+from ..model.wording import counted, some
 from ..monitoring.alerts import alert
 from ..monitoring.doubts import new_doubts
 from ..monitoring.stoppages import of_clock
-from ..query.diff import diff
-from ..query.masking import NO_MASK, mask_of
-from ..query.scope import Scope
-from ..records.settings import adopt
 from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
+from .recording import moved, record
 from .results import Recorded, RunResult
-from .run import Ran, errors_of, recompute, run
-
-_AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
+from .run import Ran, errors_of, run
 
 
 class DeliveryVerbs(Verbs):
@@ -53,18 +47,19 @@ class DeliveryVerbs(Verbs):
             ran = run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason)
             return _result(each, ran, unmask)
 
-        def rehearsed(each: Dataset) -> RunResult:
-            with self._project.rehearsal(each) as trial:
-                before = trial.head()
-                return replace(once(trial), changes=self._moved(before, trial, unmask))
+        def rehearsed(trial: Dataset) -> RunResult:
+            before = trial.head()
+            return replace(once(trial), changes=moved(before, trial, unmask))
 
         results, errors, chosen = {}, [], self._project.each(dataset)
-        for each in chosen:
-            # One dataset's trouble must not keep the others waiting.
-            try:
-                results[each.name] = rehearsed(each) if dry_run else once(each)
-            except Exception as error:
-                errors.append(error)
+        # A dry run has one store for all, so that a dataset borrows what its lender has rehearsed.
+        with self._project.forgetful_store() if dry_run else nullcontext() as store:
+            for each in chosen:
+                # One dataset's trouble must not keep the others waiting.
+                try:
+                    results[each.name] = rehearsed(replace(each, store=store)) if store else once(each)
+                except Exception as error:
+                    errors.append(error)
         unsent = alert(self._project.home, chosen) if _alerts and not dry_run else []
         if errors:
             raise errors[0]
@@ -80,12 +75,16 @@ class DeliveryVerbs(Verbs):
         delivery: str | None = None,
         all: bool = False,
         accept: bool,
+        skip_approved: bool = False,
         by: str,
         reason: str,
         dry_run: bool = False,
         unmask: bool = False,
     ) -> Recorded:
-        """Accepts or rejects these amendments, or the held ones of a delivery, or all that are pending."""
+        """Accepts or rejects these amendments, or the held ones of a delivery, or all that are pending.
+
+        `skip_approved` leaves out those that were held for an approval.
+        """
         ids = names(amendment_ids)
         if bool(ids) + (delivery is not None) + all != 1:
             raise UsageError("Say which amendments, in one way: by their ids, with --delivery ID, or with --all.")
@@ -96,7 +95,7 @@ class DeliveryVerbs(Verbs):
             reason,
             dry_run,
             unmask,
-            lambda d: decide(d, ids, delivery, accept=accept, by=by, reason=reason),
+            lambda d: decide(d, ids, delivery, accept=accept, by=by, reason=reason, skip_approved=skip_approved),
         )
 
     def retract(
@@ -152,23 +151,11 @@ class DeliveryVerbs(Verbs):
         unmask: bool,
         act: Callable[[Dataset], list[int]],
     ) -> Recorded:
-        if not dry_run:
-            dataset = self._project.signed(name, by, reason)
+        def recorded(dataset: Dataset) -> Recorded:
             return Recorded(list(map(kind.spell, act(dataset))), dataset.head().number)
-        require_signature(by, reason)
-        with self._project.rehearsal(self._project.dataset(name)) as trial:
-            commit = trial.head().number
-            # What is stale already would move in any case, and is not this command's doing.
-            adopt(trial)
-            recompute(trial)
-            before, numbers = trial.head(), act(trial)
-            recompute(trial)
-            return Recorded(list(map(kind.spell, numbers)), commit, self._moved(before, trial, unmask))
 
-    def _moved(self, before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
-        head, scope = trial.head(), Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))
-        moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES]
-        return pl.concat(moves)
+        require_signature(by, reason)
+        return record(self._project, self._project.dataset(name), recorded, dry_run, unmask)
 
 
 def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None, end: Time | None) -> Selection:
@@ -181,6 +168,8 @@ def _result(dataset: Dataset, ran: Ran, unmask: bool) -> RunResult:
     taken, made = ran.ingested, dataset.head().log("amendments", after=ran.since).unique("amendment", keep="last")
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
     warnings += [f"{each.text} {each.command}" for each in new_doubts(dataset.head(), ran.since)]
+    for why, n in made.filter(status="pending").drop_nulls("sids")["reason"].value_counts().sort("reason").iter_rows():
+        warnings.append(f"Late rows are held in {counted(n, 'amendment')}: {why}.")
     warnings += [taken.overflow] if taken.overflow else []
     warnings += [
         *map(str, taken.unlisted.values()),

@@ -10,6 +10,7 @@ from ..exports.destination import drafted, local
 from ..exports.report.page import report
 from ..model.errors import UsageError
 from ..monitoring.status import current, status
+from ..query.form import Form
 from ..tables.catalog import is_daily
 from .project import AsOf, Names, Time, Verbs
 
@@ -73,12 +74,23 @@ class SharingVerbs(Verbs):
         end: Time | None = None,
         as_of: AsOf = None,
         unmask: bool = False,
+        approved: bool = False,
+        wide: str | None = None,
+        timezone: str | None = None,
     ) -> str:
-        """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL."""
-        chosen = formats.chosen(format, output)
+        """Writes a table with its flags and units, a Delta view of it, or its lineage, and gives the path or URL.
+
+        `wide` and `timezone` are as for `query`.
+        """
+        chosen, form = formats.chosen(format, output), Form(wide, timezone)
+        if form != Form() and chosen in ("netcdf", "delta", "openlineage"):
+            raise UsageError(f"{chosen} has a layout of its own, in UTC. Drop --wide and --timezone, or export csv.")
+        start, end = (form.time(each, by_day=is_daily(table)) for each in (start, end))
         snapshot, scope = self._project.view(
-            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask
+            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask, approved=approved
         )
+        if approved and chosen in ("delta", "openlineage"):
+            raise UsageError(f"{chosen} is about the whole table as it is now. Drop --approved, or export parquet.")
         if chosen == "delta":
             if sid or channel or start or end or as_of is not None:
                 raise UsageError("A Delta view is the whole table as it is now. Filter on reading, or export parquet.")
@@ -86,7 +98,7 @@ class SharingVerbs(Verbs):
         if chosen == "openlineage" and (sid or channel):
             raise UsageError("Lineage is about whole tables. Drop --sid and --channel.")
         require_devices(snapshot, scope)
-        return formats.export_file(snapshot, table, scope, chosen, output, self._exports)
+        return formats.export_file(snapshot, table, scope, chosen, output, self._exports, form)
 
     @property
     def _exports(self) -> Path:

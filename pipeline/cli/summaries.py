@@ -3,9 +3,8 @@
 import polars as pl
 
 from ..api import Lake
-from ..api.project import project_of
-from ..api.records import Registered
-from ..api.results import Recorded, RunResult
+from ..api.project import Names, project_of
+from ..api.results import Recorded, Registered, RunResult
 from ..model.wording import counted, some
 from .terminal import say, say_details, show, warn
 
@@ -65,21 +64,34 @@ def say_moves(changes: pl.DataFrame) -> None:
         say(f"... and {changes.height - rows.height:,} more.")
 
 
+def say_approved(
+    lake: Lake, dataset: str, sid: Names, channel: Names, start: str | None, end: str | None, as_of: str | None
+) -> None:
+    """What a reader of approved data should know: that there is none, or that today's numbers differ."""
+    rows = lake.query(dataset, "approvals", sid=sid, channel=channel, start=start, end=end, as_of=as_of)
+    if (rows["status"] == "reopened").all():
+        warn(f"Nothing is approved there. `sensorlake query {dataset} approvals` lists what is.")
+    elif ids := rows.filter(status="outdated")["approval_id"].unique().sort().to_list():
+        warn(f"Outdated: {some(ids)}. These are the numbers that were approved, and today's differ.")
+
+
 def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:
     """An empty cell must not pass for a missing value."""
     if mask := project_of(lake).mask(dataset, unmask):
         warn(mask.notice)
 
 
-def say_recorded(recorded: Recorded, verb: str, done: str, what: str) -> None:
+def _say_entered(recorded: Recorded, would: str, done: str) -> None:
     if recorded.changes is None:
-        say(
-            f"{done.capitalize()} {what} in commit {recorded.commit}: {some(recorded.ids)}. "
-            "The next run recomputes what follows."
-        )
+        say(f"{done}. The next run recomputes what follows.")
     else:
-        say(f"A dry run; nothing was written. This would {verb} {what}: {some(recorded.ids)}.", "bold")
+        say(f"A dry run; nothing was written. This would {would}.", "bold")
         say_moves(recorded.changes)
+
+
+def say_recorded(recorded: Recorded, verb: str, done: str, what: str) -> None:
+    ids = some(recorded.ids)
+    _say_entered(recorded, f"{verb} {what}: {ids}", f"{done.capitalize()} {what} in commit {recorded.commit}: {ids}")
 
 
 def say_registered(registered: Registered, noun: str) -> None:
@@ -90,4 +102,9 @@ def say_registered(registered: Registered, noun: str) -> None:
         return
     ids = f": {some(registered.ids)}" if registered.ids else ""
     what = counted(registered.n_entries, noun)
-    say(f"Recorded {what} in commit {registered.commit}{ids}. The next run recomputes what follows.")
+    _say_entered(registered, f"record {what}{ids}", f"Recorded {what} in commit {registered.commit}{ids}")
+
+
+def say_voided(voided: Recorded, what: str | None = None) -> None:
+    what = what or some(voided.ids)
+    _say_entered(voided, f"void {what}", f"Voided {what} in commit {voided.commit}")

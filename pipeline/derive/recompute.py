@@ -19,7 +19,7 @@ from ..tables.derived import Derived
 from ..tables.devices import slowest_cadence
 from ..tables.profiles import records_of
 from ..tables.raw import window_sizes
-from . import aggregates, drift, profiles, refined, spectra
+from . import aggregates, departures, drift, filled, inputs, profiles, refined, spectra
 from .replacement import store_changed
 from .stretches import stretches
 
@@ -31,6 +31,7 @@ COMPUTE: dict[str, Compute] = {
     "daily": aggregates.per_device,
     "network_hourly": aggregates.per_network,
     "network_daily": aggregates.per_network,
+    "filled": filled.filled,
     "drift": drift.drift,
     "psd": spectra.densities,
     "bands": spectra.bands,
@@ -49,6 +50,12 @@ class Recomputed:
 
 def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
     """Brings a table up to date in the periods that overlap these hours, as far as its source has been computed."""
+    inputs.renew(dataset, name)
+    return derive_as_recorded(dataset, name, hours)
+
+
+def derive_as_recorded(dataset: Dataset, name: str, hours: range) -> Recomputed:
+    """The same, without a new look at the lenders and at what visits found."""
     table, outcome = DERIVED[name], Recomputed()
     reached: list[range] = []
 
@@ -58,7 +65,7 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
         if todo.is_empty():
             return todo, 0
         dataset.progress(f"Computing {name}", len(outcome.hours), len(outcome.hours) + todo.height)
-        batch = _first_batch(snapshot, table, todo, dataset.rows_per_batch)
+        batch = first_batch(snapshot, table, todo, dataset.rows_per_batch)
         reached[:] = [range(batch["hour"][0] - 24, batch["hour"][-1] + 24)]
         records = _write(snapshot, change, table, batch, dataset.rows_per_batch)
         if batch.height == stale.height:
@@ -71,6 +78,7 @@ def derive(dataset: Dataset, name: str, hours: range = ALWAYS) -> Recomputed:
         is_same = head.settings_record == decided_from.settings_record and head.mark(
             marks.EXPIRED
         ) == decided_from.mark(marks.EXPIRED)
+        is_same = is_same and not head.was_written("approvals", decided_from.number)
         return is_same and not any(name in records["table"] for records in others)
 
     while True:
@@ -113,7 +121,7 @@ def _ready(snapshot: Snapshot, table: Derived, stale: pl.DataFrame, hours: range
     return stale.join(blocked, on="hour", how="anti", maintain_order="left")
 
 
-def _first_batch(snapshot: Snapshot, table: Derived, todo: pl.DataFrame, max_rows: int) -> pl.DataFrame:
+def first_batch(snapshot: Snapshot, table: Derived, todo: pl.DataFrame, max_rows: int) -> pl.DataFrame:
     """The first periods that fit, in whole days if a day does."""
     todo = todo.head(24 * 366)
     each = each_hour(todo.select("hour", "hour_end"), "at")
@@ -154,6 +162,7 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
         changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
+        departures.record(snapshot, change, table.name, changed, rows, sids)
         if table.name == "refined":
             profiled.append(records_of(snapshot, rows))
             if not snapshot.mark(marks.STRAYS) and _has_strays(snapshot, rows):

@@ -7,12 +7,12 @@ import polars as pl
 
 from ..ledger import Snapshot, marks
 from ..model.commands import command
-from ..model.ids import DELIVERY
+from ..model.ids import AMENDMENT, DELIVERY
 from ..model.time import iso, time_of
 from ..model.wording import counted, some
 from ..query.catalog import TABLES
 from ..query.masking import Mask
-from ..tables import staleness
+from ..tables import loans, staleness
 from ..tables.sources import sources_of
 from .finding import Finding, finding_id, only
 
@@ -27,12 +27,16 @@ def findings(snapshot: Snapshot, mask: Mask) -> Iterator[Finding]:
 def _pending(snapshot: Snapshot) -> Iterator[Finding]:
     name, pending = snapshot.dataset_name, snapshot.table("amendments").filter(pl.col("status") == "pending")
     each = pending.group_by("delivery").agg(
+        ids=AMENDMENT.column("amendment").sort(),
         n=pl.len(),
         rows=(pl.col("n_new") + pl.col("n_revised")).sum(),
         first=pl.col("hour").min(),
         why=pl.col("reason").max(),
+        # Some wait for an approval, and the others only for a decision.
+        is_mixed=pl.col("sids").is_not_null().any() & pl.col("reason").is_null().any(),
     )
     files = snapshot.table("deliveries", each["delivery"]).select("delivery", "path", "sids")
+    accepted = snapshot.table("amendments").filter(status="accepted")["delivery"] if each.height else ()
     for row in each.join(files, "delivery").sort("delivery").iter_rows(named=True):
         start, why = time_of(row["first"]), row["why"]
         text = (
@@ -40,7 +44,12 @@ def _pending(snapshot: Snapshot) -> Iterator[Finding]:
             f"{iso(start)}: {why or 'they came past the lateness horizon'}."
         )
         delivery, sid = DELIVERY.spell(row["delivery"]), only(json.loads(row["sids"] or "[]"))
-        remedy = command("decide", name, delivery=delivery, accept=not why, reject=bool(why), signed=True)
+        ways = {"accept": not why or row["is_mixed"], "skip_approved": row["is_mixed"]}
+        text += " That holds only for some of them; to accept the others:" * row["is_mixed"]
+        remedy = command("decide", name, delivery=delivery, **ways, reject=not ways["accept"], signed=True)
+        if not ways["accept"] and row["delivery"] in accepted:
+            # Rejecting the delivery would take back what has been accepted of it.
+            remedy = command("decide", name, *row["ids"], reject=True, signed=True)
         yield Finding("pending", text, remedy, True, finding_id("pending", row["delivery"]), sid, start=start)
 
 
@@ -94,6 +103,7 @@ def _stale(snapshot: Snapshot) -> Iterator[Finding]:
     if listing := snapshot.mark(marks.INGESTING):
         text = "An ingest is unfinished, and no window closes until it ends."
         yield Finding("ingesting", text, remedy, id=finding_id("ingesting", listing["listed_at"]))
-    if stale := {table: rows.height for table, rows in staleness.all_stale(snapshot).items() if rows.height}:
+    due = staleness.all_stale(loans.renewed(snapshot))
+    if stale := {table: rows.height for table, rows in due.items() if rows.height}:
         text = f"Stale periods: {', '.join(f'{n:,} in {table}' for table, n in stale.items())}."
         yield Finding("stale", text, remedy, id=finding_id("stale", snapshot.mark(marks.settled([*stale][-1]))))

@@ -37,6 +37,7 @@ def findings(snapshot: Snapshot, silent: Collection[str]) -> Iterator[Finding]:
     if recent.is_empty():
         return
     yield from _empty_formulas(snapshot, recent)
+    yield from _unrated(snapshot)
     yield from _idle_checks(snapshot, recent)
     away = [sid for sid, state in {each.sid: each for each in states_of(snapshot)}.items() if state.status != "active"]
     recent = recent.filter(~pl.col("sid").is_in([*silent, *away])).sort("sid", "hour")
@@ -64,11 +65,34 @@ def _empty_formulas(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Findin
     for name, channel in snapshot.settings.channels.items():
         if not channel.is_read and _holds_always(snapshot, recent, is_blank(name)):
             lent = ", and that `tolerance` reaches the lender's" if channel.derive and channel.derive.borrow else ""
+            afar = [
+                f"{loan.channel} of {loan.sid} in {loan.dataset}" for loan in channel.loans.values() if loan.dataset
+            ]
+            inputs = ", ".join(channel.inputs + afar)
             text = (
-                f"The computed channel `{name}` has never had a value. See that {', '.join(channel.inputs)} can give "
+                f"The computed channel `{name}` has never had a value. See that {inputs} can give "
                 f"one at the same device and time{lent}. If it is yet to come:"
             )
             yield to_acknowledge(snapshot.dataset_name, "blank", (name, channel.inputs), text, channel=name)
+
+
+def _unrated(snapshot: Snapshot) -> Iterator[Finding]:
+    """For each device, the latest whole hours in which a rating gave nothing, since it first gave something."""
+    channels = snapshot.settings.channels
+    for name, rating in ((name, each.rating) for name, each in channels.items() if each.rating):
+        is_rated, is_off = ~is_blank(name), is_blank(name) & ~is_blank(rating.of)
+        if (sids := _ever(snapshot).filter(is_off, is_rated.any().over("sid"))["sid"]).is_empty():
+            continue
+        rows = _profiles(snapshot, sids=sids).filter(is_rated.cum_sum().over("sid") > 0).with_columns(is_off=is_off)
+        spells = by_runs(rows, ["sid", "is_off"], first=pl.min("first"), last=pl.max("last")).filter("is_off")
+        for sid, first, last in spells.unique("sid", keep="last").select("sid", "first", "last").sort("sid").rows():
+            text = (
+                f"{sid} has no {name} from {iso(first)} to {iso(last)}, since its {rating.of} lies beyond the rating. "
+                "Add a point or a curve that covers it. If none is known:"
+            )
+            yield to_acknowledge(
+                snapshot.dataset_name, "unrated", (sid, name, first), text, sid, channel=name, start=first
+            )
 
 
 def _idle_checks(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Finding]:
