@@ -19,7 +19,7 @@ from ..rules.fold import in_order
 from ..rules.periods import each_hour
 from ..rules.usable import used
 from ..settings import DatasetSettings
-from ..settings.dependencies import probes_of
+from ..settings.dependencies import has_channel, probes_of
 from ..tables import devices, objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
@@ -83,7 +83,13 @@ class Aggregation:
         states = devices.states_of(self.snapshot)
         counting = {name: used(name, self.settings, states) for name in self.settings.channels}
         counting |= {name: counting[name] | pl.col(band_column(name)).is_not_null() for name in self._estimated}
-        return aggregate(rows, counting, periods, _cadences(self.snapshot), self.settings)
+        table = aggregate(rows, counting, periods, _cadences(self.snapshot), self.settings)
+        computed = [name for name, channel in self.settings.channels.items() if not channel.is_read]
+        # Whether a device can have a channel goes by its inputs, which may not be among those asked for.
+        can_have = [
+            (pl.col("channel") != name) | has_channel(self.snapshot.settings.channels, name) for name in computed
+        ]
+        return table.filter(can_have) if can_have and table.height else table
 
     @property
     def _estimated(self) -> list[str]:

@@ -11,7 +11,6 @@ from ..model.runs import begins
 from ..model.threads import MANY_ROWS, in_threads
 from ..model.time import TIME
 from ..settings import DatasetSettings
-from ..settings.dependencies import has_channel
 from .groups import Groups, Mask
 from .slots import Adjacent, Slots
 from .statistics import NAMES, statistics
@@ -26,7 +25,7 @@ def aggregate(
     cadences: pl.DataFrame,
     settings: DatasetSettings,
 ) -> pl.DataFrame:
-    """A row per device, period and channel, wherever the device has a reading and can have the channel.
+    """A row per device, period and channel, wherever the device has a reading.
 
     `rows` are refined rows sorted by sid and time, with `_position` in microseconds and, for each counter,
     `<name>__step`. A value that is an estimate has its `band_column`. They may go beyond the periods. `used` says by
@@ -57,8 +56,6 @@ def aggregate(
     tables = [keys.with_columns(**columns) for columns in each]
     by_key = np.arange(keys.height * len(tables)).reshape(len(tables), -1).T.ravel()
     table = pl.concat(tables)[by_key]
-    if computed := [name for name, channel in settings.channels.items() if not channel.is_read]:
-        table = table.filter((pl.col("channel") != name) | has_channel(settings.channels, name) for name in computed)
     return table.with_columns(completeness=np.minimum(table["_covered"].to_numpy() / table["_time"].to_numpy(), 1))
 
 

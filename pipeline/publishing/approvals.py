@@ -20,7 +20,7 @@ from ..records.register import Entered, signature
 from ..rules import coverage
 from ..rules.coverage import SERIES
 from ..rules.periods import published
-from ..tables import approvals, devices, objects, staleness
+from ..tables import approvals, devices, loans, objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.names import named_records
 from . import objections
@@ -178,7 +178,7 @@ def _require_finished(snapshot: Snapshot, lead: str, each: Approval) -> None:
         raise ExpiredError(
             f"{lead}: retention has removed what lay before {iso(time_of(kept))}. Start the range there."
         )
-    stale = snapshot.remember("all stale", lambda: staleness.all_stale(snapshot))
+    stale = snapshot.remember("due", lambda: staleness.all_stale(loans.renewed(snapshot)))
     meets = (pl.col("hour") < hours.stop) & (pl.col("hour_end") > hours.start)
     if n := sum(stale[name].filter(meets).height for name in approvals.TABLES):
         raise SensorlakeError(f"{lead}: that time has {counted(n, 'stale period')}. Run `{run}` first, and look again.")

@@ -20,7 +20,7 @@ from ..query.approved import Approved
 from ..query.masking import Mask
 from ..query.scope import Scope
 from ..store import Store
-from ..tables import staleness
+from ..tables import loans, staleness
 from . import contents
 from .contents import Citation
 
@@ -157,7 +157,9 @@ def _approved_hours(snapshot: Approved) -> range:
 
 def _refuse_stale(snapshot: Snapshot, hours: range) -> None:
     name, touches = snapshot.dataset_name, (pl.col("hour") < hours.stop) & (pl.col("hour_end") > hours.start)
-    counts = {table: rows.filter(touches).height for table, rows in staleness.all_stale(snapshot).items()}
+    counts = {
+        table: rows.filter(touches).height for table, rows in staleness.all_stale(loans.renewed(snapshot)).items()
+    }
     if any(counts.values()):
         stale = ", ".join(f"{n:,} in {table}" for table, n in counts.items() if n)
         raise SensorlakeError(f"{name} has stale periods in that time: {stale}. Run `sensorlake run {name}` first.")

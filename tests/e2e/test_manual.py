@@ -7,6 +7,7 @@ import textwrap
 import tomllib
 
 import jsonschema
+import polars as pl
 import pytest
 import typer.main
 import yaml
@@ -104,10 +105,10 @@ def test_every_command_that_the_manual_shows_has_the_options_that_it_is_given():
     assert unknown == []
 
 
-def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def follow(page):
+    """Types a page's commands, and holds what they print against what it shows."""
     printed = ""
-    for language, block in blocks(DOCS / "tutorial.md", "sh|text"):
+    for language, block in blocks(page, "sh|text"):
         if language == "text":
             for line in block.splitlines():
                 assert re.search(".*".join(re.escape(" ".join(part.split())) for part in line.split("...")), printed)
@@ -117,8 +118,28 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
             printed = re.sub(" +", " ", "".join(each.out for each in done))
         else:
             subprocess.run(["sh", "-e"], input=block, text=True, check=True)
+    return printed
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    follow(DOCS / "tutorial.md")
 
     assert all((tmp_path / name).stat().st_size for name in ("hill.png", "report.html", "hourly.csv"))
+
+
+def test_a_stream_site_goes_from_its_files_to_an_approved_and_released_year_of_discharge(tmp_path, monkeypatch):
+    """The rating is 5 (h - 0.1)^2 and the stage 0.6 + 0.3 sin t, so the mean is 5 (0.5^2 + 0.3^2 / 2)."""
+    monkeypatch.chdir(tmp_path)
+
+    explained = follow(DOCS / "tasks/quality/finish-a-stream-record.md")
+
+    released = pl.read_parquet(list(tmp_path.glob("lake/releases/mill/stream/wy2025/**/daily/*.parquet")))
+    days = released.filter(channel="discharge")
+    assert (days.height, days["mean"].mean()) == (365, pytest.approx(5 * (0.5**2 + 0.3**2 / 2), rel=2e-4))
+    assert set(released["channel"]) == {"stage", "discharge"}
+    assert all(word in explained for word in ("inbox/level.csv", "inbox/baro.csv", "visit", "rating", "bob"))
 
 
 def test_the_reference_and_the_schema_are_current():
