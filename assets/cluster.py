@@ -8,7 +8,7 @@ from sensorlake.model.errors import require
 from sensorlake.resources import LakeResource
 from sensorlake.resources.lake import opened
 
-from .group import Group
+from .group import groups_of
 from .jobs.backfill import Shards, WorkInTheLake, backfill_job
 from .monitoring import failure_alert
 
@@ -17,7 +17,7 @@ _celery = require("dagster_celery", "celery").celery_executor.configured({"broke
 _lake = LakeResource(directory=os.path.abspath(os.environ.get("SENSORLAKE_PROJECT", ".")))
 
 defs = dg.Definitions(
-    jobs=[backfill_job(Group(*dataset), _celery) for dataset in opened(_lake).settings.datasets.items()],
+    jobs=[backfill_job(group, _celery) for group in groups_of(opened(_lake).settings)],
     sensors=[failure_alert],
     resources={"lake": _lake, "shards": Shards(), "io_manager": WorkInTheLake(lake=_lake)},
 )

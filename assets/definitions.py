@@ -10,12 +10,12 @@ from sensorlake.api.project import project_of
 from sensorlake.resources import LakeResource
 
 from . import monitoring, registry
-from .group import Group
-from .jobs import maintenance, quality, reports, runs
+from .group import groups_of
+from .jobs import forms, maintenance, reports, runs
 from .metadata import mirror
 from .sensors import sensors
 
-_FAMILIES = (quality, maintenance, monitoring, reports)
+_FAMILIES = (forms, maintenance, monitoring, reports)
 
 
 def build_definitions(directory: str | Path) -> dg.Definitions:
@@ -24,14 +24,16 @@ def build_definitions(directory: str | Path) -> dg.Definitions:
     warnings.filterwarnings("ignore", r".*(`owners`|`backfill_policy`|`allow_nonexistent_upstream_|AssetCheckSpec)")
     resource = LakeResource(directory=os.path.abspath(directory))
     lake = resource.open()
-    groups = [Group(name, settings) for name, settings in project_of(lake).settings.datasets.items()]
-    main = dg.Definitions.merge(dg.Definitions(), *map(runs.definitions, groups))
+    groups = groups_of(project_of(lake).settings)
+    references = registry.keys(lake)
+    main = dg.Definitions.merge(dg.Definitions(), *(runs.definitions(group, references) for group in groups))
     return dg.Definitions.merge(
         main,
         dg.Definitions(
             sensors=[
                 *sensors(groups, {job.name: job for job in main.jobs or ()}),
                 mirror.sensor(groups),
+                monitoring.findings_sensor(groups),
                 monitoring.failure_alert,
             ]
         ),

@@ -1,31 +1,35 @@
 """The names and partitions of one dataset in Dagster."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 
 import dagster as dg
 
-from sensorlake.model.time import TICK, hour_after, hour_of, overlap, parse_zone, time_of
-from sensorlake.rules.periods import periods
-from sensorlake.settings import DatasetSettings
+from sensorlake.model.time import HOUR, TICK, hour_after, hour_of, overlap, parse_zone, time_of
+from sensorlake.rules.periods import periods, published
+from sensorlake.settings import DatasetSettings, ProjectSettings
+
+from .names import distinct
 
 # Without a limit, a run whose process was killed stays "started" for ever.
 RUN_TAGS = {"dagster/max_runtime": str(6 * 3600)}
+DAILY = "lake_feature_daily"
 _HOUR_FORMAT = "%Y-%m-%d-%H:%M"
+_RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
 
 @dataclass(frozen=True)
 class Group:
-    """A dataset, with the settings that it had when the definitions were loaded."""
+    """A dataset, with the settings that it had when the definitions were loaded, and its `name` in Dagster.
+
+    A period gets its partition once it is over, and only those of this year and the last have one.
+    """
 
     dataset: str
     settings: DatasetSettings
-
-    @property
-    def name(self) -> str:
-        """Dagster allows no hyphen in a name."""
-        return self.dataset.replace("-", "_")
+    name: str
 
     def key(self, asset: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, asset])
@@ -36,33 +40,45 @@ class Group:
 
     @cached_property
     def hourly(self) -> dg.HourlyPartitionsDefinition:
-        """Up to the open hour, which raw rows already land in."""
-        hours, is_finished = self.settings.hours, self.settings.end is not None
         return dg.HourlyPartitionsDefinition(
-            start_date=self.partition(hours.start),
-            end_date=self.partition(hours.stop) if is_finished else None,
+            start_date=self.partition(hour_of(self._since())),
+            end_date=self.partition(self.settings.hours.stop) if self.settings.end else None,
             fmt=_HOUR_FORMAT,
             timezone="UTC",
-            end_offset=0 if is_finished else 1,
+            end_offset=-self._hours_of_grace,
         )
 
     @cached_property
     def daily(self) -> dg.DailyPartitionsDefinition:
         """Named by the local date. Dagster can't map hours to days of another zone, so it takes them for UTC days."""
-        zone, start, end = parse_zone(self.settings.day_timezone), self.settings.start, self.settings.end
+        end = self.settings.end
         return dg.DailyPartitionsDefinition(
-            start_date=start.astimezone(zone).date().isoformat(),
-            end_date=((end - TICK).astimezone(zone).date() + timedelta(1)).isoformat() if end else None,
+            start_date=self._date(self._since()).isoformat(),
+            end_date=(self._date(end - TICK) + timedelta(1)).isoformat() if end else None,
             timezone="UTC",
-            end_offset=0 if end else 1,
         )
 
     def partition(self, hour: int) -> str:
         return time_of(hour).strftime(_HOUR_FORMAT)
 
-    def dates(self, hours: range) -> dict[int, str]:
-        """The daily partitions over these hours, by the hour in which each day starts."""
-        return {hour: date.isoformat() for hour, date in periods(self.settings, "day", hours)["hour", "date"].rows()}
+    def shown(self) -> range:
+        """The hours that Dagster has partitions for. It goes by the real clock, whatever the lake's says."""
+        stop = hour_of(datetime.now(UTC)) - self._hours_of_grace
+        return overlap(self.settings.hours, range(hour_of(self._since()), stop))
+
+    def shown_days(self) -> dict[int, str]:
+        """The daily partitions, by the hour in which each day starts."""
+        now, since = datetime.now(UTC), self._since()
+        hours = overlap(self.settings.hours, range(hour_of(since), hour_of(now)))
+        days = periods(self.settings, "day", hours)["hour", "date"].rows()
+        return {hour: day.isoformat() for hour, day in days if day < now.date()}
+
+    def closed_partitions(self, asset: str, hours: range, closed: range) -> dict[int, str]:
+        """An asset's partitions over these hours whose windows are all closed, by the hour in which each starts."""
+        if asset != DAILY:
+            return {hour: self.partition(hour) for hour in overlap(hours, closed)}
+        days = published(self.settings, "day", hours, closed)["hour", "date"].rows()
+        return {hour: day.isoformat() for hour, day in days}
 
     def hours_of_days(self, context: dg.AssetExecutionContext) -> range:
         """The hours that lie wholly within a daily run's local days."""
@@ -70,16 +86,39 @@ class Group:
         first, stop = (datetime.combine(edge.date(), time(), zone) for edge in (window.start, window.end))
         return range(hour_after(first), hour_of(stop))
 
-    def shown(self) -> range:
-        """The hours that Dagster has partitions for. It goes by the real clock, whatever the lake's says."""
-        return overlap(self.settings.hours, range(self.settings.hours.start, hour_of(datetime.now(UTC)) + 1))
+    @property
+    def _hours_of_grace(self) -> int:
+        """Dagster would take them off the end of a campaign for good, so that has none."""
+        return 0 if self.settings.end else self.settings.close_after // HOUR
+
+    def _since(self) -> datetime:
+        now = datetime.now(UTC)
+        last = min(now, self.settings.end - TICK) if self.settings.end else now
+        return max(self.settings.start, datetime(last.year - 1, 1, 1, tzinfo=UTC))
+
+    def _date(self, moment: datetime) -> date:
+        return moment.astimezone(parse_zone(self.settings.day_timezone)).date()
+
+
+def groups_of(project: ProjectSettings) -> list[Group]:
+    names = distinct({dataset: dataset for dataset in project.datasets})
+    return [Group(dataset, settings, names[dataset]) for dataset, settings in project.datasets.items()]
 
 
 def ranged(first: str, last: str) -> dict[str, str]:
     """The tags that make one run of a range of partitions."""
-    return {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
+    return dict(zip(_RANGE_TAGS, (first, last), strict=True))
 
 
 def hours_of(context: dg.AssetExecutionContext) -> range:
     window = context.partition_time_window
     return range(hour_of(window.start), hour_after(window.end))
+
+
+def hours_of_run(run: dg.DagsterRun) -> range:
+    """Empty unless it is a run of hourly partitions."""
+    with suppress(ValueError):
+        keys = (run.tags.get(tag) or run.tags.get("dagster/partition", "") for tag in _RANGE_TAGS)
+        first, last = (hour_of(datetime.strptime(key, _HOUR_FORMAT).replace(tzinfo=UTC)) for key in keys)
+        return range(first, last + 1)
+    return range(0)

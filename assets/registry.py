@@ -9,6 +9,7 @@ from sensorlake.registry.climatology import references_of
 from sensorlake.resources import LakeResource
 
 from .group import RUN_TAGS, Group
+from .names import distinct
 
 _GROUP = "reference"
 
@@ -21,26 +22,32 @@ class Publication(dg.Config):
 
 
 def definitions(lake: Lake) -> dg.Definitions:
-    path = lake.directory / declaration.FILE_NAME
-    if not path.is_file():
+    if not (declared := _declared(lake)):
         return dg.Definitions()
-    assets = [_asset(name, reference) for name, reference in declaration.load(path).datasets.items()]
+    assets = [_asset(name, key, declared[name]) for name, key in keys(lake).items()]
     job = dg.define_asset_job("publish_reference_datasets", dg.AssetSelection.assets(*assets), tags=RUN_TAGS)
     return dg.Definitions(assets=assets, jobs=[job])
 
 
-def upstream_of(group: Group) -> list[dg.AssetKey]:
+def keys(lake: Lake) -> dict[str, dg.AssetKey]:
+    """By the name of each reference dataset."""
+    names = distinct({name: name for name in _declared(lake)})
+    return {name: dg.AssetKey([_GROUP, allowed]) for name, allowed in names.items()}
+
+
+def upstream_of(group: Group, references: dict[str, dg.AssetKey]) -> list[dg.AssetKey]:
     """The reference datasets that a sensor dataset reads."""
-    return [_key(name) for name in references_of(group.settings)]
+    return [references[name] for name in references_of(group.settings) if name in references]
 
 
-def _key(name: str) -> dg.AssetKey:
-    return dg.AssetKey([_GROUP, name.replace("-", "_")])
+def _declared(lake: Lake) -> dict[str, declaration.Reference]:
+    path = lake.directory / declaration.FILE_NAME
+    return declaration.load(path).datasets if path.is_file() else {}
 
 
-def _asset(name: str, reference: declaration.Reference) -> dg.AssetsDefinition:
+def _asset(name: str, key: dg.AssetKey, reference: declaration.Reference) -> dg.AssetsDefinition:
     @dg.asset(
-        key=_key(name),
+        key=key,
         group_name=_GROUP,
         kinds={"python"},
         description=reference.description or f"A locked reference dataset from {reference.provenance.publisher}.",

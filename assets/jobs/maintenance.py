@@ -7,12 +7,13 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from sensorlake.ledger.dataset import Dataset
 from sensorlake.maintenance.compact import why_due
 from sensorlake.resources import LakeResource
-from sensorlake.resources.lake import opened
 
 from ..group import RUN_TAGS, Group
 from ..sensors import is_busy
+from ..ticks import Answers, Tick, tick
 
 # In UTC. Expiry follows compaction, and verification sees the result of both.
 _SCHEDULES = {"compact": "20 2 * * *", "expire": "20 3 * * *", "verify": "20 4 * * 0"}
@@ -72,12 +73,16 @@ def _sensor(group: Group, job: dg.JobDefinition) -> dg.SensorDefinition:
         minimum_interval_seconds=_LOOK_EVERY_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def small_files(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.RunRequest | dg.SkipReason:
+    def small_files(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
         """Starts a compaction when too many objects are small, or a partition has too many files."""
-        if is_busy(context.instance, group, "compact") or not (reason := why_due(opened(lake).dataset(group.dataset))):
-            return dg.SkipReason("No compaction is due.")
-        # At most one try an hour, should it keep failing.
-        return dg.RunRequest(run_key=f"{group.dataset} {time.time() // 3600:.0f}", tags={"sensorlake/why": reason})
+
+        def look(group: Group, dataset: Dataset) -> Answers:
+            if is_busy(context.instance, group, "compact") or not (reason := why_due(dataset)):
+                return ["No compaction is due."]
+            # At most one try an hour, should it keep failing.
+            return [dg.RunRequest(f"{group.dataset} {time.time() // 3600:.0f}", tags={"sensorlake/why": reason})]
+
+        return tick([group], lake, look)
 
     return small_files
 

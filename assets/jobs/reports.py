@@ -7,15 +7,21 @@ from typing import Any
 
 import dagster as dg
 
-from sensorlake.api.project import project_of
 from sensorlake.exports.delta import views_of
+from sensorlake.ledger.dataset import Dataset
+from sensorlake.model.errors import require
 from sensorlake.resources import LakeResource
 from sensorlake.resources.lake import opened
 
 from ..group import RUN_TAGS, Group
+from ..metadata.evaluations import newest
+from ..steps import plain_failures, step
+from ..ticks import Answers, Tick, tick
+from ..work import backlog
 
 # In UTC. Both come after the hourly run, and the report is there when Europe's working day begins.
 _REPORT_CRON, _DELTA_CRON = "30 5 * * *", "15 * * * *"
+_NO_EXTRA = 'The report needs an extra. In the sensorlake checkout, run: pip install ".[plot]"'
 _ON: dict[str, Any] = {"execution_timezone": "UTC", "default_status": dg.DefaultScheduleStatus.RUNNING}
 
 
@@ -27,12 +33,13 @@ def _report(group: Group) -> dg.Definitions:
     @dg.asset(key=group.key("report"), group_name=group.name, deps=[group.key("lake_feature")], kinds={"plotly"})
     def report(lake: LakeResource) -> dg.MaterializeResult[None]:
         """The network report of the last 31 days, as one HTML file in the lake. Each replaces the one before."""
-        project = lake.open()
-        dataset = project_of(project).dataset(group.dataset)
-        with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
-            page = project.report(group.dataset, Path(scratch, "report.html")).read_bytes()
-        key = f"reports/{dataset.project}/{dataset.name}/report.html"
-        dataset.store.replace(key, page)
+        with plain_failures():
+            # A missing extra is no trouble of the lake's.
+            require("plotly", "plot")
+        with step(group, lake, "report") as dataset, tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
+            page = lake.open().report(group.dataset, Path(scratch, "report.html")).read_bytes()
+            key = f"reports/{dataset.project}/{dataset.name}/report.html"
+            dataset.store.replace(key, page)
         path = dg.MetadataValue.path(dataset.store.uri(key))
         return dg.MaterializeResult(metadata={"path": path, "size_bytes": len(page)})
 
@@ -42,10 +49,23 @@ def _report(group: Group) -> dg.Definitions:
     def daily() -> dg.RunRequest | dg.SkipReason:
         """Writes the report each morning."""
         if find_spec("plotly") is None:
-            return dg.SkipReason('The report needs an extra. In the sensorlake checkout, run: pip install ".[plot]"')
+            return dg.SkipReason(_NO_EXTRA)
         return dg.RunRequest()
 
-    return dg.Definitions(assets=[report], jobs=[job], schedules=[daily])
+    @dg.sensor(name=group.named("first_report"), job=job, default_status=dg.DefaultSensorStatus.RUNNING)
+    def first(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
+        """Writes the first report once there is something to report, so that it isn't missing until the morning."""
+
+        def look(group: Group, dataset: Dataset) -> Answers:
+            if newest(context.instance, report.key):
+                return ["The schedule writes the reports from now on."]
+            if find_spec("plotly") is None:
+                return [_NO_EXTRA]
+            return [dg.RunRequest("first")] if dataset.head().closed and not backlog(group, dataset) else []
+
+        return tick([group], lake, look)
+
+    return dg.Definitions(assets=[report], jobs=[job], schedules=[daily], sensors=[first])
 
 
 def _delta(group: Group) -> dg.Definitions:
@@ -60,10 +80,9 @@ def _delta(group: Group) -> dg.Definitions:
         refresh()
 
     @dg.schedule(name=group.named("delta_views"), job=delta, cron_schedule=_DELTA_CRON, **_ON)
-    def hourly(lake: LakeResource) -> dg.RunRequest | dg.SkipReason:
+    def hourly(lake: LakeResource) -> Tick:
         """Refreshes the Delta views each hour, if there are any."""
-        if not views_of(opened(lake).dataset(group.dataset).head()):
-            return dg.SkipReason(f"There is no view yet: sensorlake export {group.dataset} refined --format delta")
-        return dg.RunRequest()
+        none = f"There is no view yet: sensorlake export {group.dataset} refined --format delta"
+        return tick([group], lake, lambda _, dataset: [dg.RunRequest() if views_of(dataset.head()) else none])
 
     return dg.Definitions(jobs=[delta], schedules=[hourly])

@@ -1,33 +1,22 @@
 """A dataset's jobs, and the schedule that closes its hours."""
 
-from typing import Any, Literal
+from typing import Any
 
 import dagster as dg
-from pydantic import Field
 
-from sensorlake.model.errors import UsageError
 from sensorlake.model.time import HOUR, hour_of
 from sensorlake.resources import LakeResource
 
 from ..group import RUN_TAGS, Group, ranged
+from ..registry import upstream_of
+from ..steps import plain_failures
 from ..tables import assets
 
 
-class Decision(dg.Config):
-    """The form of the `decide` job."""
-
-    decision: Literal["accept", "reject"] = Field(description="Whether the rows enter the published numbers.")
-    amendment_ids: list[str] = Field(default=[], description="The amendments, as shown on the hour in `lake_raw`.")
-    delivery_id: str | None = Field(default=None, description="Or: the held amendments of this delivery.")
-    all_pending: bool = Field(default=False, description="Or: all that are pending.")
-    by: str = Field(description="Who decides; goes on record.")
-    reason: str = Field(description="Why; goes on record.")
-
-
-def definitions(group: Group) -> dg.Definitions:
+def definitions(group: Group, references: dict[str, dg.AssetKey]) -> dg.Definitions:
     def job(name: str, description: str, *chosen: str) -> Any:
         selection = dg.AssetSelection.assets(*map(group.key, chosen))
-        # Checks from elsewhere, such as service levels, have schedules of their own.
+        # The checks of findings are kept current without steps of their own.
         own = [spec.key for asset in zones for spec in asset.check_specs if asset.key.path[-1] in chosen]
         return dg.define_asset_job(
             group.named(name),
@@ -36,7 +25,7 @@ def definitions(group: Group) -> dg.Definitions:
             tags=RUN_TAGS,
         )
 
-    zones = assets(group)
+    zones = assets(group, upstream_of(group, references))
     hours = job(
         "hours", "Closes windows, refines and aggregates a range of hours.", "lake_raw", "lake_refined", "lake_feature"
     )
@@ -45,7 +34,7 @@ def definitions(group: Group) -> dg.Definitions:
         hours,
         job("days", "Aggregates a range of days.", "lake_feature_daily"),
     ]
-    return dg.Definitions(assets=zones, jobs=[*jobs, _decide(group)], schedules=[_hourly(group, hours)])
+    return dg.Definitions(assets=zones, jobs=[*jobs, _run(group)], schedules=[_hourly(group, hours)])
 
 
 def _hourly(group: Group, job: Any) -> dg.ScheduleDefinition:
@@ -68,26 +57,18 @@ def _hourly(group: Group, job: Any) -> dg.ScheduleDefinition:
     return hourly
 
 
-def _decide(group: Group) -> dg.JobDefinition:
-    @dg.op(name=group.named("decision"))
-    def decision(context: dg.OpExecutionContext, config: Decision, lake: LakeResource) -> None:
-        try:
-            recorded = lake.open().decide(
-                group.dataset,
-                config.amendment_ids,
-                delivery=config.delivery_id,
-                all=config.all_pending,
-                accept=config.decision == "accept",
-                by=config.by,
-                reason=config.reason,
-            )
-        except UsageError as error:
-            raise dg.Failure(str(error), allow_retries=False) from None
-        context.log.info("Decided %s in commit %d.", ", ".join(recorded.ids) or "nothing", recorded.commit)
+def _run(group: Group) -> dg.JobDefinition:
+    @dg.op(name=group.named("all_stages"))
+    def all_stages(context: dg.OpExecutionContext, lake: LakeResource) -> None:
+        with plain_failures():
+            result = lake.open().run(group.dataset)[group.dataset]
+        for warning in result.warnings:
+            context.log.warning(warning)
+        context.add_output_metadata({"commit": result.commit, "n_closed": result.n_closed, **result.recomputed})
 
-    @dg.job(name=group.named("decide"), tags=RUN_TAGS)
-    def decide() -> None:
-        """Accepts or rejects amendments that came past the lateness horizon. Fill in the form in the Launchpad."""
-        decision()
+    @dg.job(name=group.named("run"), tags=RUN_TAGS)
+    def run() -> None:
+        """Does what `sensorlake run` does, in one step. The partitions appear afterwards."""
+        all_stages()
 
-    return decide
+    return run

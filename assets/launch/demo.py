@@ -20,8 +20,8 @@ from sensorlake.resources.lake import opened
 from sensorlake.settings import FILE_NAME
 
 from ..definitions import build_definitions
-from ..group import Group, ranged
-from ..sensors import stale_ranges
+from ..group import groups_of
+from ..work import backlog
 from .home import home_of
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
@@ -102,17 +102,16 @@ def _through_dagster(instance: dg.DagsterInstance, folder: Path, now: datetime |
     definitions = build_definitions(folder)
     resource = LakeResource(directory=str(folder), clock=ClockResource(fixed=iso(now) if now else None))
     dataset = opened(resource).dataset(DATASET)
-    group = Group(DATASET, dataset.settings)
+    (group,) = groups_of(opened(resource).settings)
 
     def execute(kind: str, tags: dict[str, str]) -> None:
         job = definitions.resolve_job_def(group.named(kind))
         job.execute_in_process(_QUIET, instance, tags=tags, resources={"lake": resource})
 
     execute("ingest", {})
-    while needed := stale_ranges(group, dataset):
-        kind, first, last = needed[0]
-        say(f"   {group.named(kind)}: {first}" + (f" to {last}" if last != first else ""), "dim")
-        execute(kind, ranged(first, last))
+    while needed := backlog(group, dataset):
+        say(f"   {group.named(needed[0].job)}: {needed[0].what}", "dim")
+        execute(needed[0].job, needed[0].tags)
 
 
 def _say_troubles(lake: Lake) -> None:

@@ -1,6 +1,5 @@
 """`sensorlake up`: Dagster's UI and daemon for one project, on loopback."""
 
-import fcntl
 import os
 import signal
 import socket
@@ -10,10 +9,12 @@ import time
 from pathlib import Path
 
 import dagster as dg
+import filelock
 
 from sensorlake.cli.terminal import say
 from sensorlake.model.errors import SensorlakeError
 
+from . import watchdog
 from .home import home_of
 
 _HOST = "127.0.0.1"
@@ -24,11 +25,11 @@ _STATUS = dg.DagsterRunStatus
 def serve(project: Path, port: int) -> int:
     """Runs until it is interrupted. If this process is killed, a watchdog sees its pipe close and stops Dagster."""
     home = home_of(project)
-    with open(home.parent / "up.lock", "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            raise SensorlakeError(f"`sensorlake up` is running for {project} already. Stop that one first.") from None
+    try:
+        lock = filelock.FileLock(home.parent / "up.lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise SensorlakeError(f"`sensorlake up` is running for {project} already. Stop that one first.") from None
+    with lock:
         _await_free(port)
         _cancel_leftovers(home)
         (home / "workspace.yaml").write_text(_WORKSPACE)
@@ -37,7 +38,7 @@ def serve(project: Path, port: int) -> int:
         command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", *options]
         environment = os.environ | {"DAGSTER_HOME": str(home), "SENSORLAKE_PROJECT": str(project.resolve())}
         dagster = subprocess.Popen(command, cwd=home, env=environment)
-        watchdog = subprocess.Popen(["sh", "-c", f"read _ || kill {dagster.pid}"], stdin=subprocess.PIPE)
+        guard = subprocess.Popen([sys.executable, "-P", watchdog.__file__, str(dagster.pid)], stdin=subprocess.PIPE)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while dagster.poll() is None and not _answers(port):
@@ -49,11 +50,11 @@ def serve(project: Path, port: int) -> int:
         except KeyboardInterrupt:
             return 0
         finally:
-            watchdog.kill()
             # Ctrl-C has reached Dagster too, and a second signal at once would cut its shutdown short.
             time.sleep(0.5)
-            dagster.terminate()
+            guard.stdin.close()  # type: ignore[union-attr]
             dagster.wait()
+            guard.wait()
 
 
 def _cancel_leftovers(home: Path) -> None:
@@ -75,7 +76,8 @@ def _await_free(port: int) -> None:
 def _answers(port: int) -> bool:
     """Whether something listens on the port. Binding finds that out without a word to whatever it is."""
     with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # On Windows, this option would let the probe share a port that is in use.
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
         try:
             probe.bind((_HOST, port))
         except OSError:

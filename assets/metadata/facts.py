@@ -1,7 +1,6 @@
-"""What Dagster shows of each partition, read from the ledger. Runs and the `outside_commits` sensor share it."""
+"""What Dagster shows of each materialization, read from the ledger. Runs and the `outside_commits` sensor share it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import dagster as dg
@@ -9,84 +8,47 @@ import polars as pl
 
 from sensorlake.formats.cell_text import with_iso_times
 from sensorlake.ledger import Snapshot
-from sensorlake.model.flags import Flag
+from sensorlake.ledger.dataset import Dataset
 from sensorlake.model.ids import AMENDMENT, DELIVERY
 from sensorlake.model.time import hour_start
-from sensorlake.tables import objects, windows
+from sensorlake.monitoring.finding import Finding
+from sensorlake.query.catalog import query
+from sensorlake.query.masking import mask_of
+from sensorlake.query.scope import Scope
+from sensorlake.tables import windows
 
-from ..group import Group
+from ..group import DAILY
 
 Metadata = dict[str, Any]
-PENDING_CHECK = "no_pending_amendments"
 # The table whose derivation stands for a partition of each derived asset.
-TABLE_OF = {"lake_refined": "refined", "lake_feature": "hourly", "lake_feature_daily": "daily"}
+TABLE_OF = {"lake_refined": "refined", "lake_feature": "hourly", DAILY: "daily"}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One check's result for one hour."""
-
-    check: str
-    hour: int
-    n_failed: int
-    n_suspect: int
-    metadata: Metadata
+def staging(commit: int, found: Sequence[Finding]) -> Metadata:
+    """`n_quarantined` counts the files that are in quarantine now, whenever they came."""
+    return {"n_quarantined": sum(each.kind == "quarantined" for each in found), "commit": commit}
 
 
-def partitions(group: Group, snapshot: Snapshot, asset: str, hours: range) -> dict[str, Metadata]:
-    """The metadata of an asset's partitions over these hours. `commit` says how new it is."""
-    names = group.dates(hours) if asset == "lake_feature_daily" else {hour: group.partition(hour) for hour in hours}
-    found = (
-        _of_windows(snapshot, hours) if asset == "lake_raw" else _of_derivations(snapshot, TABLE_OF[asset], list(names))
-    )
-    return {
-        name: {"dagster/partition_row_count": 0, "commit": snapshot.number} | found.get(hour, {})
-        for hour, name in names.items()
-    }
+def device_states(dataset: Dataset) -> Metadata:
+    head = dataset.head()
+    states = query(head, "device_states", Scope(dataset.clock(), mask_of(dataset.settings, head)))
+    latest = table(states.sort("recorded_ts").tail(100))
+    return {"dagster/row_count": states.height, "latest": latest, "commit": head.number}
 
 
-def check_names(group: Group, asset: str) -> dict[str, tuple[str, str]]:
-    """The channel and quality check behind each of an asset's checks."""
-    if asset != "lake_refined":
-        return {PENDING_CHECK: ("", "")} if asset == "lake_raw" else {}
-    pairs = [(name, check) for name, channel in group.settings.channels.items() for check in channel.checks]
-    return {
-        "".join(c if c.isascii() and c.isalnum() else "_" for c in f"{name}_{check}"): (name, check)
-        for name, check in pairs
-    }
-
-
-def outcomes(group: Group, snapshot: Snapshot, asset: str, hours: range) -> Iterator[Outcome]:
-    """A result per check for each of the hours that it has something to say about."""
-    if asset == "lake_raw":
-        pending = snapshot.table("amendments", hours).filter(pl.col("status") == "pending")
-        for hour in hours:
-            ids = pending.filter(pl.col("hour") == hour).select(AMENDMENT.column("amendment")).to_series()
-            decide = f"sensorlake decide {group.dataset} {' '.join(ids[:20])} --accept --by WHO --reason WHY"
-            yield Outcome(
-                PENDING_CHECK, hour, 0, len(ids), {"pending": len(ids)} | ({"command": decide} if len(ids) else {})
-            )
-    elif asset == "lake_refined":
-        columns = {name: f"{channel}_qc_{check}" for name, (channel, check) in check_names(group, asset).items()}
-        for start in range(hours.start, hours.stop, 24) if columns else ():
-            rows = objects.read(
-                snapshot, "refined", range(start, min(start + 24, hours.stop)), columns=list(columns.values())
-            )
-            for name, column in columns.items():
-                yield from _verdict_counts(name, rows, column) if column in rows.columns else ()
+def partitions(snapshot: Snapshot, asset: str, hours: Sequence[int]) -> dict[int, Metadata]:
+    """The metadata of the partitions that start in these ascending hours. `commit` says how new it is."""
+    if not hours:
+        return {}
+    span = range(hours[0], hours[-1] + 1)
+    found = _of_windows(snapshot, span) if asset == "lake_raw" else _of_derivations(snapshot, TABLE_OF[asset], span)
+    return {hour: {"dagster/partition_row_count": 0, "commit": snapshot.number} | found.get(hour, {}) for hour in hours}
 
 
 def table(rows: pl.DataFrame) -> dg.TableMetadataValue:
     """A small frame, for the UI."""
     schema = dg.TableSchema([dg.TableColumn(name, str(dtype).split("(")[0]) for name, dtype in rows.schema.items()])
     return dg.MetadataValue.table([dg.TableRecord(row) for row in with_iso_times(rows).to_dicts()], schema)
-
-
-def _verdict_counts(name: str, rows: pl.DataFrame, column: str) -> Iterator[Outcome]:
-    counts = {flag.name.lower(): (pl.col(column) == flag.value).sum() for flag in Flag}
-    flagged = pl.col("sid").filter(pl.col(column).is_in([Flag.SUSPECT.value, Flag.FAIL.value])).unique().sort()
-    for row in rows.group_by("_hour").agg(**counts, devices=flagged.head(20).str.join(", ")).sort("_hour").to_dicts():
-        yield Outcome(name, row.pop("_hour"), row["fail"], row["suspect"], row)
 
 
 def _of_windows(snapshot: Snapshot, hours: range) -> dict[int, Metadata]:
@@ -110,7 +72,7 @@ def _of_windows(snapshot: Snapshot, hours: range) -> dict[int, Metadata]:
     return found
 
 
-def _of_derivations(snapshot: Snapshot, name: str, hours: list[int]) -> dict[int, Metadata]:
+def _of_derivations(snapshot: Snapshot, name: str, hours: range) -> dict[int, Metadata]:
     records = snapshot.table("derivations", hours).filter(pl.col("table") == name)
     return {
         row["hour"]: {"dagster/partition_row_count": row["n_records"], "cutoff": row["cutoff"], "cause": row["cause"]}

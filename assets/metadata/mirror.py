@@ -1,56 +1,188 @@
-"""Telling Dagster what was committed outside it, or before its database was deleted."""
+"""Telling Dagster what was committed outside it, what a run that was cut short left untold, or what it has forgotten."""
 
 import json
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 import polars as pl
 
 from sensorlake.ledger import Snapshot
+from sensorlake.ledger.dataset import Dataset
+from sensorlake.model.errors import DamagedError, StoreError
 from sensorlake.model.time import overlap, runs
+from sensorlake.model.wording import counted
+from sensorlake.monitoring.status import findings as findings_of
 from sensorlake.resources import LakeResource
-from sensorlake.resources.lake import opened
+from sensorlake.tables import staleness
 
-from ..group import Group
+from ..group import DAILY, Group, hours_of_run
 from ..sensors import is_busy
-from . import facts
-from .evaluations import evaluations, latest, report_without_running
+from ..ticks import Answers, Tick, tick
+from . import facts, findings, hour_checks
+from .evaluations import aimed, in_sight, keep, latest, newest, report_without_running, standing
 
-_HOURS_PER_TICK = 24
+_HOURS_PER_BATCH = 48
+_SECONDS_PER_TICK = 4
+# An hour that is older gets only the check results that did not pass, since each one costs Dagster an event.
+_HOURS_WITH_PASSES = 31 * 24
+_PARTITIONED = ("lake_raw", *facts.TABLE_OF)
+_ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
+
+Place = dict[str, Any]
 
 
 def sensor(groups: Sequence[Group]) -> dg.SensorDefinition:
     @dg.sensor(minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
-    def outside_commits(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.SkipReason:
-        """Reports what `sensorlake run` and other commands have committed, newest first, a day of hours per tick."""
-        cursor = json.loads(context.cursor or "{}")
-        n_reported = 0
-        for group in groups:
-            # A run is about to report its own hours.
-            if not is_busy(context.instance, group, "hours", "days"):
-                n_reported += catch_up(
-                    context.instance,
-                    group,
-                    opened(lake).dataset(group.dataset).head(),
-                    cursor.setdefault(group.name, {}),
-                )
+    def outside_commits(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
+        """Reports what commands have committed, newest first, and restores the results that a stopped run hides."""
+        instance, cursor = context.instance, json.loads(context.cursor or "{}")
+
+        def look(group: Group, dataset: Dataset) -> Answers:
+            # A run is about to report what it does itself.
+            if not is_busy(instance, group, "ingest"):
+                _report_inputs(instance, group, dataset)
+            if is_busy(instance, group, "hours", "days"):
+                return ["A run is under way."]
+            place = cursor.setdefault(group.name, {})
+            n_reported = catch_up(instance, group, dataset.head(), place, _SECONDS_PER_TICK / len(groups))
+            left = counted(len(_hours(place["todo"])), "hour is", "hours are")
+            return [f"Reported {counted(n_reported, 'partition')}; {left} left."]
+
+        answer = tick(groups, lake, look)
         context.update_cursor(json.dumps(cursor))
-        return dg.SkipReason(f"Reported {n_reported} partitions.")
+        return answer
 
     return outside_commits
 
 
-def catch_up(instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, place: dict[str, Any]) -> int:
-    """Reports the newest hours that Dagster hasn't heard of. `place` keeps the `commit` and the hours `todo`."""
-    since = place.get("commit", 0) if place.get("commit", 0) <= snapshot.number else 0
-    todo = {hour for span in place.get("todo", ()) for hour in range(*span)} | set(
-        _changes(snapshot, None, since)["hour"]
-    )
-    newest = sorted(todo)[-_HOURS_PER_TICK:]
-    n_reported = sum(_report(instance, group, snapshot, span) for span in reversed(runs(newest)))
-    place |= {"commit": snapshot.number, "todo": [(span.start, span.stop) for span in runs(todo - set(newest))]}
-    return n_reported
+def catch_up(instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, place: Place, seconds: float) -> int:
+    """Reports partitions, newest first, for about this long, and says how many.
+
+    `place` keeps what has been looked at, the hours that are still `todo`, and those `waiting` for another commit.
+    """
+    deadline, days = time.monotonic() + seconds, _closed_days(group, snapshot)
+    todo = _plan(instance, group, snapshot, place, days)
+    mirror = _Mirror(instance, group, snapshot, days)
+    while todo:
+        batch, todo = todo[-_HOURS_PER_BATCH:], todo[:-_HOURS_PER_BATCH]
+        mirror.report(batch)
+        place |= {"todo": _spans(todo), "waiting": _spans({*_hours(place["waiting"]), *mirror.waiting})}
+        if time.monotonic() > deadline:
+            break
+    if mirror.error:
+        raise mirror.error
+    return mirror.n_reported
+
+
+def restate(instance: dg.DagsterInstance, group: Group, asset: str, closed: range = range(0)) -> None:
+    """Brings an asset's lasting checks back into sight, since a materialization hides all earlier results."""
+    keys = [spec.key for spec in findings.specs(group).values() if spec.asset_key == group.key(asset)]
+    keep(instance, [*standing(instance, keys), *hour_checks.summaries(instance, group, asset, closed)])
+
+
+def _plan(
+    instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, place: Place, days: dict[int, str]
+) -> list[int]:
+    """Adds to `todo` the hours that have changed, have come into view, or were part of a run that has ended."""
+    now, hours = time.time(), overlap(snapshot.closed, group.shown())
+    if not 0 < place.get("commit", 0) <= snapshot.number or "hours" not in place:
+        place.clear()
+        place |= {"commit": snapshot.number, "at": now, "hours": (0, 0), "days": (0, 0), "todo": [], "waiting": []}
+    todo = {*_hours(place["todo"]), *(set(hours) - set(range(*place["hours"])))}
+    todo.update(hour for hour in days if hour not in range(*place["days"]))
+    # The database keeps whole seconds.
+    ended = dg.RunsFilter(statuses=_ENDED, updated_after=datetime.fromtimestamp(place["at"] - 2, UTC))
+    todo.update(*(overlap(hours_of_run(run), hours) for run in instance.get_runs(ended)))
+    if place["commit"] < snapshot.number:
+        todo.update(_changes(snapshot, None, place["commit"])["hour"], _hours(place["waiting"]))
+        place["waiting"] = []
+    wanted = sorted(hour for hour in todo if hour in hours or hour in days)
+    place |= {"commit": snapshot.number, "at": now, "todo": _spans(wanted), "hours": (hours.start, hours.stop)}
+    place["days"] = (min(days), max(days) + 1) if days else (0, 0)
+    return wanted
+
+
+class _Mirror:
+    def __init__(self, instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, days: dict[int, str]) -> None:
+        self._instance, self._group, self._snapshot, self._days = instance, group, snapshot, days
+        self._hours = overlap(snapshot.closed, group.shown())
+        self.n_reported, self.waiting = 0, set[int]()
+        self.error: Exception | None = None
+
+    def report(self, batch: list[int]) -> None:
+        instance, results, touched = self._instance, list[dg.AssetCheckEvaluation](), []
+        for asset in _PARTITIONED:
+            before = self.n_reported + len(results)
+            for span in runs(batch):
+                try:
+                    results += self._report(asset, span)
+                except (DamagedError, StoreError) as error:
+                    # One lost object must not hide the other hours.
+                    self.error = error
+                    self.waiting.update(span)
+            touched += [asset] if self.n_reported + len(results) > before else []
+        report_without_running(instance, results)
+        for asset in touched:
+            restate(instance, self._group, asset, self._snapshot.closed)
+
+    def _report(self, asset: str, span: range) -> list[dg.AssetCheckEvaluation]:
+        """Materializes what Dagster hasn't heard of, and gives the check results that are out of sight."""
+        instance, group, snapshot, key = self._instance, self._group, self._snapshot, self._group.key(asset)
+        if asset == DAILY:
+            names = {hour: self._days[hour] for hour in span if hour in self._days}
+        else:
+            names = {hour: group.partition(hour) for hour in overlap(span, self._hours)}
+        if not names:
+            return []
+        commits = dict(_changes(snapshot, span).filter(asset=asset)["hour", "commit"].iter_rows())
+        if asset in facts.TABLE_OF and (uncomputed := names.keys() - commits.keys()):
+            stale = snapshot.remember("all stale", lambda: staleness.all_stale(snapshot))[facts.TABLE_OF[asset]]
+            self.waiting |= (unready := uncomputed & set(stale["hour"]))
+            names = {hour: name for hour, name in names.items() if hour not in unready}
+        told = latest(instance, key, list(names.values()))
+        untold = [hour for hour, name in names.items() if _commit_of(told.get(name)) < commits.get(hour, 1)]
+        checks = [spec.key for spec in hour_checks.specs(group, asset)]
+        seen = in_sight(instance, checks, list(names.values())) if checks else {}
+        if not untold and all(seen.get((check.name, name)) for check in checks for name in names.values()):
+            return []
+        outcomes = [each for each in hour_checks.outcomes(group, snapshot, asset, span) if each.hour in names]
+        flagged = hour_checks.flagged(outcomes)
+        for hour, metadata in facts.partitions(snapshot, asset, untold).items():
+            event = dg.AssetMaterialization(key, partition=names[hour], metadata=flagged.get(hour, {}) | metadata)
+            instance.report_runless_asset_event(event)
+            self.n_reported += 1
+
+        def is_wanted(outcome: hour_checks.Outcome) -> bool:
+            if (is_seen := seen.get((outcome.check, names[outcome.hour]))) is None:
+                return not outcome.passed or outcome.hour >= self._hours.stop - _HOURS_WITH_PASSES
+            return not is_seen or outcome.hour in untold
+
+        return aimed(instance, [outcome.result(group, asset) for outcome in outcomes if is_wanted(outcome)])
+
+
+def _report_inputs(instance: dg.DagsterInstance, group: Group, dataset: Dataset) -> None:
+    """The two assets without partitions."""
+    head = dataset.head()
+    for asset, table in (("staging", "deliveries"), ("device_states", "events")):
+        told = _commit_of(newest(instance, group.key(asset)))
+        if head.number and (not told or head.log(table, after=told).height):
+            if asset == "staging":
+                metadata = facts.staging(head.number, findings_of(head, dataset.clock()))
+            else:
+                metadata = facts.device_states(dataset)
+            instance.report_runless_asset_event(dg.AssetMaterialization(group.key(asset), metadata=metadata))
+            restate(instance, group, asset)
+
+
+def _closed_days(group: Group, snapshot: Snapshot) -> dict[int, str]:
+    shown = group.shown_days()
+    hours = range(min(shown), max(shown) + 2) if shown else range(0)
+    return {
+        hour: name for hour, name in group.closed_partitions(DAILY, hours, snapshot.closed).items() if hour in shown
+    }
 
 
 def _changes(snapshot: Snapshot, hours: range | None, since: int = 0) -> pl.DataFrame:
@@ -65,34 +197,15 @@ def _changes(snapshot: Snapshot, hours: range | None, since: int = 0) -> pl.Data
     return pl.concat([*raw, derived]).group_by("asset", "hour").agg(pl.col("commit").max())
 
 
-def _report(instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, hours: range) -> int:
-    changes, n_reported, results = _changes(snapshot, hours), 0, list[dg.AssetCheckEvaluation]()
-    for asset in ("lake_raw", *facts.TABLE_OF):
-        if asset == "lake_feature_daily":
-            names = {
-                hour: date
-                for hour, date in group.dates(range(hours.start, hours.stop + 1)).items()
-                if group.daily.has_partition_key(date)
-            }
-        else:
-            names = {hour: group.partition(hour) for hour in overlap(hours, group.shown())}
-        commits = {hour: commit for _, hour, commit in changes.filter(pl.col("asset") == asset).rows() if hour in names}
-        told = latest(instance, group.key(asset), [names[hour] for hour in commits])
-        untold = {hour for hour, commit in commits.items() if _commit_of(told.get(names[hour])) < commit}
-        if not untold:
-            continue
-        metadata = facts.partitions(group, snapshot, asset, range(hours.start, hours.stop + 1))
-        for hour in sorted(untold):
-            event = dg.AssetMaterialization(group.key(asset), partition=names[hour], metadata=metadata[names[hour]])
-            instance.report_runless_asset_event(event)
-        outcomes = [outcome for outcome in facts.outcomes(group, snapshot, asset, hours) if outcome.hour in untold]
-        results += evaluations(instance, group, asset, [each for each in outcomes if each.hour in snapshot.closed])
-        n_reported += len(untold)
-    report_without_running(instance, results)
-    return n_reported
-
-
 def _commit_of(record: dg.EventLogRecord | None) -> int:
     materialization = record and record.asset_materialization
     value = materialization.metadata.get("commit") if materialization else None
     return value.value or 0 if isinstance(value, dg.IntMetadataValue) else 0
+
+
+def _hours(spans: Iterable[Sequence[int]]) -> list[int]:
+    return [hour for span in spans for hour in range(*span)]
+
+
+def _spans(hours: Iterable[int]) -> list[tuple[int, int]]:
+    return [(span.start, span.stop) for span in runs(hours)]

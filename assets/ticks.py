@@ -1,0 +1,47 @@
+"""A sensor's tick, in which one dataset's trouble is a reason to skip that dataset alone."""
+
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+
+import dagster as dg
+
+from sensorlake.ledger.dataset import Dataset
+from sensorlake.model.errors import SensorlakeError
+from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
+
+from .group import Group
+
+Tick = list[dg.RunRequest] | dg.SkipReason
+# The runs to start, and the reasons for starting none.
+Answers = Iterable[dg.RunRequest | str]
+
+
+def tick(groups: Sequence[Group], lake: LakeResource, look: Callable[[Group, Dataset], Answers]) -> Tick:
+    requests, reasons = [], []
+    for group in groups:
+        try:
+            for answer in look(group, opened(lake).dataset(group.dataset)):
+                if isinstance(answer, str):
+                    reasons.append(f"{group.dataset}: {answer}")
+                else:
+                    requests.append(answer)
+        except Exception as error:
+            reasons.append(f"{group.dataset}: {cause_of(error)}")
+    return requests or dg.SkipReason(" ".join(reasons) or "There is nothing to do.")
+
+
+def cause_of(error: Exception) -> str:
+    """The error in a sentence. The terminal gets it too, but not from every tick of every sensor."""
+    is_ours = isinstance(error, SensorlakeError)
+    cause = str(error) if is_ours else f"{type(error).__name__}: {error}"
+    _tell_once(cause if is_ours else "".join(traceback.format_exception(error)), int(time.time() // 3600))
+    return cause
+
+
+@lru_cache
+def _tell_once(message: str, hour: int) -> None:
+    print(message, file=sys.stderr, flush=True)
