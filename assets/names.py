@@ -10,7 +10,7 @@ _T = TypeVar("_T", bound=Hashable)
 
 
 def distinct(wanted: Mapping[_T, str]) -> dict[_T, str]:
-    """A different name for each thing. Where several would share one, all get a suffix but one that needed no change."""
+    """A different name for each thing. Of several that would share one, each that had to change gets a suffix."""
     sharing: dict[str, list[_T]] = {}
     for thing, name in wanted.items():
         sharing.setdefault(re.sub("[^A-Za-z0-9]", "_", name), []).append(thing)

@@ -51,8 +51,9 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
             if is_busy(context.instance, group, "hours", "days", "run", "backfill"):
                 return ["A run is under way."]
             needed = backlog(group, dataset)
-            # A failure stays in sight until a run has ended well, even if it left nothing to do.
-            if not needed and any(note.has_failed for note in notes(dataset)) and not arrivals(dataset):
+            # A failure stays in sight until a run has ended well, even if it left nothing to do. Damage needs more.
+            failed = [note for note in notes(dataset) if note.has_failed]
+            if failed and not (needed or any(note.is_damage for note in failed) or arrivals(dataset)):
                 needed = [Work("run", "what a failed run may have left")]
             return _requests(context.instance, lake, group, dataset, needed[:_RUNS_PER_TICK])
 

@@ -41,7 +41,6 @@ def step(group: Group, lake: LakeResource, name: str) -> Iterator[Dataset]:
                 dataset.ledger.checkpoint()
         except KeyboardInterrupt:
             raise dg.DagsterExecutionInterruptedError from None
-        if (failed := [note for note in notes(dataset) if note.step == RUN and note.has_failed]) and is_up_to_date(
-            dataset
-        ):
+        failed = [note for note in notes(dataset) if note.step == RUN and note.has_failed]
+        if failed and is_up_to_date(dataset):
             forget(dataset, failed)

@@ -1,7 +1,7 @@
 """A dataset's assets. They only wire: the work is done by the stages that `sensorlake run` calls too."""
 
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import dagster as dg
@@ -95,7 +95,9 @@ def _partitioned(group: Group, asset: str, above: list[str], description: str) -
         if (yield from _materialize(context, group, lake, asset)):
             return
         context.log.warning("Some of these partitions are still open. They stay missing until they have closed.")
-        # Dagster skips the steps below one that leaves partitions out, so their work is done here.
+        # Dagster wants an output of each check, whether or not it has a result.
+        yield from (dg.Output(None, spec.get_python_identifier()) for spec in hour_checks.specs(group, asset))
+        # It skips the steps below one that leaves partitions out, so their work is done here.
         selected = context.job_def.asset_layer.selected_asset_keys
         for below in _HOURLY[_HOURLY.index(asset) + 1 :] if asset in _HOURLY else ():
             if group.key(below) in selected:
@@ -104,8 +106,10 @@ def _partitioned(group: Group, asset: str, above: list[str], description: str) -
     return materialize
 
 
-def _materialize(context: dg.AssetExecutionContext, group: Group, lake: LakeResource, asset: str) -> Any:
-    """Does an asset's work, and yields the events of the partitions that are closed. Returns whether all of them are."""
+def _materialize(
+    context: dg.AssetExecutionContext, group: Group, lake: LakeResource, asset: str
+) -> Generator[Any, None, bool]:
+    """Does an asset's work, and yields the events of the closed partitions. Returns whether that is all of them."""
     hours = group.hours_of_days(context) if asset == DAILY else hours_of(context)
     with step(group, lake, _STEPS[asset]) as dataset:
         _compute(context, dataset, asset, hours)

@@ -9,12 +9,14 @@ from pydantic import Field
 from sensorlake.api import Lake
 from sensorlake.api.project import project_of
 from sensorlake.api.results import Recorded
-from sensorlake.model.errors import UsageError, nearest
+from sensorlake.model.errors import DamagedError, UsageError, nearest
 from sensorlake.resources import LakeResource
 from sensorlake.tables.devices import states_of
 
 from ..group import RUN_TAGS, Group
 from ..steps import plain_failures
+
+_PROBLEMS_SHOWN = 20
 
 
 class Signed(dg.Config):
@@ -40,17 +42,21 @@ class ReviewForm(Signed):
 
 
 class Retraction(Signed):
-    delivery_id: str = Field(description="The delivery, such as d0000007.")
+    delivery_ids: list[str] = Field(description="The deliveries, such as d0000007.")
 
 
 class Acknowledgement(Signed):
-    finding_id: str = Field(description="The finding, or a kind for all findings of it.")
+    finding_ids: list[str] = Field(description="The findings, or a kind for all findings of it.")
     until: str | None = Field(default=None, description="Until this time; for good if left empty.")
 
 
 class Retirement(Signed):
     sid: str = Field(description="The device.")
     at: str = Field(description="From this time on, such as 2026-03-01T09:00:00Z.")
+
+
+class Repair(Signed):
+    dry_run: bool = Field(default=False, description="Only tell, in the run's log, what would be done.")
 
 
 def definitions(group: Group) -> dg.Definitions:
@@ -64,15 +70,17 @@ def definitions(group: Group) -> dg.Definitions:
     def review(lake: Lake, form: ReviewForm) -> Recorded:
         """Accepts or rejects readings, whatever the checks say."""
         _require_device(lake, name, form.sid)
-        return lake.review(name, **form.model_dump(exclude={"verdict"}) | {form.verdict: True})
+        given = form.model_dump()
+        given[given.pop("verdict")] = True
+        return lake.review(name, **given)
 
     def retract(lake: Lake, form: Retraction) -> Recorded:
         """Takes a delivery back, or gives up a file that is in quarantine."""
-        return lake.retract(name, form.delivery_id, **_signature(form))
+        return lake.retract(name, form.delivery_ids, **_signature(form))
 
     def acknowledge(lake: Lake, form: Acknowledgement) -> Recorded:
         """Says that a finding needs no person, so that its check passes."""
-        return lake.acknowledge(name, form.finding_id, until=form.until, **_signature(form))
+        return lake.acknowledge(name, form.finding_ids, until=form.until, **_signature(form))
 
     def retire(lake: Lake, form: Retirement) -> Recorded:
         """Says that a device is gone, so that its silence is no gap."""
@@ -83,6 +91,15 @@ def definitions(group: Group) -> dg.Definitions:
         """Lets in the files that were dropped because staging was full."""
         return lake.readmit(name, **_signature(form))
 
+    def repair(lake: Lake, form: Repair) -> Recorded:
+        """Rebuilds what is damaged or missing, and undoes what a wrong clock did. It fails unless all is then well."""
+        result, log = lake.repair(name, dry_run=form.dry_run, **_signature(form)), dg.get_dagster_logger()
+        for each in result.mended:
+            log.info("%s%s", "A repair would give: " * form.dry_run, each.text)
+        if result.problems:
+            raise DamagedError("\n".join(map(str, result.problems[:_PROBLEMS_SHOWN])))
+        return Recorded([], result.commit)
+
     ops: dict[str, Callable[[Lake, Any], Recorded]] = {
         "decision": decide,
         "verdict": review,
@@ -90,6 +107,7 @@ def definitions(group: Group) -> dg.Definitions:
         "acknowledgement": acknowledge,
         "retirement": retire,
         "readmission": readmit,
+        "mending": repair,
     }
     return dg.Definitions(jobs=[_job(group, op, act) for op, act in ops.items()])
 

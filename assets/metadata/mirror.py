@@ -1,4 +1,4 @@
-"""Telling Dagster what was committed outside it, what a run that was cut short left untold, or what it has forgotten."""
+"""Telling Dagster what was committed outside it, what a stopped run left untold, and what it has forgotten."""
 
 import json
 import time

@@ -3,28 +3,58 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
 import yaml
 
-from sensorlake.model.wording import counted
-from sensorlake.monitoring.finding import SIGNED, Finding
+from sensorlake.monitoring.finding import Finding
 
 from ..group import Group
 
 _SHOWN = 50
-# By job: its op if it has a form, and the command that it stands for. The groups are the form's fields.
-_JOBS = [
-    ("run", None, "run DATASET"),
-    ("compact", None, "compact DATASET"),
-    ("decide", "decision", r"decide DATASET --delivery (?P<delivery_id>\w+) --(?P<decision>accept|reject) SIGNED"),
-    ("decide", "decision", "decide DATASET (?P<all_pending>--all) --(?P<decision>accept) SIGNED --dry-run"),
-    ("retract", "retraction", r"retract DATASET (?P<delivery_id>\w+) SIGNED"),
-    ("acknowledge", "acknowledgement", r"acknowledge DATASET (?P<finding_id>\S+) SIGNED"),
-    ("retire", "retirement", r"device retire DATASET (?P<sid>.+) --at (?P<at>\S+) SIGNED"),
-    ("readmit", "readmission", "readmit DATASET SIGNED"),
-]
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A job, and the form of its `op`. A command's words fill `fields` in turn, and any more fill the list `rest`."""
+
+    name: str
+    op: str | None = None
+    fields: tuple[str, ...] = ()
+    rest: str | None = None
+    # By option its field, and by flag what it sets.
+    options: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+# By the verb that each job stands for.
+_JOBS = {
+    "run": _Job("run"),
+    "compact": _Job("compact"),
+    "repair": _Job("repair", "mending"),
+    "readmit": _Job("readmit", "readmission"),
+    "retract": _Job("retract", "retraction", rest="delivery_ids"),
+    "acknowledge": _Job("acknowledge", "acknowledgement", rest="finding_ids"),
+    "device retire": _Job("retire", "retirement", ("sid",), options={"--at": "at"}),
+    "decide": _Job(
+        "decide",
+        "decision",
+        rest="amendment_ids",
+        options={"--delivery": "delivery_id"},
+        flags={"--all": {"all_pending": True}, "--dry-run": {}}
+        | {f"--{w}": {"decision": w} for w in ("accept", "reject")},
+    ),
+    "review": _Job(
+        "review",
+        "verdict",
+        ("sid",),
+        "channels",
+        {"--from": "start", "--to": "end"},
+        {f"--{word}": {"verdict": word} for word in ("accept", "reject", "clear")},
+    ),
+}
 
 
 def described(group: Group, findings: Sequence[Finding]) -> str:
@@ -35,21 +65,40 @@ def described(group: Group, findings: Sequence[Finding]) -> str:
         for each in findings[:_SHOWN]
     ]
     if (n_more := len(findings) - _SHOWN) > 0:
-        paragraphs.append(f"There {'is' if n_more == 1 else 'are'} {counted(n_more, 'more', 'more')} of this kind.")
+        paragraphs.append(f"And {n_more:,} more of this kind.")
     return "\n\n".join(paragraphs)
 
 
 def way_out(group: Group, command: str) -> str:
     """A link to the job that does what the command does, or else the command."""
-    for job, op, pattern in _JOBS:
-        if match := re.fullmatch("sensorlake " + pattern.replace("DATASET", r"\S+").replace("SIGNED", SIGNED), command):
-            form: dict[str, Any] = {
-                name: value.startswith("--") or shlex.split(value)[0] for name, value in match.groupdict().items()
-            }
-            config = {"ops": {group.named(op): {"config": form | {"by": "", "reason": ""}}}} if op else None
-            setup = f"/setup?config={quote(yaml.safe_dump(config, sort_keys=False), safe='')}" if config else ""
-            return f"[Launch the job `{group.named(job)}`](/guess/{group.named(job)}/playground{setup})."
-    return f"In a terminal: `` {command} ``"
+    verb = next((verb for verb in _JOBS if command.startswith(f"sensorlake {verb} ")), None)
+    if verb is None or (form := _form(_JOBS[verb], shlex.split(command)[1 + len(verb.split()) :])) is None:
+        return f"In a terminal: `` {command} ``"
+    job, setup = _JOBS[verb], ""
+    if job.op:
+        config = {"ops": {group.named(job.op): {"config": form | {"by": "", "reason": ""}}}}
+        setup = f"/setup?config={quote(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), safe='')}"
+    return f"[Launch the job `{group.named(job.name)}`](/guess/{group.named(job.name)}/playground{setup})."
+
+
+def _form(job: _Job, words: list[str]) -> dict[str, Any] | None:
+    """None if the command has an option that the form has no field for."""
+    form, arguments, left = dict[str, Any](), list[str](), iter(words)
+    options = job.options | {"--by": "by", "--reason": "reason"}
+    for word in left:
+        if word in options:
+            form[options[word]] = next(left)
+        elif word in job.flags:
+            form |= job.flags[word]
+        elif word == "--":
+            arguments += left
+        elif word.startswith("--"):
+            return None
+        else:
+            arguments.append(word)
+    # The first is the dataset.
+    given, rest = arguments[1:], arguments[1 + len(job.fields) :]
+    return dict(zip(job.fields, given, strict=False)) | ({job.rest: rest} if job.rest and rest else {}) | form
 
 
 def as_text(words: str) -> str:

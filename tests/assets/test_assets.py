@@ -5,56 +5,15 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 
-from sensorlake.assets import build_definitions
-from sensorlake.assets.group import Group, ranged
-from sensorlake.assets.launch.home import home_of
-from sensorlake.assets.metadata import mirror
-from sensorlake.resources import ClockResource, LakeResource
-from sites import Site, at, minutes
-
-CHANNELS = {"temp": {"unit": "degC", "checks": {"range": {"suspect": [0, 30], "fail": [-40, 50]}}}}
-
-
-class Project:
-    def __init__(self, site, instance):
-        self.site, self.instance, self.definitions = site, instance, build_definitions(site.folder)
-
-    @property
-    def resources(self):
-        return {
-            "lake": LakeResource(directory=str(self.site.folder), clock=ClockResource(fixed=self.site.now.isoformat()))
-        }
-
-    def execute(self, job, config=None, **options):
-        job = self.definitions.resolve_job_def(job)
-        return job.execute_in_process(config, self.instance, resources=self.resources, **options)
-
-    def tick(self, sensor):
-        with dg.build_sensor_context(
-            instance=self.instance, resources=self.resources, definitions=self.definitions
-        ) as context:
-            return self.definitions.resolve_sensor_def(sensor).evaluate_tick(context).run_requests
-
-    def metadata(self, asset, partition):
-        wanted = dg.AssetRecordsFilter(dg.AssetKey(["weather", asset]), [partition])
-        record = self.instance.fetch_materializations(wanted, limit=1).records[0]
-        return {name: value.value for name, value in record.asset_materialization.metadata.items()}
-
-    def checks(self, asset, name):
-        key = dg.AssetCheckKey(dg.AssetKey(["weather", asset]), name)
-        history = self.instance.event_log_storage.get_asset_check_execution_history(key, limit=500)
-        judged = [record.evaluation for record in reversed(history) if record.status.name != "PLANNED"]
-        return {one.partition: one.passed or one.severity.name for one in judged if one.partition}
+from deployments import deployed
+from sensorlake.assets.group import ranged
+from sites import minutes
 
 
 @pytest.fixture
 def project(tmp_path):
-    site = Site(
-        tmp_path, channels=CHANNELS, start="2026-03-01T09:00:00Z", end="2026-03-01T13:00:00Z", day_timezone="-05:00"
-    )
-    site.now = at("1 00:00")
-    with dg.DagsterInstance.from_config(str(home_of(tmp_path))) as instance:
-        yield Project(site.deliver("a", [("09:00", 10), ("10:00", 35), ("11:00", 99)]), instance)
+    with deployed(tmp_path, on_disk=True) as project:
+        yield project
 
 
 def test_a_ranged_run_does_what_run_does_with_metadata_and_a_check_result_for_each_hour(project):
@@ -66,7 +25,7 @@ def test_a_ranged_run_does_what_run_does_with_metadata_and_a_check_result_for_ea
     assert project.metadata("lake_raw", "2026-03-01-10:00")["n_original"] == 1
     assert project.metadata("lake_raw", "2026-03-01-12:00")["n_absent"] == 1
     results = {"2026-03-01-09:00": True, "2026-03-01-10:00": "WARN", "2026-03-01-11:00": "ERROR"}
-    assert project.checks("lake_refined", "temp_range") == results
+    assert project.checks("lake_refined", "temp_range") == results | {"2026-03-01-12:00": True}
 
 
 def test_the_sensors_ask_for_exactly_the_work_that_there_is(project):
@@ -84,16 +43,15 @@ def test_what_run_commits_appears_in_dagster_once_and_a_pending_amendment_is_dec
     site = project.site
     site.run()
     site.deliver("a", minutes("09:10", 2)).run(at="9 00:00")
-    dataset = site.lake._project.dataset("weather")
-    group, place = Group("weather", dataset.settings), {}
 
-    assert mirror.catch_up(project.instance, group, dataset.head(), place) == 4 + 3 + 3 + 1
-    assert mirror.catch_up(project.instance, group, dataset.head(), {}) == 0
+    assert project.mirror() == 4 + 4 + 4 + 1
+    project.cursors.clear()
+    assert project.mirror() == 0
     assert project.checks("lake_raw", "no_pending_amendments")["2026-03-01-09:00"] == "WARN"
 
     form = {"decision": "accept", "amendment_ids": ["a0000001"], "by": "tester", "reason": "the card is fine"}
     project.execute("weather_decide", {"ops": {"weather_decision": {"config": form}}})
-    mirror.catch_up(project.instance, group, dataset.head(), place)
+    project.mirror()
     assert site.rows("amendments", "status", "reason") == [("accepted", "the card is fine")]
     assert project.checks("lake_raw", "no_pending_amendments")["2026-03-01-09:00"] is True
 
