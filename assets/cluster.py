@@ -17,7 +17,7 @@ _celery = require("dagster_celery", "celery").celery_executor.configured({"broke
 _lake = LakeResource(directory=os.path.abspath(os.environ.get("SENSORLAKE_PROJECT", ".")))
 
 defs = dg.Definitions(
-    jobs=[backfill_job(group, _celery) for group in groups_of(opened(_lake).settings)],
+    jobs=[backfill_job(group, _celery) for group in groups_of(opened(_lake).settings.datasets)],
     sensors=[failure_alert],
     resources={"lake": _lake, "shards": Shards(), "io_manager": WorkInTheLake(lake=_lake)},
 )

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import dagster as dg
 
-from sensorlake.api.project import project_of
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
+from sensorlake.settings import DatasetSettings
 
 from . import monitoring, registry
 from .group import groups_of
@@ -20,12 +21,16 @@ _FAMILIES = (forms, maintenance, monitoring, reports)
 
 def build_definitions(directory: str | Path) -> dg.Definitions:
     """Everything for the project whose `sensorlake.yaml` lies in this folder, a group per dataset."""
+    resource = LakeResource(directory=os.path.abspath(directory))
+    return definitions_of(resource, opened(resource).settings.datasets, registry.declared_in(Path(directory)))
+
+
+def definitions_of(
+    resource: LakeResource, datasets: dict[str, DatasetSettings], references: registry.References
+) -> dg.Definitions:
     # Dagster marks these as not yet stable, and says so again each time that it resolves the definitions.
     warnings.filterwarnings("ignore", r".*(`owners`|`backfill_policy`|`allow_nonexistent_upstream_|AssetCheckSpec)")
-    resource = LakeResource(directory=os.path.abspath(directory))
-    lake = resource.open()
-    groups = groups_of(project_of(lake).settings)
-    references = registry.keys(lake)
+    groups = groups_of(datasets)
     main = dg.Definitions.merge(dg.Definitions(), *(runs.definitions(group, references) for group in groups))
     return dg.Definitions.merge(
         main,
@@ -39,6 +44,6 @@ def build_definitions(directory: str | Path) -> dg.Definitions:
         ),
         # Starting a process per step costs more than most steps do.
         dg.Definitions(resources={"lake": resource}, executor=dg.in_process_executor),
-        registry.definitions(lake),
+        registry.definitions(references),
         *(family.definitions(group) for group in groups for family in _FAMILIES),
     )

@@ -1,5 +1,6 @@
 """The names and partitions of one dataset in Dagster."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -9,7 +10,7 @@ import dagster as dg
 
 from sensorlake.model.time import HOUR, TICK, hour_after, hour_of, overlap, parse_zone, time_of
 from sensorlake.rules.periods import periods, published
-from sensorlake.settings import DatasetSettings, ProjectSettings
+from sensorlake.settings import DatasetSettings
 
 from .names import distinct
 
@@ -100,9 +101,9 @@ class Group:
         return moment.astimezone(parse_zone(self.settings.day_timezone)).date()
 
 
-def groups_of(project: ProjectSettings) -> list[Group]:
-    names = distinct({dataset: dataset for dataset in project.datasets})
-    return [Group(dataset, settings, names[dataset]) for dataset, settings in project.datasets.items()]
+def groups_of(datasets: Mapping[str, DatasetSettings]) -> list[Group]:
+    names = distinct({dataset: dataset for dataset in datasets})
+    return [Group(dataset, settings, names[dataset]) for dataset, settings in datasets.items()]
 
 
 def ranged(first: str, last: str) -> dict[str, str]:

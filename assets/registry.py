@@ -1,9 +1,10 @@
 """Reference datasets as assets."""
 
+from pathlib import Path
+
 import dagster as dg
 from pydantic import Field
 
-from sensorlake.api import Lake
 from sensorlake.registry import declaration
 from sensorlake.registry.climatology import references_of
 from sensorlake.resources import LakeResource
@@ -11,6 +12,7 @@ from sensorlake.resources import LakeResource
 from .group import RUN_TAGS, Group
 from .names import distinct
 
+References = dict[str, declaration.Reference]
 _GROUP = "reference"
 
 
@@ -21,28 +23,27 @@ class Publication(dg.Config):
     refresh: bool = Field(False, description="Fetch it again, though it is there. The locks still hold.")
 
 
-def definitions(lake: Lake) -> dg.Definitions:
-    if not (declared := _declared(lake)):
+def declared_in(directory: Path) -> References:
+    path = directory / declaration.FILE_NAME
+    return declaration.load(path).datasets if path.is_file() else {}
+
+
+def definitions(declared: References) -> dg.Definitions:
+    if not declared:
         return dg.Definitions()
-    assets = [_asset(name, key, declared[name]) for name, key in keys(lake).items()]
+    assets = [_asset(name, key, declared[name]) for name, key in _keys(declared).items()]
     job = dg.define_asset_job("publish_reference_datasets", dg.AssetSelection.assets(*assets), tags=RUN_TAGS)
     return dg.Definitions(assets=assets, jobs=[job])
 
 
-def keys(lake: Lake) -> dict[str, dg.AssetKey]:
-    """By the name of each reference dataset."""
-    names = distinct({name: name for name in _declared(lake)})
-    return {name: dg.AssetKey([_GROUP, allowed]) for name, allowed in names.items()}
-
-
-def upstream_of(group: Group, references: dict[str, dg.AssetKey]) -> list[dg.AssetKey]:
+def upstream_of(group: Group, declared: References) -> list[dg.AssetKey]:
     """The reference datasets that a sensor dataset reads."""
-    return [references[name] for name in references_of(group.settings) if name in references]
+    return [key for name, key in _keys(declared).items() if name in references_of(group.settings)]
 
 
-def _declared(lake: Lake) -> dict[str, declaration.Reference]:
-    path = lake.directory / declaration.FILE_NAME
-    return declaration.load(path).datasets if path.is_file() else {}
+def _keys(declared: References) -> dict[str, dg.AssetKey]:
+    names = distinct({name: name for name in declared})
+    return {name: dg.AssetKey([_GROUP, allowed]) for name, allowed in names.items()}
 
 
 def _asset(name: str, key: dg.AssetKey, reference: declaration.Reference) -> dg.AssetsDefinition:

@@ -35,11 +35,15 @@ def tick(groups: Sequence[Group], lake: LakeResource, look: Callable[[Group, Dat
 
 
 def cause_of(error: Exception) -> str:
-    """The error in a sentence. The terminal gets it too, but not from every tick of every sensor."""
-    is_ours = isinstance(error, SensorlakeError)
-    cause = str(error) if is_ours else f"{type(error).__name__}: {error}"
-    _tell_once(cause if is_ours else "".join(traceback.format_exception(error)), int(time.time() // 3600))
-    return cause
+    """The error in a sentence. The terminal is told of it too."""
+    tell(error)
+    return str(error) if isinstance(error, SensorlakeError) else f"{type(error).__name__}: {error}"
+
+
+def tell(error: Exception) -> None:
+    """Prints an error once an hour, however many ticks meet it. Only one that we didn't foresee has a traceback."""
+    message = str(error) if isinstance(error, SensorlakeError) else "".join(traceback.format_exception(error))
+    _tell_once(message, int(time.time() // 3600))
 
 
 @lru_cache

@@ -8,12 +8,12 @@ from sensorlake.model.time import HOUR, hour_of
 from sensorlake.resources import LakeResource
 
 from ..group import RUN_TAGS, Group, ranged
-from ..registry import upstream_of
+from ..registry import References, upstream_of
 from ..steps import plain_failures
 from ..tables import assets
 
 
-def definitions(group: Group, references: dict[str, dg.AssetKey]) -> dg.Definitions:
+def definitions(group: Group, references: References) -> dg.Definitions:
     def job(name: str, description: str, *chosen: str) -> Any:
         selection = dg.AssetSelection.assets(*map(group.key, chosen))
         # The checks of findings are kept current without steps of their own.

@@ -102,7 +102,7 @@ def _through_dagster(instance: dg.DagsterInstance, folder: Path, now: datetime |
     definitions = build_definitions(folder)
     resource = LakeResource(directory=str(folder), clock=ClockResource(fixed=iso(now) if now else None))
     dataset = opened(resource).dataset(DATASET)
-    (group,) = groups_of(opened(resource).settings)
+    (group,) = groups_of({DATASET: dataset.settings})
 
     def execute(kind: str, tags: dict[str, str]) -> None:
         job = definitions.resolve_job_def(group.named(kind))

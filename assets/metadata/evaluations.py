@@ -98,10 +98,8 @@ def report_without_running(instance: dg.DagsterInstance, results: Sequence[dg.As
     """Dagster takes only one result per check and partition that belongs to no run, so these get a run on record."""
     if not results:
         return
-    run, kinds = (
-        instance.add_run(dg.DagsterRun("outside_commits", status=dg.DagsterRunStatus.SUCCESS)),
-        dg.DagsterEventType,
-    )
+    tags, kinds = {"dagster/sensor_name": "outside_commits"}, dg.DagsterEventType
+    run = instance.add_run(dg.DagsterRun("outside_commits", status=dg.DagsterRunStatus.SUCCESS, tags=tags))
     # It is over before the results come, so that no failure in between can leave it running.
     events = [(kinds.RUN_START, None), (kinds.RUN_SUCCESS, None)]
     for kind, data in (*events, *((kinds.ASSET_CHECK_EVALUATION, result) for result in results)):

@@ -27,7 +27,7 @@ def project(tmp_path):
 
 
 def group_of(project):
-    return groups_of(project.site.lake._project.settings)[0]
+    return groups_of(project.site.lake._project.settings.datasets)[0]
 
 
 def test_a_quarantined_file_fails_staging_past_the_next_good_one_until_its_link_is_followed(project):
@@ -106,7 +106,7 @@ def test_kinds_that_dagster_was_not_told_of_get_a_check_too(project, monkeypatch
     ],
 )
 def test_a_command_becomes_the_form_of_its_job(site, command, form):
-    link = way_out(groups_of(site.lake._project.settings)[0], f"sensorlake {command}")
+    link = way_out(groups_of(site.lake._project.settings.datasets)[0], f"sensorlake {command}")
     job, config = re.search(r"/guess/(\w+)/playground/setup\?config=(.*)\)", link).groups()
     config = yaml.safe_load(unquote(config))
     assert [op["config"] for op in config["ops"].values()] == [(yaml.safe_load(form) or {}) | {"by": "", "reason": ""}]

@@ -96,7 +96,9 @@ def test_an_hour_that_is_closed_but_not_yet_computed_is_not_reported_as_done(pro
 def test_ten_years_have_the_partitions_of_two_and_the_open_hour_has_none(site, close_after, age):
     now = datetime.now(UTC)
     (group,) = groups_of(
-        site.configure(start=f"{now.year - 10}-01-01T00:00:00Z", close_after=close_after).lake._project.settings
+        site.configure(
+            start=f"{now.year - 10}-01-01T00:00:00Z", close_after=close_after
+        ).lake._project.settings.datasets
     )
     with dg.partition_loading_context(effective_dt=now):
         first, last = group.hourly.get_first_partition_key(), group.hourly.get_last_partition_key()

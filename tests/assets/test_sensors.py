@@ -1,5 +1,8 @@
 """The sensors go on, whatever one dataset, one run or one typo does."""
 
+import runpy
+
+import dagster as dg
 import pytest
 import yaml
 
@@ -111,6 +114,19 @@ def test_a_typo_in_the_settings_is_one_line_in_the_terminal_and_a_failed_check(p
     project.site.configure()
     project.tick("findings")
     assert project.shown("staging", "settings_accepted").passed
+
+
+def test_definitions_that_are_loaded_amid_a_typo_are_the_last_good_ones_and_a_run_fails_with_the_cause(
+    project, monkeypatch
+):
+    monkeypatch.setenv("SENSORLAKE_PROJECT", str(project.site.folder))
+    before = runpy.run_module("sensorlake.assets.location")["defs"]
+    project.site.configure(cadense="1m")
+    project.definitions = runpy.run_module("sensorlake.assets.location")["defs"]
+
+    assert project.definitions.resolve_asset_graph().asset_check_keys == before.resolve_asset_graph().asset_check_keys
+    with pytest.raises(dg.Failure, match="Did you mean `cadence`"):
+        project.execute("weather_ingest")
 
 
 def test_settings_that_the_lake_refuses_start_no_run_and_the_sensor_says_so(project):

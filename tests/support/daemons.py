@@ -45,6 +45,14 @@ class Up:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
+    def launch(self, job, tags):
+        """Starts a run, as the Launchpad does."""
+        selector = f'{{repositoryLocationName: "sensorlake", repositoryName: "__repository__", jobName: "{job}"}}'
+        pairs = ", ".join(f'{{key: "{key}", value: "{value}"}}' for key, value in tags.items())
+        parameters = f"{{selector: {selector}, executionMetadata: {{tags: [{pairs}]}}}}"
+        answer = self.graphql(f"mutation {{launchRun(executionParams: {parameters}) {{__typename}}}}")
+        assert answer["launchRun"]["__typename"] == "LaunchRunSuccess"
+
     def graphql(self, query):
         body, headers = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
         with _DIRECT.open(urllib.request.Request(f"{self.url}/graphql", body, headers), timeout=120) as reply:
@@ -54,6 +62,17 @@ class Up:
         return self.graphql("{runsOrError {... on Runs {results {jobName status tags {key value}}}}}")["runsOrError"][
             "results"
         ]
+
+    def hours_by_result(self, asset, check):
+        """The first hour of each stretch in which one of the weather assets' checks has one result, with that."""
+        node = f'assetNodeOrError(assetKey: {{path: ["weather", "{asset}"]}})'
+        ranges = "partitionStatuses {... on AssetCheckTimePartitionStatuses {ranges {startKey status}}}"
+        checks = "assetChecksOrError {... on AssetChecks {checks {name " + ranges + "}}}"
+        found = self.graphql("{" + node + "{... on AssetNode {" + checks + "}}}")["assetNodeOrError"]
+        statuses = [each for each in found.get("assetChecksOrError", {}).get("checks", []) if each["name"] == check]
+        return {
+            one["startKey"]: one["status"] for each in statuses for one in each["partitionStatuses"].get("ranges", [])
+        }
 
     def materialized(self, asset):
         """The partitions of one of the weather assets that Dagster has heard of."""
