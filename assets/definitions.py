@@ -10,7 +10,7 @@ from sensorlake.resources import LakeResource
 from sensorlake.resources.lake import opened
 from sensorlake.settings import DatasetSettings
 
-from . import monitoring, registry
+from . import alerts, monitoring, registry
 from .group import groups_of
 from .jobs import forms, maintenance, reports, runs
 from .metadata import mirror
@@ -39,7 +39,7 @@ def definitions_of(
                 *sensors(groups, {job.name: job for job in main.jobs or ()}),
                 mirror.sensor(groups),
                 monitoring.findings_sensor(groups),
-                monitoring.failure_alert,
+                *alerts.SENSORS,
             ]
         ),
         # Starting a process per step costs more than most steps do.

@@ -1,19 +1,16 @@
-"""Findings as asset checks that stay current, the freshness policy, and alerts to the user's webhook."""
+"""Findings as asset checks that stay current, and the freshness policy."""
 
 import json
-import os
 import time
-import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 
 import dagster as dg
 
 from sensorlake.ledger.dataset import Dataset
 from sensorlake.ledger.notes import notes
-from sensorlake.model.errors import DamagedError, SensorlakeError, StoreError, UsageError
+from sensorlake.model.errors import DamagedError, StoreError, UsageError
 from sensorlake.monitoring.levels import OBJECTIVES
 from sensorlake.monitoring.status import Status, current
 from sensorlake.resources import LakeResource
@@ -26,8 +23,6 @@ from .sensors import state_of
 from .steps import plain_failures
 from .ticks import Answers, Tick, cause_of, tick
 
-# The address is a credential, so it has no place in the settings.
-WEBHOOK_VARIABLE = "SENSORLAKE_WEBHOOK_URL"
 _EVERY_SECONDS = 300
 # What time alone brings about, or a folder that has gone, shows after this long.
 _LOOK_AGAIN_SECONDS = 60
@@ -45,16 +40,12 @@ def definitions(group: Group) -> dg.Definitions:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def service_levels(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.SkipReason:
-        """Evaluates the objectives without a run, and alerts when a new kind of thing needs a person, or none does."""
+        """Evaluates the objectives and all other findings without a run, with their figures as they are now."""
         try:
             status = _evaluate(context.instance, group, opened(lake).dataset(group.dataset))
         except Exception as error:
             return dg.SkipReason(cause_of(error))
-        kinds, told = {f.kind for f in status.findings if f.alarm}, set(json.loads(context.cursor or "[]"))
-        if kinds - told or (told and not kinds):
-            _alert_of(status, opened(lake).settings.project)
-        # An alert that failed has raised, so the next tick sends it again.
-        context.update_cursor(json.dumps(sorted(kinds)))
+        kinds = {finding.kind for finding in status.findings if finding.alarm}
         return dg.SkipReason(f"Needs a person: {', '.join(sorted(kinds)) or 'nothing'}.")
 
     return dg.Definitions(
@@ -73,10 +64,8 @@ def findings_sensor(groups: Sequence[Group]) -> dg.SensorDefinition:
                 cursor[group.name] = _watch(context.instance, group, lake, cursor.get(group.name, {}))
             except Exception as error:
                 cursor[group.name], cause = {}, cause_of(error)
-                kind, lead = (
-                    ("settings", "No run can start") if isinstance(error, UsageError) else ("failed", "No status")
-                )
-                keep(context.instance, [findings.trouble(group, kind, f"{lead}: {cause}")])
+                kind = "settings" if isinstance(error, UsageError) else "failed"
+                keep(context.instance, [findings.trouble(group, kind, cause)])
                 reasons.append(f"{group.dataset}: {cause}")
         context.update_cursor(json.dumps(cursor))
         return dg.SkipReason(" ".join(reasons) or "The checks are current.")
@@ -138,36 +127,3 @@ def freshness(group: Group) -> dg.FreshnessPolicy | None:
     if group.settings.end:
         return None
     return dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=3), warn_window=timedelta(minutes=90))
-
-
-@dg.run_failure_sensor(default_status=dg.DefaultSensorStatus.RUNNING)
-def failure_alert(context: dg.RunFailureSensorContext) -> None:
-    """Posts each failed run to the webhook in SENSORLAKE_WEBHOOK_URL, if that is set."""
-    run, causes = context.dagster_run, [context.failure_event.message or "It gave no cause."]
-    for event in context.get_step_failure_events():
-        if error := event.step_failure_data.error:
-            causes.append((error.cause or error).message.strip())
-    post(f"The job {run.job_name} failed. {causes[-1]}", event="run_failed", job=run.job_name, run_id=run.run_id)
-
-
-def post(text: str, **facts: Any) -> None:
-    """Sends JSON to the user's webhook, if there is one. Chat services show its `text`."""
-    if not (url := os.environ.get(WEBHOOK_VARIABLE)):
-        return
-    if not url.startswith(("http://", "https://")):
-        raise SensorlakeError(f"{WEBHOOK_VARIABLE} is no web address. It must start with https:// or http://.")
-    body = json.dumps({"text": f"sensorlake: {text}", **facts}).encode()
-    try:
-        urllib.request.urlopen(
-            urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=10
-        ).close()
-    except OSError as error:
-        raise SensorlakeError(f"The webhook in {WEBHOOK_VARIABLE} took no alert: {error}. Check the address.") from None
-
-
-def _alert_of(status: Status, project: str) -> None:
-    alarms = [finding for finding in status.findings if finding.alarm]
-    lines = [f"{finding.text} {finding.command or ''}".strip() for finding in alarms]
-    headline = f"{project}/{status.dataset} " + ("needs a person." if alarms else "is well again.")
-    event, kinds = "alarm" if alarms else "recovered", sorted({finding.kind for finding in alarms})
-    post("\n".join([headline, *lines]), event=event, project=project, dataset=status.dataset, kinds=kinds)

@@ -101,6 +101,7 @@ def test_a_typo_in_the_settings_is_one_line_in_the_terminal_and_a_failed_check(p
         "late_backlog",
         "outside_commits",
         "findings",
+        "alerts",
         "weather_service_levels",
         "weather_small_files",
     ):
