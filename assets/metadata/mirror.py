@@ -24,7 +24,8 @@ from ..ticks import Answers, Tick, tick
 from . import facts, findings, hour_checks
 from .evaluations import aimed, in_sight, keep, latest, newest, report_without_running, standing
 
-_HOURS_PER_BATCH = 48
+# Dagster ends a tick after a minute, and an event costs it some 20 ms.
+_EVENTS_PER_BATCH = 200
 _SECONDS_PER_TICK = 4
 # An hour that is older gets only the check results that did not pass, since each one costs Dagster an event.
 _HOURS_WITH_PASSES = 31 * 24
@@ -66,8 +67,10 @@ def catch_up(instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, pla
     deadline, days = time.monotonic() + seconds, _closed_days(group, snapshot)
     todo = _plan(instance, group, snapshot, place, days)
     mirror = _Mirror(instance, group, snapshot, days)
+    events_per_hour = sum(1 + len(hour_checks.specs(group, asset)) for asset in _PARTITIONED if asset != DAILY)
+    size = max(1, _EVENTS_PER_BATCH // events_per_hour)
     while todo:
-        batch, todo = todo[-_HOURS_PER_BATCH:], todo[:-_HOURS_PER_BATCH]
+        batch, todo = todo[-size:], todo[:-size]
         mirror.report(batch)
         place |= {"todo": _spans(todo), "waiting": _spans({*_hours(place["waiting"]), *mirror.waiting})}
         if time.monotonic() > deadline:

@@ -111,7 +111,7 @@ def test_ten_years_have_the_partitions_of_two_and_the_open_hour_has_none(site, c
 
 def test_history_without_partitions_is_computed_in_one_run_and_a_tick_reports_only_the_newest(tmp_path, monkeypatch):
     monkeypatch.setattr(mirror, "_SECONDS_PER_TICK", 0)
-    monkeypatch.setattr(mirror, "_HOURS_PER_BATCH", 3)
+    monkeypatch.setattr(mirror, "_EVENTS_PER_BATCH", 15)
     monkeypatch.setattr(mirror, "_HOURS_WITH_PASSES", 1)
     with deployed(tmp_path, start="2024-12-31T23:00:00Z") as project:
         project.site.deliver("a", [(datetime(2024, 12, 31, 23, tzinfo=UTC), 7)]).run(ingest_only=True)
