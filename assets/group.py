@@ -31,9 +31,17 @@ class Group:
     dataset: str
     settings: DatasetSettings
     name: str
+    # The names in Dagster of the datasets that it borrows from.
+    lenders: tuple[str, ...] = ()
 
     def key(self, asset: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, asset])
+
+    def borrowed(self, asset: str) -> list[dg.AssetDep]:
+        """The assets of other datasets that one of its own reads. They may begin later, or end sooner."""
+        mapping = dg.TimeWindowPartitionMapping(allow_nonexistent_upstream_partitions=True)
+        lenders = self.lenders if asset == "lake_refined" else ()
+        return [dg.AssetDep(dg.AssetKey([lender, asset]), partition_mapping=mapping) for lender in lenders]
 
     def named(self, what: str) -> str:
         """The name of a job, op, sensor or schedule."""
@@ -103,7 +111,10 @@ class Group:
 
 def groups_of(datasets: Mapping[str, DatasetSettings]) -> list[Group]:
     names = distinct({dataset: dataset for dataset in datasets})
-    return [Group(dataset, settings, names[dataset]) for dataset, settings in datasets.items()]
+    return [
+        Group(dataset, settings, names[dataset], tuple(names[lender] for lender in settings.lenders))
+        for dataset, settings in datasets.items()
+    ]
 
 
 def ranged(first: str, last: str) -> dict[str, str]:

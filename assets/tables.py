@@ -82,7 +82,7 @@ def _partitioned(group: Group, asset: str, above: list[str], description: str) -
         key=group.key(asset),
         description=description,
         group_name=group.name,
-        deps=[dg.AssetDep(group.key(name), partition_mapping=mapping) for name in above],
+        deps=[dg.AssetDep(group.key(name), partition_mapping=mapping) for name in above] + group.borrowed(asset),
         partitions_def=group.daily if asset == DAILY else group.hourly,
         backfill_policy=dg.BackfillPolicy.single_run(),
         output_required=False,

@@ -12,7 +12,7 @@ from sensorlake.model.ids import sha256
 from sensorlake.model.time import runs
 from sensorlake.model.wording import counted
 from sensorlake.records.settings import is_in_force
-from sensorlake.tables import staleness
+from sensorlake.tables import loans, staleness
 from sensorlake.tables.catalog import DERIVED
 
 from .group import Group, ranged
@@ -69,7 +69,7 @@ def is_up_to_date(dataset: Dataset) -> bool:
 def _stale(dataset: Dataset) -> tuple[set[int], set[int]]:
     """The hours, and the days by their first hours."""
     snapshot, stale = dataset.head(), {"hour": set[int](), "day": set[int]()}
-    for name, periods in staleness.all_stale(snapshot).items():
+    for name, periods in staleness.all_stale(loans.renewed(snapshot)).items():
         stale[DERIVED[name].grain].update(periods["hour"])
     # The schedule closes the latest hour. What it has missed is caught up here.
     stale["hour"].update(*closing.due(snapshot, dataset.clock() - _SCHEDULE_LEAD * bool(snapshot.closed)))

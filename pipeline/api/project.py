@@ -16,12 +16,15 @@ from ..model.commands import WHO, WHY
 from ..model.errors import UsageError, nearest
 from ..model.time import Clock, system_clock
 from ..query import scope
+from ..query.approved import Approved
 from ..query.masking import NO_MASK, Mask, mask_of
+from ..records.guard import ApprovalGuard
 from ..records.settings import adopt
 from ..registry.catalog import Catalog
 from ..registry.climatology import with_tables
 from ..registry.sources import InboxWithReferences
 from ..settings import ProjectSettings
+from ..settings.lending import in_lending_order
 from ..store import LocalStore, OverlayStore, Store, open_store
 from .trial import survives
 
@@ -50,13 +53,14 @@ class Project:
                 project.project, name, project.datasets[name], self.store, inbox, self.clock, project.memory_budget
             )
             dataset.resolve = partial(with_tables, self.catalog)
+            dataset.guard = ApprovalGuard()
             dataset.survives = lambda files: survives(self.home, name, self.clock(), project.memory_budget, files)
             self._open[name] = replace(dataset, progress=self._progress) if self._progress else dataset
         return self._open[name]
 
     def each(self, name: str | None) -> list[Dataset]:
-        """That dataset, or all."""
-        return [self.dataset(each) for each in ([name] if name else self.settings.datasets)]
+        """That dataset, or all, each after those that it borrows from."""
+        return [self.dataset(each) for each in ([name] if name else in_lending_order(self.settings.datasets))]
 
     def signed(self, name: str, by: str, reason: str) -> Dataset:
         """The dataset, with today's settings in force, for something that a person puts on record."""
@@ -68,8 +72,13 @@ class Project:
     @contextmanager
     def rehearsal(self, dataset: Dataset) -> Iterator[Dataset]:
         """The dataset on a store that forgets all that is written to it."""
+        with self.forgetful_store() as store:
+            yield replace(dataset, store=store)
+
+    @contextmanager
+    def forgetful_store(self) -> Iterator[Store]:
         with tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
-            yield replace(dataset, store=OverlayStore(dataset.store, LocalStore(Path(scratch))))
+            yield OverlayStore(self.store, LocalStore(Path(scratch)))
 
     def view(
         self,
@@ -82,6 +91,7 @@ class Project:
         *,
         by_day: bool = False,
         unmask: bool = False,
+        approved: bool = False,
     ) -> tuple[Snapshot, scope.Scope]:
         """The snapshot and the scope of a question. If it is asked `by_day`, a bare date means the local day."""
         snapshot = scope.as_of(self.dataset(dataset).head(), as_of)
@@ -92,7 +102,8 @@ class Project:
         if first and last and last < first:
             raise UsageError("--to lies before --from. Swap them.")
         now = scope.moment_of(self.dataset(dataset).head(), as_of, snapshot.ts, self.clock())
-        return snapshot, scope.Scope(now, self.mask(dataset, unmask), names(sid), names(channel), first, last)
+        asked = scope.Scope(now, self.mask(dataset, unmask), names(sid), names(channel), first, last)
+        return Approved(snapshot, asked, self.dataset(dataset).rows_per_batch) if approved else snapshot, asked
 
     def mask(self, name: str, unmask: bool = False) -> Mask:
         return NO_MASK if unmask else mask_of(self.dataset(name).settings, self.dataset(name).head())

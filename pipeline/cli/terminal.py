@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -51,15 +51,21 @@ def warn(words: str, style: str = "yellow") -> None:
 
 
 class _Log(logging.Handler):
+    style = ""
+
     def emit(self, record: logging.LogRecord) -> None:
-        warn(self.format(record), "dim")
+        warn(self.format(record), self.style)
+
+
+def logging_to_terminal() -> AbstractContextManager[None]:
+    """Shows what the logger `sensorlake` is told, which nobody hears otherwise."""
+    return relaying(logging.getLogger("sensorlake"), "%(asctime)s %(message)s", "dim")
 
 
 @contextmanager
-def logging_to_terminal() -> Iterator[None]:
-    """Shows what the logger `sensorlake` is told, which nobody hears otherwise."""
-    logger, handler = logging.getLogger("sensorlake"), _Log()
-    level, handler.formatter = logger.level, logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S")
+def relaying(logger: logging.Logger, form: str = "%(message)s", style: str = "yellow") -> Iterator[None]:
+    level, handler = logger.level, _Log()
+    handler.style, handler.formatter = style, logging.Formatter(form, "%H:%M:%S")
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
@@ -114,8 +120,8 @@ def _aligned(rows: pl.DataFrame, *, shorten: bool) -> str:
     cells = pl.concat([pl.DataFrame({name: [name] for name in cells.columns}), cells])
     widths = cells.select(pl.all().str.len_chars().max()).row(0, named=True)
     padded = [
-        pl.col(name).str.pad_start(widths[name]) if dtype.is_numeric() else pl.col(name).str.pad_end(widths[name])
-        for name, dtype in rows.schema.items()
+        pl.nth(at).str.pad_start(widths[name]) if dtype.is_numeric() else pl.nth(at).str.pad_end(widths[name])
+        for at, (name, dtype) in enumerate(rows.schema.items())
     ]
     lines = cells.select(pl.concat_str(padded, separator="  ").str.strip_chars_end()).to_series().to_list()
     if n_left_out:

@@ -9,8 +9,9 @@ from ..model.errors import nearest
 from ..model.time import time_of
 from ..rules.reviews import in_effect
 from ..rules.states import standing
+from ..tables.corrections import STANDS
 from ..tables.devices import channels_on_record, states_of
-from ..tables.names import events_of, reviews_of
+from ..tables.names import events_of, named_records, reviews_of
 from .finding import Finding, to_acknowledge
 
 
@@ -43,8 +44,12 @@ def _devices_named(snapshot: Snapshot) -> dict[str, str]:
         sid: "Device events name" for sid in events["sid"] if last.get(sid, "active") == "active" or sid not in set_up
     }
     named |= dict.fromkeys(in_effect(reviews_of(snapshot))["sid"], "Reviews name")
+    for table in ("corrections", "visits"):
+        named |= dict.fromkeys(named_records(snapshot, table).filter(STANDS)["sid"], f"{table.capitalize()} name")
     for name, channel in snapshot.settings.channels.items():
         sids = [sid for correction in channel.corrections for sid in correction.sid]
-        sids += [*channel.derive.sid, *(loan.sid for loan in channel.derive.borrow.values())] if channel.derive else []
+        sids += [loan.sid for loan in channel.loans.values() if not loan.dataset]
+        sids += channel.derive.sid if channel.derive else []
+        sids += [sid for curve in channel.rating.curves for sid in curve.sid] if channel.rating else []
         named |= dict.fromkeys(sids, f"The channel `{name}` names")
     return named

@@ -9,7 +9,8 @@ from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..tables.catalog import DERIVED
 from ..tables.roles import BOOKKEEPING, WIDE, Role, Roles
-from . import devices, receipts, series, windows
+from . import approvals, corrections, devices, receipts, series, windows
+from .approved import Approved
 from .flagged import flagged
 from .lag import lag
 from .scope import Scope
@@ -34,6 +35,7 @@ TABLES = {
         for name, table in DERIVED.items()
         if table.zone == "lake_feature"
     },
+    "filled": View(series.filled, DERIVED["filled"].roles),
     "windows": View(windows.windows, by_device=False),
     "gaps": View(windows.gaps),
     "amendments": View(windows.amendments),
@@ -44,6 +46,10 @@ TABLES = {
     "device_events": View(devices.device_events, _PLACED),
     "flagged": View(flagged),
     "reviews": View(devices.reviews),
+    "corrections": View(corrections.corrections, corrections.ROLES),
+    "visits": View(corrections.visits, corrections.ROLES),
+    "approvals": View(approvals.approvals),
+    "approval_events": View(approvals.approval_events),
     "stale": View(windows.stale, by_device=False),
     "objects": View(receipts.objects),
     "commits": View(receipts.commits, by_device=False),
@@ -57,4 +63,6 @@ def query(snapshot: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
     """A table as of the snapshot, sorted by its leading columns."""
     if table not in TABLES:
         raise UsageError(f"There is no table `{table}`. {nearest(table, TABLES)}")
+    if isinstance(snapshot, Approved):
+        snapshot.require(table)
     return scope.mask(TABLES[table].rows(snapshot, scope), TABLES[table].roles)

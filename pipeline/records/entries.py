@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, ValidationError
@@ -10,9 +10,11 @@ from pydantic import model_validator as validator
 
 from ..model.errors import UsageError
 from ..model.flags import Flag
-from ..model.time import TICK, iso
+from ..model.time import TICK, iso, local_midnight
 from ..settings.fields import Instant, Offset, Section, Span, Text, listed
 
+# What stands for all devices in an approval.
+ALL_DEVICES = "*"
 _VERDICTS = {"accept": Flag.PASS, "reject": Flag.FAIL, "clear": Flag.NOT_EVALUATED}
 
 
@@ -21,7 +23,7 @@ def keyword(typed: str) -> str:
     return unicodedata.normalize("NFKC", typed).lower().rstrip(".")
 
 
-def _numbers(value: Any) -> Any:
+def numbers(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else listed(value)
 
 
@@ -67,7 +69,7 @@ def _on_earth(position: tuple[float, ...]) -> tuple[float, ...]:
     return position
 
 
-def _plausible(time: datetime) -> datetime:
+def plausible(time: datetime) -> datetime:
     if not 1000 <= time.year < 3000:
         raise ValueError(f"the year {time.year} is out of range. Write a time between the years 1000 and 2999.")
     return time
@@ -80,7 +82,7 @@ def _verdict(value: Any) -> Flag:
     raise ValueError(f"`{value}` is no verdict. Write accept, reject or clear.")
 
 
-_Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(_numbers)]
+_Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(numbers)]
 _Calibrations = Annotated[dict[str, Annotated[_Numbers, AfterValidator(_polynomial)]], BeforeValidator(_pairs)]
 
 
@@ -95,7 +97,7 @@ class Entry(Section):
 class Event(Entry):
     """A change in what stands at a place, or in whether it is expected to report."""
 
-    at: Annotated[Instant, AfterValidator(_plausible)] = Field(description="When it became true, in device time.")
+    at: Annotated[Instant, AfterValidator(plausible)] = Field(description="When it became true, in device time.")
     action: Literal["set", "retire", "suspend", "resume"] = Field("set", description="What happened.")
     channel: Text | None = Field(None, description="The channel whose probe is meant; default: the whole device.")
     serial: Text | None = Field(None, description="The serial number.")
@@ -156,6 +158,26 @@ class Event(Entry):
             facts, probes = {}, {self.channel: facts | probes[self.channel]}
         probes = {name: probe for name, probe in probes.items() if probe}
         return facts | ({"probes": probes} if probes else {})
+
+
+class Approval(Entry):
+    """A range of a device's series, to approve or to reopen."""
+
+    channels: Annotated[tuple[Text, ...], BeforeValidator(listed)] = Field((), description="Default: all.")
+    start: Annotated[Instant, AfterValidator(plausible)] = Field(description="From this corrected time on.")
+    end: Annotated[Instant, AfterValidator(plausible)] = Field(description="Up to, but without, this corrected time.")
+
+    @validator(mode="after")
+    def _covers_something(self) -> Self:
+        if self.end <= self.start:
+            raise ValueError("The range is empty, since it excludes its end. Give an end after the start.")
+        return self
+
+
+def on_local_days(given: Mapping[str, Any], zone: str) -> dict[str, Any]:
+    """With a `start` or an `end` that is a bare date as that day's beginning in a zone."""
+    dates = {name: given[name] for name in ("start", "end") if isinstance(given.get(name), str | date)}
+    return {**given, **{name: local_midnight(value, zone) or value for name, value in dates.items()}}
 
 
 class Review(Entry):

@@ -8,21 +8,22 @@ from contextlib import suppress
 from datetime import date, datetime
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from ..model.errors import UnreadableError, UsageError, nearest
-from ..model.time import iso, parse_time, parse_zone
+from ..model.time import iso, local_midnight, parse_time, parse_zone
 from ..model.units import spelled
 from ..readers.headers import label, sid_header
 from ..readers.typed_tables import TypedTable, numbers_in, times_in, typed_table
-from .entries import Event, Review, entry, keyword
+from .entries import Approval, Event, Review, entry, keyword, on_local_days
 
 Sheet = str | Path | pl.DataFrame
 Row = dict[str, Any]
 # Takes a sentence on what was assumed or passed over.
 Tell = Callable[[str], None]
+_Range = TypeVar("_Range", Review, Approval)
 
 _EVENT_COLUMNS = {name: name for name in (*Event.model_fields, "lat", "lon")}
 _EVENT_COLUMNS |= dict.fromkeys(("valid_from", "time", "date", "datetime", "timestamp", "from", "since"), "at")
@@ -31,9 +32,12 @@ _EVENT_COLUMNS |= dict.fromkeys(("station_name", "site_name", "device_name"), "n
 # What the `reviews` table prints can be read back, but the time of recording is always now.
 _REVIEW_COLUMNS = {name: name for name in (*Review.model_fields, "recorded_ts")}
 _REVIEW_COLUMNS |= {"channel": "channels", "from": "start", "to": "end"}
+_APPROVAL_COLUMNS = {header: name for header, name in _REVIEW_COLUMNS.items() if name != "verdict"}
 
 # What these columns hold, in any table.
-_NUMBERS, _TIMES = ("lat", "lon", "height"), ("at", "start", "end", "calibration_expires")
+_AMOUNTS = ("reference", "found", "offset", "drift", "drift_from", "drift_to")
+_NUMBERS, _TIMES = ("lat", "lon", "height", *_AMOUNTS), ("at", "start", "end", "until", "calibration_expires")
+_CLOCK = re.compile(r"(?<![-+\d])\d\d?:\d\d(?::\d\d)?")
 _KEYWORDS = ("action", "verdict")
 # What a list of stations can say without a time. All else would change numbers, and must say from when.
 _LISTED = {"sid", "by", "reason", "name", "attributes", "position", "height", "serial", "firmware"}
@@ -58,7 +62,7 @@ def events_in(
 
     Further columns are attributes. A list that has each device once, and no time at all, holds from `listed_from`.
     """
-    rows, kept = dict(_rows(sheet, _EVENT_COLUMNS, by, reason, timezone=timezone, tell=tell)), dict[str, None]()
+    rows, kept = dict(rows_in(sheet, _EVENT_COLUMNS, by, reason, timezone=timezone, tell=tell)), dict[str, None]()
     for place, row in rows.items():
         if position := [row.pop(name) for name in ("lat", "lon") if name in row]:
             row["position"] = position
@@ -79,15 +83,26 @@ def reviews_in(
     sheet: Sheet, by: str | None, reason: str | None, *, timezone: str | None = None, tell: Tell = lambda _: None
 ) -> dict[str, Review]:
     """The reviews of a table, by their place in it. One cell may name several channels."""
-    rows = dict(_rows(sheet, _REVIEW_COLUMNS, by, reason, timezone=timezone, tell=tell))
+    return _ranges(Review, sheet, dict(rows_in(sheet, _REVIEW_COLUMNS, by, reason, timezone=timezone, tell=tell)), tell)
+
+
+def approvals_in(
+    sheet: Sheet, by: str | None, reason: str | None, *, timezone: str | None, day_zone: str, tell: Tell
+) -> dict[str, Approval]:
+    """The ranges of a table, by their place in it. Without `timezone`, a bare date is the day in `day_zone`."""
+    rows = rows_in(sheet, _APPROVAL_COLUMNS, by, reason, timezone=timezone, tell=tell, day_zone=day_zone)
+    return _ranges(Approval, sheet, {place: on_local_days(row, day_zone) for place, row in rows}, tell)
+
+
+def _ranges(kind: type[_Range], sheet: Sheet, rows: dict[str, Row], tell: Tell) -> dict[str, _Range]:
     others = list(dict.fromkeys(name for row in rows.values() for name in row.pop("others", ())))
     found = {}
     for place, row in rows.items():
         row.pop("recorded_ts", None)
         if isinstance(row.get("channels"), str):
             row["channels"] = re.findall(r"[^\s,;]+", row["channels"])
-        found[place] = entry(Review, row, place)
-    if others and not any(review.channels for review in found.values()):
+        found[place] = entry(kind, row, place)
+    if others and not any(each.channels for each in found.values()):
         raise UsageError(
             f"{_title(sheet)}: unknown column `{others[0]}`, and no row names a channel. "
             "Call it `channel` if it does that, or else remove it."
@@ -97,7 +112,7 @@ def reviews_in(
     return found
 
 
-def _rows(
+def rows_in(
     sheet: Sheet,
     columns: dict[str, str],
     by: str | None,
@@ -105,6 +120,7 @@ def _rows(
     *,
     timezone: str | None = None,
     tell: Tell | None = None,
+    day_zone: str | None = None,
 ) -> Iterator[tuple[str, Row]]:
     """Each row's place, and its filled cells under the names that `columns` gives their headers.
 
@@ -127,16 +143,22 @@ def _rows(
             del rows[last]
             tell(f"Passed over the totals in {word} {last}.")
         _read_numbers(rows, table)
-        _read_times(rows, table, dict(zip(names, table.headers, strict=True)), timezone)
+        _read_times(rows, table, dict(zip(names, table.headers, strict=True)), timezone, day_zone)
     except UnreadableError as error:
         remedy = _REMEDIES.get(error.setting or "", error.remedy)
         if error.setting == "columns":
             remedy += f" Choose from: {', '.join(dict.fromkeys(columns.values()))}."
         raise UsageError(f"{title}{', ' if error.cause.startswith('line ') else ': '}{error.cause} {remedy}") from None
     signature = {"by": by or _user(), "reason": reason or f"imported from {Path(title).name}"}
+    stated = (_unit(table, at) for at, name in enumerate(names) if name in _AMOUNTS)
+    shared = signature | ({"units": units} if (units := list(filter(None, stated))) else {})
     for line, row in rows.items():
         if row:
-            yield f"{title}, {word} {line}", signature | row
+            yield f"{title}, {word} {line}", shared | row
+
+
+def _unit(table: TypedTable, column: int) -> str | None:
+    return table.units.get(column) or label(table.headers[column]).unit
 
 
 def _title(sheet: Sheet) -> str:
@@ -184,7 +206,7 @@ def _names(table: TypedTable, columns: Mapping[str, str], title: str, tell: Tell
             raise UsageError(f"{title}: unknown column `{header}`. {nearest(key, lacking or columns)}{way_out}")
         if (name and names.count(name) > 1) or (header and headers.count(header) > 1):
             raise UsageError(f"{title}: two columns give `{name or header}`. Remove or rename one.")
-        unit = table.units.get(at) or label(header).unit
+        unit = _unit(table, at)
         if name == "height" and unit and spelled(unit) != "m":
             raise UsageError(f"{title}: `{header}` is in {unit}. Give heights in metres.")
     return names
@@ -208,6 +230,8 @@ def _row(cells: list[Any], names: list[str | None], headers: list[str], place: s
             row[name] = cell
     if clock := row.pop("clock", None):
         row["at"] = f"{str(row.get('at', '')).removesuffix(' 00:00:00')} {clock}"
+    if _CLOCK.fullmatch(str(row.get("until"))) and isinstance(row.get("at"), str):
+        row["until"] = _CLOCK.sub(row["until"], row["at"], count=1)
     return row | ({"others": others} if others else {})
 
 
@@ -226,17 +250,21 @@ def _read_numbers(rows: dict[int, Row], table: TypedTable) -> None:
     degrees = {name: [cell and cell.replace(",", ".") for cell in cells[name]] for name in ("lat", "lon")}
     decimal = marks.pop() if len(marks) == 1 else None
     read = numbers_in(degrees, list(rows), ".", None)
-    read |= numbers_in({"height": cells["height"]}, list(rows), decimal, table.likely_decimal)
+    read |= numbers_in({name: cells[name] for name in ("height", *_AMOUNTS)}, list(rows), decimal, table.likely_decimal)
     for at, (line, row) in enumerate(rows.items()):
         for name in (name for name in _NUMBERS if cells[name][at]):
             del row[name]
             row |= {} if read[name][at] is None else {name: read[name][at]}
+        if re.fullmatch(r"[^.,]*,[^.,]*", drift := cells["drift"][at] or "") and table.likely_decimal != ",":
+            raise UnreadableError(f'line {line}: the drift "{drift}" could be one number or two.', setting="decimal")
         terms = row.get("calibration")
         if decimal == "," and isinstance(terms, str) and re.search(r"(?:^|=)[^.;]*,[^.;]*,[^.;]*(?:$|;)", terms):
             raise UnreadableError(f'line {line}: the commas of "{terms}" could be decimal marks.', setting="decimal")
 
 
-def _read_times(rows: dict[int, Row], table: TypedTable, headers: Mapping[str | None, str], zone: str | None) -> None:
+def _read_times(
+    rows: dict[int, Row], table: TypedTable, headers: Mapping[str | None, str], zone: str | None, day_zone: str | None
+) -> None:
     places = []
     for line, name in ((line, name) for line, row in rows.items() for name in _TIMES if name in row):
         cell = rows[line][name]
@@ -249,6 +277,8 @@ def _read_times(rows: dict[int, Row], table: TypedTable, headers: Mapping[str | 
     said = {name: f"{header} {units[header]}" for name, header in headers.items()}
     cells = [(line, said.get(name, ""), str(rows[line][name])) for line, name in places]
     for (line, name), time in zip(places, times_in(cells, zone, table.serial_shift), strict=True):
+        if isinstance(time, datetime) and day_zone and time == datetime.combine(time.date(), datetime.min.time()):
+            time = local_midnight(time.date(), day_zone) or time
         if isinstance(time, datetime) and time.tzinfo is None:
             raise UnreadableError(
                 f"line {line}, column `{name}`: `{rows[line][name]}` has no zone.",

@@ -1,4 +1,4 @@
-"""The settings for what aggregates make of verdicts, and for watching drift."""
+"""The settings for what aggregates make of verdicts, for approval, and for watching drift."""
 
 from datetime import timedelta
 from typing import Annotated, Any, Literal
@@ -6,11 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from .extents import Peers
-from .fields import Section, Span, listed, must
+from .fields import Section, Span, Words, listed, must
 
 _WHOLE_DAYS = must(
     lambda span: not span % timedelta(days=1) and 5 <= span.days <= 366,
     "a baseline is a whole number of days, from 5d to 366d.",
+)
+_WITHIN_A_YEAR = must(
+    lambda span: span <= timedelta(days=366), "a hole of more than 366d can't be filled. Shorten this."
 )
 
 
@@ -23,10 +26,18 @@ class Drift(Peers):
     min_completeness: float = Field(0.5, ge=0, le=1, description="A less complete day is neither judged nor used.")
 
 
+class Fill(Section):
+    """Estimates for the holes of a channel. Totals and counters get none."""
+
+    up_to: Annotated[Span, _WITHIN_A_YEAR] = Field(description="A longer hole stays empty.")
+    devices: Words = Field((), description="Estimate only from these devices; default: from those most alike.")
+
+
 class QualityOptions(Section):
     exclude_flags: Annotated[tuple[Literal[2, 3, 4], ...], BeforeValidator(listed)] = Field(
         (4,), description="Summaries that aggregates leave out."
     )
+    independent_approval: bool = Field(False, description="Whoever edited a range may not approve it.")
     counter_gap: Span = Field(timedelta(hours=24), description="A counter's step across more than this is unknown.")
 
     @field_validator("channels", mode="before", check_fields=False)
@@ -53,8 +64,8 @@ class QualityOptions(Section):
     @classmethod
     def _private_like_their_inputs(cls, channels: dict[str, Any]) -> dict[str, Any]:
         """What is computed from personal data is personal data, unless it says `pii: false`."""
-        private = {name for name, channel in channels.items() if channel.pii}
         undecided = {name: each.inputs for name, each in channels.items() if "pii" not in each.model_fields_set}
+        private = {name for name, each in channels.items() if each.pii or (name in undecided and each.borrows_pii)}
         while heirs := {name for name, inputs in undecided.items() if private.intersection(inputs)} - private:
             private |= heirs
         return {name: each.model_copy(update={"pii": name in private}) for name, each in channels.items()}

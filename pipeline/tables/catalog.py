@@ -11,12 +11,12 @@ from ..model.time import HOUR_US, TIME
 from ..rules.periods import Grain
 from ..rules.states import State
 from ..settings import DatasetSettings
-from . import drift, spectra
+from . import drift, filled, spectra
 from .derived import Columns, Derived, feature_columns, feature_roles, picked
 from .roles import WIDE
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
-_REFINING = "unit source_unit kind checks correction derive corrects corrections was"
+_REFINING = "unit source_unit kind checks correction derive corrects corrections rating was"
 
 # Rows that change the fold are `raw`. The others wait in staging, for a retraction or a decision.
 RAW_KINDS = ("raw", "duplicates", "held")
@@ -62,19 +62,23 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
     def depends(settings: DatasetSettings) -> object:
         counting = [each for each in settings.channels.values() if each.kind == "counter"]
         more = " max_gap" * bool(counting) + " day_timezone" * any(each.restarts for each in counting)
-        return picked(settings, keys + more, "kind derive corrects speed wraps_at restarts")
+        return picked(settings, keys + more, "kind derive corrects rating speed wraps_at restarts accuracy")
 
     statistics = dict.fromkeys(("mean", "min", "max", "std", "sum"), _FLOAT)
     counts = dict.fromkeys(("n", "n_expected", "n_suspect", "n_failed"), _INT)
+
+    def columns(settings: DatasetSettings) -> Columns:
+        own: Columns = {"sid": _TEXT, "window": TIME, "channel": _TEXT, **statistics, **counts, "completeness": _FLOAT}
+        is_stated = any(channel.accuracy is not None for channel in settings.channels.values())
+        return feature_columns(grain, **own, **({"uncertainty": _FLOAT} if is_stated else {}))(settings)
+
     devices = Derived(
         name=name,
         source="refined",
         grain=grain,
-        columns=feature_columns(
-            grain, sid=_TEXT, window=TIME, channel=_TEXT, **statistics, **counts, completeness=_FLOAT
-        ),
+        columns=columns,
         key=("sid", "window", "channel"),
-        roles=feature_roles(quality="n n_expected n_suspect n_failed completeness"),
+        roles=feature_roles(quality="n n_expected n_suspect n_failed n_filled completeness"),
         depends=depends,
         aspect=_slots_and_series,
         reach=_counter_reach,
@@ -93,6 +97,7 @@ def _aggregates(name: str, grain: Grain) -> tuple[Derived, Derived]:
         depends=devices.depends,
         aspect=lambda state: state.status,
         uses_roster=True,
+        algorithm=2,
     )
     return devices, network
 
@@ -118,6 +123,7 @@ DERIVED = {
         *_aggregates("hourly", "hour"),
         *_aggregates("daily", "day"),
         *drift.TABLES,
+        filled.FILLED,
         *spectra.TABLES,
     )
 }
@@ -141,6 +147,6 @@ def columns_of(table: str, settings: DatasetSettings) -> Columns:
 
 def hour_of_row(table: str, settings: DatasetSettings) -> pl.Expr:
     """The window, or for a day the first window, that a stored row belongs to."""
-    if zone_of(table) == "lake_feature":
+    if table in DERIVED and DERIVED[table].time == "window":
         return pl.col("window").cast(pl.Int64) // HOUR_US
-    return settings.hour() if table == "refined" else settings.device_hour()
+    return settings.hour() if table in DERIVED else settings.device_hour()

@@ -25,6 +25,7 @@ _READINGS_SHOWN = 24
 def say_trace(trace: Trace) -> None:
     tree = Tree(text(_headline(trace), "bold"))
     _branch(tree, "Computed", _derivation(trace))
+    _branch(tree, "Approval", map(_approval, trace["approvals"]))
     _origin(tree, trace)
     _branch(tree, "Changed", _changes(trace))
     _branch(tree, "Windows", _windows(trace))
@@ -57,7 +58,9 @@ def _origin(tree: Tree, trace: Trace) -> None:
     for line in in_words(how):
         branch.add(text(line))
     for source in how["inputs"]:
-        node = branch.add(text(f"{source['name']}: {source['channel']} of {source['sid']}", "bold"))
+        where = f" in {source['dataset']}, as of its commit {source['as_of'] or 0}" if "dataset" in source else ""
+        how_lent = ", interpolated" if source.get("interpolated") else ""
+        node = branch.add(text(f"{source['name']}: {source['channel']} of {source['sid']}{where}{how_lent}", "bold"))
         _origin(node, source)
         _branch(node, "Files", map(_file, source.get("deliveries", ())))
         _branch(node, "Device state", map(_state, source.get("states", ())))
@@ -78,9 +81,19 @@ def _headline(trace: Trace) -> str:
     lead = f"{trace['dataset']}, {trace['sid']}, {channel}"
     if trace["table"] == "refined":
         return f"{lead}, at {number['ts']}: {_number(number[channel])}{unit}, {_word(number[f'{channel}_qc'])}"
-    stats = [f"{name} {_number(number[name])}{unit}" for name in ("mean", "sum") if number[name] is not None]
+    if trace["table"] == "filled":
+        band = f" ± {number['uncertainty']:.2g}" if number["uncertainty"] is not None else ""
+        how = {
+            "linear": "estimated by a straight line",
+            "neighbours": f"estimated from {number['neighbours'] or 'neighbours'}",
+        }
+        value = f"{_number(number['value'])}{band}{unit}"
+        return f"{lead}, at {number['ts']}: {value}, {how.get(number['method'], 'measured')}"
+    shown = [name for name in ("mean", "uncertainty", "sum") if number.get(name) is not None]
+    stats = [f"{name} {_number(number[name])}{unit}" for name in shown]
     when = number.get("date") or trace["window"]
     basis = f"from {number['n']} of {number['n_expected']} readings"
+    basis += f", {number['n_filled']} of them estimated" if number.get("n_filled") else ""
     return f"{lead}, {trace['table']} {when}: {', '.join(stats) or 'no value'}, {basis}"
 
 
@@ -120,6 +133,14 @@ def _amendment(row: Trace) -> str:
     why = f": {row['reason']}" if row["reason"] else ""
     brought = f"{row['n_new']} new and {row['n_revised']} revised from {row['delivery_id']}"
     return f"{row['amendment_id']} to {row['window']}: {brought}, {row['status']}{decided}{why}"
+
+
+def _approval(row: Trace) -> str:
+    given = f"{row['approval_id']}, {row['start']} to {row['end']}, approved by {row['by']}: {row['reason']}"
+    if row["status"] == "reopened":
+        return f"{given}; reopened by {row['reopened_by']}: {row['reopen_reason']}"
+    since = "; outdated: numbers in it have moved since" if row["status"] == "outdated" else ""
+    return f"{given} (commit {row['commit']}){since}"
 
 
 def _file(row: Trace) -> str:
@@ -180,13 +201,20 @@ def explain(
     sid: options.Sid,
     channel: options.Channel,
     at: Annotated[str, typer.Option(metavar="T", help="A time in the hour or day, or that of the reading.")],
-    table: Annotated[Literal["refined", "hourly", "daily"], typer.Option(help="Where the number stands.")] = "hourly",
+    table: Annotated[
+        Literal["refined", "hourly", "daily", "filled"], typer.Option(help="Where the number stands.")
+    ] = "hourly",
     as_of: options.AsOf = None,
     format: TextOrJson = "text",
     unmask: options.Unmask = False,
+    every: Annotated[str | None, options.option("--every", "P", "The number is that of `resample --every P`.")] = None,
+    day_start: options.DayStart = None,
+    year_start: options.YearStart = None,
+    day_timezone: options.DayTimezone = None,
+    filled: options.Filled = False,
 ) -> None:
     """Trace one number to its files, lines, device state and verdicts."""
     lake = lake_of(context)
-    trace = lake.explain(dataset, sid, channel, at=at, table=table, as_of=as_of, unmask=unmask)
+    trace = lake.explain(**{name: given for name, given in context.params.items() if name != "format"})
     (say_json if format == "json" else say_trace)(trace)
     say_masked(lake, dataset, unmask)
