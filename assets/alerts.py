@@ -4,18 +4,23 @@ from pathlib import Path
 
 import dagster as dg
 
-from sensorlake.model.errors import SensorlakeError
+from sensorlake.model.errors import SensorlakeError, SettingsError
 from sensorlake.monitoring.alerts import alert, alerting_of_settings
 from sensorlake.monitoring.recipients import post
 from sensorlake.resources import LakeResource
 from sensorlake.resources.lake import opened
 
+from .ticks import cause_of
+
 
 @dg.sensor(minimum_interval_seconds=300, default_status=dg.DefaultSensorStatus.RUNNING)
 def alerts(lake: LakeResource) -> dg.SkipReason:
     """Tells SENSORLAKE_ALERTS and SENSORLAKE_WEBHOOK_URL of each new finding that needs a person, and of its end."""
-    with alerting_of_settings(Path(lake.directory)):
-        project = opened(lake)
+    try:
+        with alerting_of_settings(Path(lake.directory)):
+            project = opened(lake)
+    except SettingsError as error:
+        return dg.SkipReason(cause_of(error))
     if problems := alert(project.home, project.each(None)):
         raise SensorlakeError(" ".join(problems))
     return dg.SkipReason("No alert waits to be sent.")
