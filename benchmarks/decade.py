@@ -12,7 +12,7 @@ _MINUTES, _BUDGET_MIB = 3653 * 24 * 60, 600
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = workload.project(Path(scratch), "5m")
-        workload.deliver(folder, 4, 0, _MINUTES, every=5)
+        workload.deliver(folder, 4, 0, _MINUTES, every=5, name="all")
         workload.run(folder, _MINUTES)
         with open(folder / "sensorlake.yaml", "a") as settings:
             settings.write(f"memory_budget: {_BUDGET_MIB}MiB\n")
