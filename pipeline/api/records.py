@@ -12,7 +12,7 @@ from ..records.entries import Event, Review, entry
 from ..records.register import Entered, record_events, record_reviews, void_event
 from ..records.settings import adopt
 from ..records.sheets import Sheet, events_in, reviews_in
-from .project import Names, Time, Verbs, names
+from .project import Names, Time, Verbs, names, refuse_placeholders
 from .results import Recorded
 
 
@@ -91,6 +91,7 @@ class DeviceVerbs(Verbs):
         Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`; others are
         attributes. `at` dates the rows that have no time, and `timezone` is for times that state none.
         """
+        refuse_placeholders(by, reason)
         opened, notes = self._project.dataset(dataset), list[str]()
         events = events_in(
             file, by, reason, timezone=timezone, at=at, listed_from=opened.settings.start, tell=notes.append
@@ -140,6 +141,7 @@ class DeviceVerbs(Verbs):
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
         and `reason`. `timezone` is for times that state none.
         """
+        refuse_placeholders(by, reason)
         opened, notes = self._project.dataset(dataset), list[str]()
         reviews = reviews_in(file, by, reason, timezone=timezone, tell=notes.append)
         adopt(opened)
