@@ -21,11 +21,14 @@ from .builtin.climatology import Climatology
 from .builtin.consistency import Consistency
 from .builtin.cross_sensor import CrossSensor
 from .builtin.flat_line import FlatLine
+from .builtin.jump import Jump
 from .builtin.monotonic import Monotonic
+from .builtin.offset import Offset
 from .builtin.range import Range
 from .builtin.rate_of_change import RateOfChange
 from .builtin.spike import Spike
 from .builtin.step_sigma import StepSigma
+from .builtin.stuck import Stuck
 from .custom import Own
 
 CHECKS: dict[str, type[Check]] = {
@@ -33,6 +36,9 @@ CHECKS: dict[str, type[Check]] = {
     "spike": Spike,
     "rate_of_change": RateOfChange,
     "flat_line": FlatLine,
+    "stuck": Stuck,
+    "jump": Jump,
+    "offset": Offset,
     "climatology": Climatology,
     "attenuated_signal": AttenuatedSignal,
     "step_sigma": StepSigma,
@@ -54,6 +60,11 @@ class Configured:
     @property
     def variants(self) -> list[Check]:
         return [check for check in (self.usual, *(check for _, check in self.overrides)) if check]
+
+    @property
+    def compares_devices(self) -> bool:
+        """Whether it waits for the channel's other verdicts, which decide what the devices lend each other."""
+        return any(isinstance(check, CrossSensor) for check in self.variants)
 
 
 def spelled_out(name: str, given: Any) -> dict[str, Any]:
@@ -118,10 +129,18 @@ def reach_of(settings: DatasetSettings, max_gap: timedelta) -> Reach:
 
     @cache
     def of_verdicts(name: str) -> Reach:
-        checks = [check for each in checks_of(channels[name]).values() for check in each.variants]
-        own = (c.reach(max_gap) + Reach.widest(map(of_values, [name, *c.reads(channels)])) for c in checks)
+        alone, across = (
+            [
+                check
+                for each in checks_of(channels[name]).values()
+                if each.compares_devices == last
+                for check in each.variants
+            ]
+            for last in (False, True)
+        )
+        own = (c.reach(max_gap) + Reach.widest(map(of_values, [name, *c.reads(channels)])) for c in alone)
         inherited = _of_computing(channels[name], max_gap) + Reach.widest(map(of_verdicts, channels[name].inputs))
-        return Reach.widest([inherited, *own])
+        return Reach.widest([of_values(name), inherited, *own]) + Reach.widest(c.reach(max_gap) for c in across)
 
     return Reach.widest(map(of_verdicts, channels))
 

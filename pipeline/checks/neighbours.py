@@ -11,19 +11,21 @@ from numpy.typing import NDArray
 from ..model.arithmetic import FULL_TURN
 from ..settings.extents import Peers
 from .series import Series
+from .spans import Floats, Ints
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 _EARTH_RADIUS = 6_371_008.8
 _CELLS_AT_ONCE = 2_000_000
 
 
 class Neighbours:
-    """A channel's values in all devices. A missing value is passed over."""
+    """A channel's values in all devices. One that is missing, or isn't lent, is passed over."""
 
     def __init__(self, series: Series) -> None:
         self.series = series = series.whole or series
-        self._rows = series.rows[series.name].is_not_null().arg_true().to_numpy().astype(np.int64)
+        is_there = series.rows[series.name].is_not_null()
+        self._rows = (
+            (is_there if series.lends is None else is_there & series.lends).arg_true().to_numpy().astype(np.int64)
+        )
         self._device = series.rows["_device"].to_numpy()[self._rows].astype(np.int64)
         self._tick = series.rows["_tick"].to_numpy()[self._rows]
         # Ranks keep the key of device and time small, where nanoseconds would overflow.

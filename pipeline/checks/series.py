@@ -46,6 +46,8 @@ class Series:
     fact: Facts
     # The series that this one is a part of.
     whole: "Series | None" = None
+    # For each row of the whole, whether other devices may be compared with it; by default, all.
+    lends: pl.Series | None = None
 
     @property
     def value(self) -> pl.Expr:

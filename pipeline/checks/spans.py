@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..model.arithmetic import FULL_TURN, bearing
+from ..model.arithmetic import FULL_TURN, bearing, turned
 from ..model.time import TICK
 from ..model.units import ROUNDING
 from .series import FOLLOWS, Series
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 class Spans:
@@ -33,12 +35,45 @@ class Spans:
     @cached_property
     def age(self) -> pl.Series:
         """The ticks since each row's run began."""
-        ticks, starts = self.rows["tick"].to_numpy(), (~self.rows["follows"]).arg_true().to_numpy()
-        return pl.Series(ticks - np.repeat(ticks[starts], np.diff(starts, append=len(ticks))))
+        return pl.Series(_ages(self.rows))
+
+    @cached_property
+    def length(self) -> pl.Series:
+        """The ticks from the first row of each row's run to the last."""
+        sizes = _run_sizes(self.rows)
+        return pl.Series(np.repeat(self.age.to_numpy()[sizes.cumsum() - 1], sizes))
+
+    def calm(self, tolerance: float, span: timedelta) -> tuple[Ints, pl.DataFrame, Floats]:
+        """The runs of at least this span with no step as large as the tolerance. No other row can be flat.
+
+        Gives where they lie, their rows, and for each the least spread that counts as moving.
+        """
+        series, step = self._series, pl.col("value").diff()
+        is_calm = (pl.col("follows") & ((turned(step) if series.wraps else step).abs() < tolerance)).fill_null(False)
+        rows = self.rows.with_columns(follows=is_calm)
+        ticks = rows["tick"].to_numpy()
+        # The first row follows nothing, so the edges come in pairs: each run's first row, then its last.
+        firsts, lasts = np.flatnonzero(np.diff(rows["follows"].to_numpy(), append=False)).reshape(-1, 2).T
+        is_long = ticks[lasts] - ticks[firsts] >= self.ticks(span)
+        firsts, sizes = firsts[is_long], (lasts - firsts + 1)[is_long]
+        at = np.arange(sizes.sum()) + np.repeat(firsts - (sizes.cumsum() - sizes), sizes)
+        least = np.full(len(at), tolerance)
+        if (noise := series.noise) is not None:
+            margins = series.rows.select(self.noise_within(noise, tolerance).filter(series.value.is_not_null()))
+            least -= margins.to_series().gather(at).to_numpy()
+        return at, rows[at], least
+
+    def flat(self, calm: pl.DataFrame, ticks: int, least: Floats) -> tuple[Ints, Ints]:
+        """The calm rows that end a span of so many ticks without moving, and how many rows each such span has."""
+        is_covered = _ages(calm) >= ticks
+        # The span reaches back to the last value at or before its start, so sparse values can't look flat.
+        sizes = np.where(is_covered, self.sizes(calm, ticks) + 1, 1)
+        ends = np.flatnonzero(is_covered & (self.spread(calm, sizes) < least))
+        return ends, sizes[ends]
 
     def sizes(self, rows: pl.DataFrame, ticks: int) -> NDArray[np.int64]:
         """For some whole runs of `self.rows`: how many rows, up to each one, lie less than so many ticks before it."""
-        axis = _axis(rows, ticks).to_numpy()
+        axis = axis_of(rows, ticks).to_numpy()
         return np.asarray(np.arange(1, len(axis) + 1) - np.searchsorted(axis, axis - ticks, side="right"))
 
     def spread(self, rows: pl.DataFrame, sizes: NDArray[np.int64]) -> Floats:
@@ -74,7 +109,16 @@ class Spans:
         return self._valued.cum_sum().clip(1) - 1
 
 
-def _axis(rows: pl.DataFrame, ticks: int) -> pl.Series:
+def _run_sizes(rows: pl.DataFrame) -> Ints:
+    return np.asarray(np.diff((~rows["follows"]).arg_true().to_numpy(), append=rows.height), np.int64)
+
+
+def _ages(rows: pl.DataFrame) -> Ints:
+    ticks, sizes = rows["tick"].to_numpy(), _run_sizes(rows)
+    return np.asarray(ticks - np.repeat(ticks[sizes.cumsum() - sizes], sizes))
+
+
+def axis_of(rows: pl.DataFrame, ticks: int) -> pl.Series:
     """Time, but with the runs further apart than a span, so that one search serves all devices."""
     step = pl.when("follows").then(pl.col("tick").diff()).otherwise(ticks + 1)
     return rows.select(step.fill_null(0).cum_sum()).to_series()

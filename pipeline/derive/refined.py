@@ -1,6 +1,7 @@
 """Refining: raw readings with their states applied, the channels computed from them, and a verdict per check."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -9,6 +10,7 @@ from ..checks import Series, checks_of, verdicts
 from ..checks.catalog import has_own_checks
 from ..checks.series import links
 from ..ledger import Snapshot
+from ..model.flags import Flag
 from ..model.threads import MANY_ROWS, in_threads
 from ..model.time import HOUR_US, TICK, time_of
 from ..rules import response
@@ -31,7 +33,7 @@ def refined(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Col
     rows = _values(snapshot, hours, None if staleness.reach(snapshot, table).other_devices else sids)
     if rows.is_empty():
         return rows
-    batch, order = _Batch(snapshot, rows), in_computing_order(settings.channels)
+    batch, order = Batch(snapshot, rows), in_computing_order(settings.channels)
     for name in order:
         if not settings.channels[name].is_read:
             batch.add(*computed(batch.series(name)))
@@ -73,7 +75,7 @@ def _values(snapshot: Snapshot, hours: range, sids: Collection[str] | None) -> p
     )
 
 
-class _Batch:
+class Batch:
     """The rows that are being refined. They gain columns, and never change their order."""
 
     def __init__(self, snapshot: Snapshot, rows: pl.DataFrame) -> None:
@@ -112,11 +114,28 @@ class _Batch:
         series, checks = self.series(name), checks_of(channel)
         # A user's own code is never run in threads.
         worthwhile = self.rows.height >= MANY_ROWS and not has_own_checks(self._settings)
-        found = in_threads(lambda each: verdicts(each, checks[each], series), list(checks), worthwhile=worthwhile)
+
+        def judged(series: Series, *, across: bool) -> list[pl.Series]:
+            names = [each for each, check in checks.items() if check.compares_devices == across]
+            return in_threads(lambda each: verdicts(each, checks[each], series), names, worthwhile=worthwhile)
+
+        def summed_up(found: list[pl.Series]) -> pl.Expr:
+            review = pl.col(f"{name}_qc_review") if self._reviews.height else None
+            return summary(value, [pl.col(column.name) for column in found], review)
+
+        found = judged(series, across=False)
         if not channel.is_read:
             inherited = summary(value, input_summaries(name, channel)).alias(f"{name}_qc_inputs")
             found.append(self.rows.select(inherited).to_series())
-        devices = series.devices if self._reviews.height else {}
-        self.add(*found, review_verdict(self._reviews, name, self.rows["ts"], devices).alias(f"{name}_qc_review"))
-        review = pl.col(f"{name}_qc_review") if self._reviews.height else None
-        self.add(summary(value, [pl.col(column.name) for column in found], review).alias(f"{name}_qc"))
+        self.add(*found, self.reviewed(series).alias(f"{name}_qc_review"))
+        if any(check.compares_devices for check in checks.values()):
+            lends = self.rows.select(summed_up(found) < Flag.SUSPECT.value).to_series()
+            found += judged(replace(series, lends=lends), across=True)
+            self.add(*found)
+        self.add(summed_up(found).alias(f"{name}_qc"))
+
+    def reviewed(self, series: Series) -> pl.Expr:
+        """What people have said of each reading of a channel."""
+        return review_verdict(
+            self._reviews, series.name, self.rows["ts"], series.devices if self._reviews.height else {}
+        )

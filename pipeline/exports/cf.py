@@ -19,6 +19,7 @@ _TESTS = {
     "spike": "spike",
     "rate_of_change": "rate_of_change",
     "flat_line": "flat_line",
+    "stuck": "flat_line",
     "climatology": "climatology",
     "attenuated_signal": "attenuated_signal",
     "cross_sensor": "neighbor",

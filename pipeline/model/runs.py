@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 
 def begins(*keys: str | pl.Expr) -> pl.Expr:
     """Whether a row differs from the one before in any of these keys."""
     columns = [pl.col(key) if isinstance(key, str) else key for key in keys]
     return pl.any_horizontal(column.ne_missing(column.shift()) for column in columns)
+
+
+def covered(starts: NDArray[np.int64], stops: NDArray[np.int64], n: int) -> NDArray[np.bool_]:
+    """For each of `n` rows, whether it lies in any of these ranges."""
+    return np.asarray((np.bincount(starts, minlength=n + 1) - np.bincount(stops, minlength=n + 1)).cumsum()[:n] > 0)
 
 
 def by_runs(rows: pl.DataFrame, keys: Sequence[str], **statistics: pl.Expr) -> pl.DataFrame:

@@ -105,7 +105,7 @@ _REFINED = Derived(
     depends=lambda settings: picked(settings, "cadence max_gap snap", _REFINING),
     aspect=lambda state: state.state_id,
     reach=_refining_reach,
-    algorithm=2,
+    algorithm=3,
 )
 
 # Each comes after its source.

@@ -64,8 +64,8 @@ def test_the_checks_of_a_direction_go_the_short_way_round(site):
         step_sigma={"span": "3m", "suspect": 5},
         cross_sensor={"suspect": 10},
     )
-    site.deliver("a", series(359, 1, 359, 1, 90, 1)).deliver("b", minutes("09:00", 6, 358))
-    site.deliver("c", minutes("09:00", 6, 2)).run(at="11:00")
+    site.deliver("a", series(359, 1, 359, 1, 90, 1)).deliver("b", series(*[358, 4] * 3))
+    site.deliver("c", series(*[2, 356] * 3)).run(at="11:00")
 
     assert flags(site, "range") == [1, 1, 1, 1, 3, 1]
     assert flags(site, "spike") == [2, 1, 1, 1, 3, 2]
