@@ -10,11 +10,13 @@ import dagster as dg
 from sensorlake.ingest import closing
 from sensorlake.ingest.listing import listing, waiting
 from sensorlake.ingest.revisions.reread import due_retries
+from sensorlake.ledger import marks
 from sensorlake.ledger.dataset import Dataset
 from sensorlake.model.ids import sha256
 from sensorlake.model.time import overlap, runs
 from sensorlake.records.settings import is_in_force
 from sensorlake.resources import LakeResource
+from sensorlake.resources.lake import opened
 from sensorlake.tables import staleness
 from sensorlake.tables.catalog import DERIVED
 
@@ -40,7 +42,7 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
         """Starts an ingest when a file is new or has grown, or the settings have changed."""
         for group in groups:
             if not is_busy(context.instance, group, "ingest", "backfill") and (
-                work := _arrivals(lake._dataset(group.dataset))
+                work := _arrivals(opened(lake).dataset(group.dataset))
             ):
                 yield from _request(context.instance, group.named("ingest"), work, {})
 
@@ -48,7 +50,7 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
         """Recomputes exactly the hours and days that the ledger says are stale, in ranged runs, newest first."""
         for group in groups:
             if not is_busy(context.instance, group, "hours", "days", "backfill"):
-                dataset = lake._dataset(group.dataset)
+                dataset = opened(lake).dataset(group.dataset)
                 for kind, first, last in stale_ranges(group, dataset)[:_RANGES_PER_TICK]:
                     work = f"{first} to {last} at commit {dataset.head().number}"
                     yield from _request(context.instance, group.named(kind), work, ranged(first, last))
@@ -89,9 +91,10 @@ def _arrivals(dataset: Dataset) -> str | None:
     if not is_in_force(snapshot, settings):
         return f"settings {sha256(settings.model_dump_json().encode())[:16]}"
     files = [listed.entry for listed in waiting(snapshot, listing(dataset.inbox, snapshot.settings))]
-    if files or snapshot.mark("ingesting") or due_retries(snapshot, dataset.clock()).height:
+    is_unfinished = snapshot.mark(marks.INGESTING) is not None
+    if files or is_unfinished or due_retries(snapshot, dataset.clock()).height:
         # An ingest that backpressure cut short leaves the same listing, at a later commit.
-        unfinished = f" at commit {snapshot.number}" if snapshot.mark("ingesting") else ""
+        unfinished = f" at commit {snapshot.number}" if is_unfinished else ""
         return f"{len(files)} files {sha256(repr(files).encode())[:16]}{unfinished}"
     return None
 

@@ -9,7 +9,7 @@ from ..ingest.revisions.decide import decide
 from ..ingest.revisions.reread import reread
 from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.errors import UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
@@ -17,17 +17,17 @@ from ..model.time import parse_time, parse_zone
 from ..model.wording import some
 from ..monitoring.doubts import new_doubts
 from ..query.diff import diff
-from ..query.masking import mask_of
+from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
 from ..records.settings import adopt
-from .project import Names, Project, Time, names, require_signature
+from .project import Names, Time, Verbs, names, require_signature
 from .results import Recorded, RunResult
-from .run import Ran, recompute, run
+from .run import Ran, errors_of, recompute, run
 
 _AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
 
 
-class DeliveryVerbs(Project):
+class DeliveryVerbs(Verbs):
     def run(
         self,
         dataset: str | None = None,
@@ -45,14 +45,15 @@ class DeliveryVerbs(Project):
         """
 
         def once(each: Dataset) -> RunResult:
-            return _result(each, run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason))
+            ran = run(each, ingest_only=ingest_only, accept_late=accept_late, by=by, reason=reason)
+            return _result(each, ran, unmask)
 
         def rehearsed(each: Dataset) -> RunResult:
-            with self._rehearsal(each) as trial:
+            with self._project.rehearsal(each) as trial:
                 before = trial.head()
                 return replace(once(trial), changes=self._moved(before, trial, unmask))
 
-        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._each(dataset)}
+        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._project.each(dataset)}
 
     def decide(
         self,
@@ -135,10 +136,10 @@ class DeliveryVerbs(Project):
         act: Callable[[Dataset], list[int]],
     ) -> Recorded:
         if not dry_run:
-            dataset = self._signed(name, by, reason)
+            dataset = self._project.signed(name, by, reason)
             return Recorded(list(map(kind.spell, act(dataset))), dataset.head().number)
         require_signature(by, reason)
-        with self._rehearsal(self._dataset(name)) as trial:
+        with self._project.rehearsal(self._project.dataset(name)) as trial:
             commit = trial.head().number
             # What is stale already would move in any case, and is not this command's doing.
             adopt(trial)
@@ -148,9 +149,9 @@ class DeliveryVerbs(Project):
             return Recorded(list(map(kind.spell, numbers)), commit, self._moved(before, trial, unmask))
 
     def _moved(self, before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
-        head, scope = trial.head(), Scope(trial.clock())
+        head, scope = trial.head(), Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))
         moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES]
-        return mask_of(trial.settings, head, unmask)(pl.concat(moves))
+        return pl.concat(moves)
 
 
 def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None, end: Time | None) -> Selection:
@@ -159,12 +160,12 @@ def _selection(ids: Names, path: str | None, sid: str | None, start: Time | None
     )
 
 
-def _result(dataset: Dataset, ran: Ran) -> RunResult:
+def _result(dataset: Dataset, ran: Ran, unmask: bool) -> RunResult:
     taken, made = ran.ingested, dataset.head().log("amendments", after=ran.since).unique("amendment", keep="last")
     warnings = [f"{some(paths, 3)}: {message}" for message, paths in taken.warnings.items()]
     warnings += [f"{each.text} {each.command}" for each in new_doubts(dataset.head(), ran.since)]
     warnings += [taken.overflow] if taken.overflow else []
-    if not taken.n_listed and not dataset.head().mark("delivery"):
+    if not taken.n_listed and not dataset.head().mark(marks.DELIVERY):
         warnings.append(f"No file matches {some([source.path for source in dataset.settings.sources])}.")
     return RunResult(
         dataset=dataset.name,
@@ -180,6 +181,6 @@ def _result(dataset: Dataset, ran: Ran) -> RunResult:
         n_pending=int((made["status"] == "pending").sum()),
         n_closed=ran.n_closed,
         recomputed={name: len(each.hours) for name, each in ran.recomputed.items()},
-        quarantined=taken.quarantined,
+        quarantined=errors_of(dataset, taken, unmask),
         warnings=warnings,
     )
