@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 os.environ.update(DAGSTER_DISABLE_TELEMETRY="1", AWS_EC2_METADATA_DISABLED="true")
-_SHARED = {"__main__", "measure", "workload", "yardsticks"}
+_SHARED = {"__main__", "measure", "scoring", "workload", "yardsticks"}
 known = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]) if module.name not in _SHARED]
 if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"There is no benchmark {', '.join(sorted(unknown))}. Choose from: {', '.join(known)}.")

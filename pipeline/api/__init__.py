@@ -9,9 +9,12 @@ from .monitoring import ServiceVerbs
 from .query import QueryVerbs
 from .records import DeviceVerbs
 from .releases import PublishingVerbs
+from .suggestions import SuggestionVerbs
 
 
-class Lake(DeliveryVerbs, QueryVerbs, DeviceVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs):
+class Lake(
+    DeliveryVerbs, QueryVerbs, DeviceVerbs, UpkeepVerbs, ServiceVerbs, PublishingVerbs, SharingVerbs, SuggestionVerbs
+):
     """A project: its settings, its inbox and its lake."""
 
 

@@ -39,6 +39,11 @@ class Project:
         self.catalog = Catalog(self.home, lambda: self.store, clock, self.settings.memory_budget)
         self._open: dict[str, Dataset] = {}
 
+    def reload(self) -> None:
+        """Takes up the datasets' settings as the file now has them."""
+        self.settings = checks.load_settings(self.home / settings.FILE_NAME)
+        self._open.clear()
+
     def dataset(self, name: str) -> Dataset:
         if name not in self.settings.datasets:
             raise UsageError(f"There is no dataset `{name}`. {nearest(name, self.settings.datasets)}")

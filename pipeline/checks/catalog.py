@@ -21,7 +21,7 @@ from .builtin.climatology import Climatology
 from .builtin.consistency import Consistency
 from .builtin.cross_sensor import CrossSensor
 from .builtin.flat_line import FlatLine
-from .builtin.jump import Jump
+from .builtin.jump import Jump, JumpAfterHold
 from .builtin.monotonic import Monotonic
 from .builtin.offset import Offset
 from .builtin.range import Range
@@ -38,6 +38,7 @@ CHECKS: dict[str, type[Check]] = {
     "flat_line": FlatLine,
     "stuck": Stuck,
     "jump": Jump,
+    "jump_after_hold": JumpAfterHold,
     "offset": Offset,
     "climatology": Climatology,
     "attenuated_signal": AttenuatedSignal,
@@ -110,7 +111,11 @@ def _parsed(options: Mapping[str, Any], *, may_be_off: bool) -> Check | None:
 
 
 def checks_of(channel: Channel) -> dict[str, Configured]:
-    return {name: _configured(json.dumps(spelled_out(name, given))) for name, given in channel.checks.items()}
+    return {name: configured(name, given) for name, given in channel.checks.items()}
+
+
+def configured(name: str, given: Any) -> Configured:
+    return _configured(json.dumps(spelled_out(name, given)))
 
 
 @lru_cache(maxsize=1024)

@@ -95,15 +95,21 @@ def median(values: Floats, wraps: bool = False) -> Floats:
     return np.asarray((low + high) / 2)
 
 
-def _places(series: Series, peers: Peers) -> pl.DataFrame:
+def places_of(series: Series) -> pl.DataFrame:
+    """`_device`, `lat` and `lon` of each row. A probe's own position stands before its device's."""
+
     def coordinate(name: str) -> pl.Expr:
         def known(state: dict[str, Any]) -> Any:
-            probe = state.get("probes", {}).get(series.name, {})
-            return probe.get(name, state.get(name)) if peers.radius else None
+            return state.get("probes", {}).get(series.name, {}).get(name, state.get(name))
 
         return series.fact(known, pl.Float64()).alias(name)
 
     return series.rows.select("_device", coordinate("lat"), coordinate("lon"))
+
+
+def _places(series: Series, peers: Peers) -> pl.DataFrame:
+    nowhere = pl.lit(None, pl.Float64)
+    return places_of(series) if peers.radius else series.rows.select("_device", lat=nowhere, lon=nowhere)
 
 
 def _stays(places: pl.DataFrame) -> Iterator[tuple[range, int, float | None, float | None]]:
@@ -116,10 +122,15 @@ def _stays(places: pl.DataFrame) -> Iterator[tuple[range, int, float | None, flo
 
 
 def _is_near(places: pl.DataFrame, lat: float | None, lon: float | None, radius: float | None) -> NDArray[np.bool_]:
-    """Along a great circle. A device with no position is near nothing."""
+    """A device with no position is near nothing."""
     if radius is None or lat is None or lon is None:
         return np.full(places.height, radius is None)
+    return distances(places, lat, lon) <= radius
+
+
+def distances(places: pl.DataFrame, lat: float, lon: float) -> Floats:
+    """In metres, along a great circle."""
     lats, lons = (np.radians(places[name].to_numpy()) for name in ("lat", "lon"))
     lat, lon = np.radians([lat, lon])
     chord = np.sin((lats - lat) / 2) ** 2 + np.cos(lat) * np.cos(lats) * np.sin((lons - lon) / 2) ** 2
-    return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(chord.clip(0, 1))) <= radius)
+    return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(chord.clip(0, 1))))

@@ -1,5 +1,6 @@
 """Steps from one reading to the next, held against the steps around them."""
 
+import math
 from datetime import timedelta
 from functools import cached_property
 
@@ -18,8 +19,9 @@ _CELLS_AT_ONCE = 1_000_000
 class Steps:
     """Every step between neighbours in a series. A step belongs to its later reading."""
 
-    def __init__(self, series: Series, span: timedelta, min_step: float) -> None:
-        self._series, self._span, self._min_step = series, series.ticks(span // TICK), min_step
+    def __init__(self, series: Series, span: timedelta, min_step: float, max_step: float = math.inf) -> None:
+        self._series, self._span = series, series.ticks(span // TICK)
+        self._min_step, self._max_step = min_step, max(min_step, max_step)
         steps = series.rows.select(series.above(series.previous)).to_series()
         self.rows: Ints = steps.is_not_null().arg_true().to_numpy().astype(np.int64)
         self.sizes: Floats = steps.drop_nulls().to_numpy()
@@ -41,7 +43,7 @@ class Steps:
     def ratios(self, sizes: Floats, limit: float) -> Floats:
         """These sizes, one per step, as multiples of the usual step there; NaN where too few steps say what is usual.
 
-        The usual step is the upper quartile of those within the span, and at least `min_step`. It is only looked up
+        The usual step is the upper quartile of those within the span, from `min_step` to `max_step`. It is only looked up
         where it matters: a ratio within the limit may be overstated.
         """
         first, n = self._windows
@@ -52,7 +54,7 @@ class Steps:
             cells = self._magnitudes.take(first[part, None] + np.arange(width), mode="clip")
             ordered = np.sort(np.where(np.arange(width) < n[part, None], cells, np.inf))
             usual = ordered[np.arange(len(part)), (3 * n[part] - 1) // 4]
-            found[part] = sizes[part] / np.maximum(usual, self._min_step)
+            found[part] = sizes[part] / usual.clip(self._min_step, self._max_step)
         # Decimal readings are often an exact multiple of a decimal step, and binary rounding mustn't tip those over.
         return found.round(6)
 

@@ -16,13 +16,16 @@ from .catalog import overridden, overrides_in, spelled_out, usual
 Vet = Callable[[DatasetSettings], Iterable[Problem]]
 
 
-def load_settings(path: Path, *vets: Vet) -> ProjectSettings:
-    """Reads and vets the settings, and gives each check of the user's own the digest of its code."""
-    home = Path(os.path.abspath(path)).parent
+def load_settings(path: Path, *vets: Vet, home: Path | None = None) -> ProjectSettings:
+    """Reads and vets the settings, and gives each check of the user's own the digest of its code.
+
+    That code lies in `home`, by default the folder of the settings.
+    """
+    folder = home or Path(os.path.abspath(path)).parent
 
     def problems(settings: DatasetSettings) -> list[Problem]:
         found = [problem for each in (vet, *vets) for problem in each(settings)]
-        return found or list(_pin(settings, home))
+        return found or list(_pin(settings, folder))
 
     return load(path, problems)
 

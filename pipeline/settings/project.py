@@ -62,6 +62,10 @@ class _Loader(yaml.SafeLoader):
         return tag
 
 
+def content_of(text: str) -> Any:
+    return yaml.load(text, _Loader)
+
+
 class Document:
     """A YAML file that knows on which line each key stands."""
 
@@ -71,7 +75,7 @@ class Document:
         try:
             text = path.read_text(encoding="utf-8-sig")
             self._index(yaml.compose(text, _Loader), ())
-            self.content = yaml.load(text, _Loader)
+            self.content = content_of(text)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise SettingsError(

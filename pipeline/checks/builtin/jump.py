@@ -1,5 +1,6 @@
 """A step that stands out from the steps around it."""
 
+import math
 from datetime import timedelta
 
 import numpy as np
@@ -10,19 +11,20 @@ from ...model.reach import Reach
 from ...settings.fields import Span
 from ..base import Check
 from ..series import Series
+from ..spans import Floats
 from ..steps import Steps
 
 
 class Jump(Check):
     """Flags a reading that moved by more than so many usual steps, unless it moved back to the one before the last.
 
-    The usual step is the upper quartile of those within `span` either way, and at least `min_step`. With `after_hold`,
-    only a step from a repeated value counts: many loggers repeat the last value while a probe is out.
+    The usual step is the upper quartile of those within `span` either way, taken as at least `min_step` and at
+    most `max_step`.
     """
 
     span: Span
     min_step: PositiveFloat
-    after_hold: bool = False
+    max_step: PositiveFloat | None = None
     suspect: PositiveFloat | None = None
     fail: PositiveFloat | None = None
 
@@ -30,8 +32,18 @@ class Jump(Check):
         return Reach(self.span + 2 * max_gap, self.span)
 
     def score(self, series: Series) -> pl.Expr:
-        steps = Steps(series, self.span, self.min_step)
+        steps = Steps(series, self.span, self.min_step, self.max_step or math.inf)
         before = np.roll(steps.on_rows(steps.sizes), 1)[steps.rows]
-        sizes = np.fmin(np.abs(steps.sizes), np.abs(steps.sizes + before))
-        sizes = np.where(before == 0, sizes, 0.0) if self.after_hold else sizes
+        sizes = self._counted(steps.sizes, before)
         return pl.lit(pl.Series(steps.on_rows(steps.ratios(sizes, min(self.limits().values()))), nan_to_null=True))
+
+    def _counted(self, steps: Floats, before: Floats) -> Floats:
+        """How much of each step counts, given the step before it or NaN."""
+        return np.fmin(np.abs(steps), np.abs(steps + before))
+
+
+class JumpAfterHold(Jump):
+    """Flags a jump from a repeated value, as when a logger holds the last one while a probe is out of the water."""
+
+    def _counted(self, steps: Floats, before: Floats) -> Floats:
+        return np.where(before == 0, np.abs(steps), 0.0)

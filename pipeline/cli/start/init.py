@@ -53,6 +53,8 @@ def init(
         _outline(dataset)
     place = "" if directory == Path() else f" -C {shlex.quote(str(directory))}"
     say(f"Next: sensorlake{place} run", "bold")
+    for dataset in proposal.datasets:
+        say(f"Then, for checks that fit your readings: sensorlake{place} suggest {dataset.name}")
 
 
 def _outline(dataset: "Outline") -> None:
