@@ -38,7 +38,11 @@ def proposals(study: Study) -> Iterator[Proposal]:
     longest, anywhere = min(max(_LONGEST, least), most), ~np.isnan(study.steps)
     one_in = max(_ONE_IN, _ONE_IN_LONGESTS * longest / study.cadence)
     why = "a spike or a shifted stretch jumps away and back"
-    yield from _proposal(study, "offset", why, anywhere, one_in, longest=spelled(longest))
+    for proposal in _proposal(study, "offset", why, anywhere, one_in, longest=spelled(longest)):
+        if _switches(study, study.flagged(proposal.name, proposal.options(1)), longest):
+            study.notes.append("It switches between levels as a matter of course, so its jumps aren't checked.")
+            return
+        yield proposal
     yield from _proposal(study, "jump", "a knock or a recalibration moves it for good", anywhere, _ONE_IN)
     # Whatever often rests starts from a hold each time.
     if study.resting.mean() < 0.1:
@@ -71,6 +75,13 @@ def _proposal(study: Study, name: str, why: str, counts: Mask, one_in: float, **
         return graded(usual, own, scaled)
 
     yield Proposal(name, f"{rule.share:.0%} of its steps are within {rounded(usual):g}, and {why}", options)
+
+
+def _switches(study: Study, shifted: Mask, longest: timedelta) -> bool:
+    """Whether shifted stretches are too much of the history to be faults, as with a pump or a door."""
+    sound = study.sound
+    n_lasting = int((study.starts(shifted) & np.roll(shifted, -1) & sound).sum())
+    return bool(shifted[sound].mean() > 1 / 3 or n_lasting > max(10, int(sound.sum()) * study.cadence / longest))
 
 
 def _above_nature(ratios: Floats, limit: float, most: float) -> float:

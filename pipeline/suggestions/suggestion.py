@@ -26,6 +26,7 @@ _METHODS: dict[str, tuple[Callable[[Study], Iterator[Proposal]], ...]] = {
     "counter": (bounds.of_counter,),
     "direction": (bounds.of_direction, frozen.proposals),
 }
+_NEED_STEPS = frozen.proposals, jumps.proposals, bounds.of_counter
 
 
 @dataclass(frozen=True)
@@ -121,9 +122,12 @@ def _suggested(study: Study, present: dict[str, Any], theirs: list[str]) -> Sugg
     name, n_readings = study.series.name, int((~np.isnan(study.values)).sum())
     if lack := _lack(study):
         return SuggestedChannel(name, [], [lack], n_readings)
-    proposals = []
-    for method in _METHODS[study.kind]:
-        for proposal in method(study) if study.sound_steps.any() else ():
+    proposals, methods = [], _METHODS[study.kind]
+    if 2 * study.sound_steps.sum() < study.sound.sum() or not study.resolution:
+        study.notes.append("It has too few steps between readings within `max_gap`. Is the `cadence` right?")
+        methods = tuple(each for each in methods if each not in _NEED_STEPS)
+    for method in methods:
+        for proposal in method(study) if study.sound.any() else ():
             study.flags[proposal.name] = study.flagged(proposal.name, proposal.options(1))
             proposals.append(proposal)
 
@@ -157,10 +161,8 @@ def _lack(study: Study) -> str | None:
     """Why nothing can be learned."""
     if study.sound.sum() < _LEAST_READINGS:
         return f"It has fewer than {_LEAST_READINGS} sound readings, which is too few to learn from."
-    if study.sound_steps.sum() < study.sound.sum() / 2:
-        return "Most of its readings are further apart than `max_gap`. Check the dataset's `cadence`."
-    if not study.resolution:
+    if (n_levels := len(np.unique(study.values[study.sound]))) == 1:
         return "It never changes, so there is nothing to learn from. Is its sensor connected?"
-    if study.kind == "scalar" and len(np.unique(study.values[study.sound])) < _LEAST_LEVELS:
+    if study.kind == "scalar" and n_levels < _LEAST_LEVELS:
         return "It has only a few values, as a switch or a status code has."
     return None
