@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ from ..model.time import system_clock
 from ..registry import declaration
 from ..registry.audit import audit
 from ..registry.catalog import Catalog
-from ..registry.server import Resolver
-from ..store import Store, open_store
+from ..registry.server import LoopbackServer
+from ..store import open_store
 from .project import project_in
 
 DEFAULT_PORT = 8765
@@ -75,16 +76,15 @@ class Registry:
         publisher = self._catalog.publisher(name, scale)
         return {"dataset": name, "scale": publisher.scale} | publisher.inventory()
 
-    def server(self, port: int = DEFAULT_PORT) -> Resolver:
-        """An `http.server` on loopback that offers `resolve` at its `url`. Call its `serve_forever`."""
-        return Resolver(self.resolve, port)
+    def server(self, port: int = DEFAULT_PORT) -> LoopbackServer:
+        """A server on loopback that offers `resolve` at its `url`. Call its `serve_forever`."""
+        from ..registry.routes import PATH, resolver
+
+        return LoopbackServer(resolver(self.resolve), port, PATH)
 
 
 def _catalog_of(home: Path, tell: Callable[[str], None]) -> Catalog:
     """On the project's lake and budget, if there is a project."""
     project = project_in(home)
-
-    def usual_store() -> Store:
-        return open_store(project.lake, home, project.acl) if project else open_store("lake", home)
-
+    usual_store = partial(open_store, project.lake if project else "lake", home, project.acl if project else None)
     return Catalog(home, usual_store, system_clock, project.memory_budget if project else DEFAULT_BUDGET, tell)

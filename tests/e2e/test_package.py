@@ -4,7 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -28,6 +30,15 @@ def installed(tmp_path_factory):
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     zipfile.ZipFile(next(source.glob("dist/*.whl"))).extractall(target)
     return target
+
+
+def test_pyproject_lists_every_package_and_no_other():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    modules = (
+        Path(FOLDERS[name], path.relative_to(ROOT / name)) for name in FOLDERS for path in (ROOT / name).rglob("*.py")
+    )
+
+    assert sorted(listed) == sorted({".".join(module.parent.parts) for module in modules})
 
 
 def test_the_wheel_holds_every_file_of_the_three_folders(installed):
