@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SENSORLAKE = (sys.executable, "-m", "sensorlake")
+SAMPLES = Path(os.environ.get("SENSORLAKE_SAMPLES", Path(__file__).parents[2] / "shared"))
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
 
 

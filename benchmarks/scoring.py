@@ -10,7 +10,7 @@ _MOST_UNFLAGGED_IN_AN_ALARM = 8
 
 @dataclass(frozen=True)
 class Score:
-    """An event is a labelled stretch and an alarm a cluster of flags. Each counts if the other lies in or next to it."""
+    """An event is a labelled stretch, an alarm a cluster of flags. Each counts if the other lies in or beside it."""
 
     found: int = 0
     events: int = 0

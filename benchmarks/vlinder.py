@@ -1,22 +1,20 @@
 """The Vlinder network: 28 real stations in two overlapping files. SENSORLAKE_SAMPLES names the folder of samples."""
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
 
-from .measure import SENSORLAKE, Cost, process, report, side_by_side
+from .measure import SAMPLES, SENSORLAKE, Cost, process, report, side_by_side
 
 
 def main() -> None:
-    samples = Path(os.environ.get("SENSORLAKE_SAMPLES", Path(__file__).parents[2] / "shared"))
-    if not (samples / "cases" / "vlinder").is_dir():
+    if not (SAMPLES / "cases" / "vlinder").is_dir():
         print("      skipped: the sample files are not here")
         return
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(shutil.copytree(samples / "cases" / "vlinder", Path(scratch, "case")))
+        folder = Path(shutil.copytree(SAMPLES / "cases" / "vlinder", Path(scratch, "case")))
         shutil.copytree(
-            samples / "corpus" / "network-vlinder", folder / "inbox", ignore=shutil.ignore_patterns("demo_*")
+            SAMPLES / "corpus" / "network-vlinder", folder / "inbox", ignore=shutil.ignore_patterns("demo_*")
         )
 
         def once() -> Cost:

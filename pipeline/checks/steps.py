@@ -43,8 +43,8 @@ class Steps:
     def ratios(self, sizes: Floats, limit: float) -> Floats:
         """These sizes, one per step, as multiples of the usual step there; NaN where too few steps say what is usual.
 
-        The usual step is the upper quartile of those within the span, from `min_step` to `max_step`. It is only looked up
-        where it matters: a ratio within the limit may be overstated.
+        The usual step is the upper quartile of those within the span, from `min_step` to `max_step`. It is only
+        looked up where it matters: a ratio within the limit may be overstated.
         """
         first, n = self._windows
         found = np.where(n >= _LEAST_STEPS, sizes / self._min_step, np.nan)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks.spans import Floats, Mask
 from ..model.runs import covered
-from ..model.time import TICK, iso
+from ..model.time import iso
 from .limits import end_of_tail, rounded
 from .study import Options, Proposal, Study
 
@@ -35,14 +35,16 @@ def of_values(study: Study) -> Iterator[Proposal]:
         room.append(max(furthest, high - low) * (2 if has_all_seasons else 3))
         if _lasts(study, study.sound & (sign * (study.values - middle) > room[-1])):
             room[-1] = math.inf
-    has_floor = seen[0] >= 0 and (study.kind == "total" or any(low <= 0 <= high for low, high in study.rests))
+    # A total that is often negative is a net amount.
+    is_amount = study.kind == "total" and np.mean(values < 0) < 0.01
+    has_floor = is_amount or (seen[0] >= 0 and any(low <= 0 <= high for low, high in study.rests))
 
     def options(factor: float) -> Options:
         below, above = (rounded(middle + sign * by * factor, by) for sign, by in zip((-1, 1), room, strict=True))
         suspect = [0 if has_floor else below, above]
-        return {"suspect": suspect} | ({"fail": [0, math.inf]} if has_floor and study.kind == "total" else {})
+        return {"suspect": suspect} | ({"fail": [0, math.inf]} if is_amount else {})
 
-    why = f"its sound readings run from {seen[0]:g} to {seen[1]:g}"
+    why = f"its sound readings run from {max(seen[0], 0) if is_amount else seen[0]:g} to {seen[1]:g}"
     if min(room) < math.inf:
         yield Proposal("range", why if has_all_seasons else f"{why}; the rest is room for other seasons", options)
 
@@ -54,9 +56,15 @@ def _lasts(study: Study, is_far: Mask) -> bool:
     sizes = np.bincount(starts.cumsum()[is_far] - 1)
     if not len(first) or int(sizes.max()) * study.cadence < max(_LASTING, 24 * study.cadence):
         return False
-    at = int(first[sizes.argmax()])
-    sid, start, last = rows["sid"][at], rows["ts"][at], rows["ts"][at + int(sizes.max()) - 1]
-    level, end = np.median(study.values[at : at + sizes.max()]), last + min(study.cadence, TICK * 10**6)
+    stretch = rows.slice(int(first[sizes.argmax()]), int(sizes.max()))
+    sid, start, last, level = (
+        stretch["sid"][0],
+        stretch["ts"][0],
+        stretch["ts"][-1],
+        np.median(stretch[study.series.name].to_numpy()),
+    )
+    # Halfway to the next reading, whose stamp may wobble.
+    end = last + study.cadence / 2
     study.notes.append(
         f"{sid} read about {level:.4g} for {(last - start) / timedelta(days=1):.0f} days, far from all else. "
         "`range` leaves that side open, as it may be real. If it isn't, reject it and suggest again:\n"

@@ -10,6 +10,7 @@ import numpy as np
 from ..derive.refined import Batch
 from ..ledger import Snapshot
 from ..ledger.dataset import Dataset
+from ..model.errors import UsageError, nearest
 from ..model.flags import Flag
 from ..query.scope import Scope
 from ..settings import Channel
@@ -73,9 +74,10 @@ class Suggestions:
 
 def suggestions(dataset: Dataset, snapshot: Snapshot, scope: Scope, ours: Collection[tuple[str, str]]) -> Suggestions:
     """`ours` has the channel and name of each check that was suggested before and is as it was written."""
-    channels = {name: dataset.settings.channels.get(name) for name in scope.channels_of(snapshot)}
-    if not scope.channels:
-        channels = dict(dataset.settings.channels)
+    known = dataset.settings.channels
+    if unknown := [name for name in scope.channels if name not in known]:
+        raise UsageError(f"There is no channel `{unknown[0]}`. {nearest(unknown[0], known)}")
+    channels = {name: known[name] for name in scope.channels or known}
     obstacles = {name: _obstacle(name, channel, snapshot, scope) for name, channel in channels.items()}
     history = history_of(snapshot, scope, [name for name in channels if not obstacles[name]], dataset.rows_per_batch)
     found, rows = [], history.batch.rows
@@ -95,11 +97,11 @@ def suggestions(dataset: Dataset, snapshot: Snapshot, scope: Scope, ours: Collec
     )
 
 
-def _obstacle(name: str, channel: Channel | None, snapshot: Snapshot, scope: Scope) -> str | None:
+def _obstacle(name: str, channel: Channel, snapshot: Snapshot, scope: Scope) -> str | None:
     stored, meaning = snapshot.settings.channels.get(name), {"unit", "source_unit", "kind", "derive", "corrects"}
     if name in scope.mask.channels:
         return "It is personal data, and limits would give its values away. Add --unmask to study it."
-    if not channel or not stored or channel.model_dump(include=meaning) != stored.model_dump(include=meaning):
+    if not stored or channel.model_dump(include=meaning) != stored.model_dump(include=meaning):
         return "Its settings have changed since the last run. Run `sensorlake run` first."
     if channel.kind == "text":
         return "It is text, which has no limits."
@@ -138,7 +140,7 @@ def _suggested(study: Study, present: dict[str, Any], theirs: list[str]) -> Sugg
             study.flags[proposal.name] = study.flagged(proposal.name, options)
             why += "; widened to pass accepted readings" if factor > 1 else "; tightened to catch rejected readings"
         flags, was = study.flags[proposal.name], present.get(proposal.name)
-        status: Any = "new" if proposal.name not in present else "same" if is_same(was, options) else "updated"
+        status: Any = "new" if proposal.name not in present else "same" if _is_same(was, options) else "updated"
         status = "kept" if proposal.name in theirs else status
         checks.append(
             SuggestedCheck(proposal.name, options, why, int(flags.sum()), int(study.starts(flags).sum()), status)
@@ -153,7 +155,7 @@ def _suggested(study: Study, present: dict[str, Any], theirs: list[str]) -> Sugg
     return SuggestedChannel(name, checks, study.notes, n_readings, int(together.sum()))
 
 
-def is_same(stored: Any, options: dict[str, Any]) -> bool:
+def _is_same(stored: Any, options: dict[str, Any]) -> bool:
     return bool(stored == Channel(unit="1", checks={"it": options}).checks["it"])
 
 
