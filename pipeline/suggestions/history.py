@@ -1,6 +1,7 @@
 """The refined readings to learn from: all of them, or as fair a sample as time and memory allow."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from ..tables.catalog import DERIVED
 from ..tables.devices import states_of
 
 # Up to so many rows are all studied. Of more, it is these or a share, which keeps it quicker than their import.
-_ENOUGH, _ONE_IN = 250_000, 25
+_ENOUGH, _ONE_IN = 500_000, 12
 # A sample is cut into blocks for the seasons' sake, each long enough to hold a frozen stretch.
 _MOST_BLOCKS, _LEAST_CADENCES = 12, 400
 
@@ -30,6 +31,8 @@ class History:
     batch: Batch
     n_stored: int
     is_sample: bool
+    # How much time of all devices fits into memory at once.
+    fitting: timedelta
 
 
 def history_of(snapshot: Snapshot, scope: Scope, channels: list[str], max_rows: int) -> History:
@@ -56,7 +59,7 @@ def history_of(snapshot: Snapshot, scope: Scope, channels: list[str], max_rows: 
         raise UsageError(f"There are no refined readings to learn from. {remedy} `sensorlake run` first.")
     rows = attach(rows, states_of(snapshot), settings.device_position("ts_device"))
     batch = Batch(snapshot, rows.with_columns(_position=settings.position()).rechunk())
-    return History(batch, n_stored, is_sample=n_stored > n_wanted)
+    return History(batch, n_stored, n_stored > n_wanted, HOUR * min(10**6, max_rows * len(hours) // max(1, n_stored)))
 
 
 def _devices(snapshot: Snapshot, hours: range, max_rows: int) -> list[str] | None:

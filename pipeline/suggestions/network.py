@@ -22,6 +22,9 @@ def proposals(study: Study) -> Iterator[Proposal]:
     rows = _thinned(study)
     if rows["sid"].n_unique() <= _LEAST_PEERS:
         return
+    if 2 * (study.reach.back + study.reach.forward) > study.fitting:
+        study.notes.append("Comparing its devices would take more than `memory_budget`. Raise that, and suggest again.")
+        return
     fits = _fits(rows, study.series.value)
     offsets = dict(fits.filter(pl.col("n") >= pl.col("n").median() / 4).select("sid", "offset").rows())
     peers, whom = _peers(study, fits)

@@ -13,6 +13,7 @@ from ..checks import Series, verdicts
 from ..checks.catalog import configured
 from ..checks.spans import Floats, Mask
 from ..model.flags import Flag
+from ..model.reach import Reach
 from ..model.time import TICK
 
 Options = dict[str, Any]
@@ -39,6 +40,9 @@ class Study:
     flagged_before: Mask
     failed_before: Mask
     uses_positions: bool
+    # How much time of all devices fits into memory at once, and how much the proposals so far need.
+    fitting: timedelta
+    reach: Reach = field(default_factory=Reach)
     flags: dict[str, Mask] = field(default_factory=dict)
     # The bands of values at which the quantity may stay.
     rests: list[tuple[float, float]] = field(default_factory=list)
@@ -89,6 +93,12 @@ class Study:
     def smallest_step(self, but_for: float) -> float:
         moves = np.abs(self.steps[self.sound_steps])
         return float(f"{np.quantile(moves[moves > 0], but_for, method='lower'):.2g}") if moves.any() else 0.0
+
+    def adopt(self, proposal: Proposal) -> None:
+        options = proposal.options(1)
+        self.flags[proposal.name] = self.flagged(proposal.name, options)
+        own = (check.reach(self.cadence) for check in configured(proposal.name, options).variants)
+        self.reach = Reach.widest([self.reach, *own])
 
     def flagged(self, name: str, options: Options) -> Mask:
         """What a run would flag under these options."""

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..derive.refined import Batch
 from ..ledger import Snapshot
 from ..ledger.dataset import Dataset
 from ..model.errors import UsageError, nearest
@@ -15,7 +14,7 @@ from ..model.flags import Flag
 from ..query.scope import Scope
 from ..settings import Channel
 from . import bounds, frozen, jumps, network
-from .history import history_of
+from .history import History, history_of
 from .labels import factor_for, n_touched
 from .study import Proposal, Study, is_flagged
 
@@ -88,7 +87,7 @@ def suggestions(dataset: Dataset, snapshot: Snapshot, scope: Scope, ours: Collec
             continue
         present = dataset.settings.channels[name].checks
         theirs = [check for check in present if (name, check) not in ours]
-        study = _study(dataset.name, history.batch, name, theirs, uses_positions=not scope.mask.positions)
+        study = _study(dataset.name, history, name, theirs, uses_positions=not scope.mask.positions)
         found.append(_suggested(study, present, theirs))
     first, last = rows["ts"].sort().gather([0, -1])
     n_stored = history.n_stored if history.is_sample else rows.height
@@ -110,14 +109,16 @@ def _obstacle(name: str, channel: Channel, snapshot: Snapshot, scope: Scope) -> 
     return None
 
 
-def _study(dataset: str, batch: Batch, name: str, theirs: list[str], *, uses_positions: bool) -> Study:
-    series, nothing = batch.series(name), np.zeros(batch.rows.height, np.bool_)
-    rows = series.rows.with_columns(_review=batch.reviewed(series))
+def _study(dataset: str, history: History, name: str, theirs: list[str], *, uses_positions: bool) -> Study:
+    series, nothing = history.batch.series(name), np.zeros(history.batch.rows.height, np.bool_)
+    rows = series.rows.with_columns(_review=history.batch.reviewed(series))
     review = np.where(rows[name].is_null().to_numpy(), Flag.MISSING, rows["_review"].to_numpy())
     codes = [rows[column] for check in theirs if (column := f"{name}_qc_{check}") in rows.columns]
     flagged = np.any([nothing, *map(is_flagged, codes)], axis=0)
     failed = np.any([nothing, *(each.to_numpy() == Flag.FAIL for each in codes)], axis=0)
-    return Study(dataset, series, review == Flag.PASS, review == Flag.FAIL, flagged, failed, uses_positions)
+    return Study(
+        dataset, series, review == Flag.PASS, review == Flag.FAIL, flagged, failed, uses_positions, history.fitting
+    )
 
 
 def _suggested(study: Study, present: dict[str, Any], theirs: list[str]) -> SuggestedChannel:
@@ -130,7 +131,7 @@ def _suggested(study: Study, present: dict[str, Any], theirs: list[str]) -> Sugg
         methods = tuple(each for each in methods if each not in _NEED_STEPS)
     for method in methods:
         for proposal in method(study) if study.sound.any() else ():
-            study.flags[proposal.name] = study.flagged(proposal.name, proposal.options(1))
+            study.adopt(proposal)
             proposals.append(proposal)
 
     checks = []

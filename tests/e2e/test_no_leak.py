@@ -54,6 +54,7 @@ def outputs(site, name):
     before = site.run().commit
     site.lake.device_set("weather", "a", at=HOUR, calibration={name: [0, 2]}, **SIGNED)
     commands = [["run", "--dry-run"], ["run"], ["status"], ["status", "--format=json"], ["metrics"]]
+    commands += [["suggest", "weather", "--format=json"]]
     commands += [["query", "weather", table, "--format=csv"] for table in TABLES if table != "objects"]
     commands += [["diff", "weather", table, "--since", before, "--format=csv"] for table in ("refined", "daily")]
     for table in ("refined", "hourly", "daily"):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from sensorlake import UsageError
+from sensorlake.ledger.dataset import Dataset
 from sensorlake.suggestions import history
 from sites import SIGNED, Site, at, minutes
 
@@ -179,6 +180,10 @@ def test_a_long_history_is_sampled_and_says_so_and_a_range_of_time_narrows_it(si
     found = site.lake.suggest("weather")
     assert (found.n_rows, found.n_stored, found.n_devices) == (1920, 4 * N, 4)
     assert "a sample of the 4,800 stored" in site.cli("suggest", "weather").out
+
+    monkeypatch.setattr(Dataset, "rows_per_batch", 500)
+    found = site.lake.suggest("weather")
+    assert (found.n_rows, found.n_devices) == (480, 2)
 
 
 def test_a_channel_whose_unit_has_changed_waits_for_a_run(tmp_path):
