@@ -24,7 +24,7 @@ class SuggestionVerbs(Verbs):
         """Studies the refined readings and their reviews, and proposes checks, each with why and what it would flag.
 
         `write` adds them to `sensorlake.yaml`, where what a person set is kept, and the next `run` applies them.
-        A channel that is labelled `pii` is passed over, unless `unmask` asks for it.
+        The settings are read afresh for this. A channel that is labelled `pii` is passed over, unless `unmask` asks for it.
         """
         from ..suggestions import marks
         from ..suggestions.settings_file import SettingsFile

@@ -44,9 +44,9 @@ def of_values(study: Study) -> Iterator[Proposal]:
         suspect = [0 if has_floor else below, above]
         return {"suspect": suspect} | ({"fail": [0, math.inf]} if is_amount else {})
 
-    why = f"its sound readings run from {max(seen[0], 0) if is_amount else seen[0]:g} to {seen[1]:g}"
+    why = f"for impossible values, as sound ones run from {max(seen[0], 0) if is_amount else seen[0]:g} to {seen[1]:g}"
     if min(room) < math.inf:
-        yield Proposal("range", why if has_all_seasons else f"{why}; the rest is room for other seasons", options)
+        yield Proposal("range", why if has_all_seasons else f"{why} so far", options)
 
 
 def _lasts(study: Study, is_far: Mask) -> bool:
@@ -76,7 +76,7 @@ def _lasts(study: Study, is_far: Mask) -> bool:
 
 def of_direction(study: Study) -> Iterator[Proposal]:
     low = -180 if np.mean((study.values < 0) & (study.values >= -180)) > 0.01 else 0
-    yield Proposal("range", "a number outside the circle is a code", lambda factor: {"fail": [low, 360]})
+    yield Proposal("range", "for codes outside the circle", lambda factor: {"fail": [low, 360]})
 
 
 def of_counter(study: Study) -> Iterator[Proposal]:
@@ -88,11 +88,13 @@ def of_counter(study: Study) -> Iterator[Proposal]:
     rates: Floats = (steps / seconds)[(steps > 0) & ~is_undone]
     n_resets = ((steps < 0) & (np.roll(steps, -1) < -steps / 2) & (np.roll(steps, 1) < -steps / 2)).sum()
     if not (channel.restarts or channel.wraps_at or n_resets > 1):
-        yield Proposal("monotonic", "it is seldom reset, if ever", lambda factor: {"suspect": 0, "fail": None})
+        yield Proposal(
+            "monotonic", "for falls, as it is seldom reset, if ever", lambda factor: {"suspect": 0, "fail": None}
+        )
     if len(rates) >= 10:
         fastest = end_of_tail(np.maximum(rates, 4 * np.median(rates)), 0.9)
         yield Proposal(
             "rate_of_change",
-            f"it rises by up to {rates[rates <= fastest].max() * study.cadence.total_seconds():.3g} a reading",
+            f"for false jumps, as it rises by up to {rates[rates <= fastest].max() * study.cadence.total_seconds():.3g} a reading",
             lambda factor: {"rises_only": True, "suspect": rounded(4 * fastest * factor)},
         )

@@ -33,20 +33,20 @@ def proposals(study: Study) -> Iterator[Proposal]:
             return {"suspect": spelled(suspect), "fail": spelled(2 * suspect) if 2 * suspect <= longest else None}
 
         found = {"tolerance": tolerance} | graded(1, _slowness(moving), spans)
-        rests = [rounded(0) if low == high == 0 else [low, high] for low, high in study.rests]
+        rests = [0 if low == high == 0 else [low, high] for low, high in study.rests]
         return {key: value for key, value in (found | {"rests_at": rests}).items() if value}
 
     usual = study.duration(np.quantile(moving["duration"].to_numpy(), 0.99, method="lower"))
-    why = f"99 in 100 values change within {spelled(usual)}"
+    why = f"for a frozen sensor, as 99% of values change within {spelled(usual)}"
     places = " and ".join(f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in study.rests)
-    yield Proposal("stuck", f"{why}, but it may rest at {places}" if places else why, options)
+    yield Proposal("stuck", f"{why}; it may rest at {places}" if places else why, options)
 
     if resting.height >= _LEAST_HOLDS and study.kind == "scalar":
         rest = study.duration(end_of_tail(resting["duration"].to_numpy(), 0.9))
         if (limit := max(2 * rest, 2 * span, timedelta(days=1))) <= longest:
             yield Proposal(
                 "stuck_at_rest",
-                f"its rests end within {spelled(rest)}",
+                f"for a sensor that is frozen at rest, as rests end within {spelled(rest)}",
                 lambda factor: {"check": "stuck", "tolerance": tolerance, "suspect": spelled(limit * factor)},
             )
 
@@ -56,8 +56,9 @@ def _holds(study: Study, tolerance: float) -> pl.DataFrame:
 
     `is_gentle` says that an ordinary step leads both into it and out of it.
     """
-    sound, sizes, rows = study.sound, np.abs(study.steps), study.series.rows
-    goes_on = study.sound_steps & (sizes < tolerance)
+    # What another check failed stays in: without its end, a freeze would pass for a long calm.
+    sound, sizes, rows = ~np.isnan(study.values) & ~study.rejected, np.abs(study.steps), study.series.rows
+    goes_on = sound & np.roll(sound, 1) & (sizes < tolerance)
     first, last = np.flatnonzero(sound & ~goes_on), np.flatnonzero(sound & ~np.roll(goes_on, -1))
     is_ordinary = sizes <= np.quantile(sizes[study.sound_steps & ~goes_on], 0.95)
     ticks = rows["_tick"].to_numpy()

@@ -37,16 +37,16 @@ def proposals(study: Study) -> Iterator[Proposal]:
     least, most = (n * study.cadence for n in _LONGEST_IN_CADENCES)
     longest, anywhere = min(max(_LONGEST, least), most), ~np.isnan(study.steps)
     one_in = max(_ONE_IN, _ONE_IN_LONGESTS * longest / study.cadence)
-    why = "a spike or a shifted stretch jumps away and back"
+    why = "spikes and shifted stretches"
     for proposal in _proposal(study, "offset", why, anywhere, one_in, longest=spelled(longest)):
         if _switches(study, study.flagged(proposal.name, proposal.options(1)), longest):
             study.notes.append("It switches between levels as a matter of course, so its jumps aren't checked.")
             return
         yield proposal
-    yield from _proposal(study, "jump", "a knock or a recalibration moves it for good", anywhere, _ONE_IN)
+    yield from _proposal(study, "jump", "sudden moves that last", anywhere, _ONE_IN)
     # Whatever often rests starts from a hold each time.
     if study.resting.mean() < 0.1:
-        why = "a logger may repeat its last value while a probe is out"
+        why = "moves after a repeated value"
         yield from _proposal(study, "jump_after_hold", why, np.roll(study.steps, 1) == 0, _ONE_IN)
 
 
@@ -74,7 +74,7 @@ def _proposal(study: Study, name: str, why: str, counts: Mask, one_in: float, **
 
         return graded(usual, own, scaled)
 
-    yield Proposal(name, f"{rule.share:.0%} of its steps are within {rounded(usual):g}, and {why}", options)
+    yield Proposal(name, f"for {why}, as {rule.share:.0%} of steps are within {rounded(usual):g}", options)
 
 
 def _switches(study: Study, shifted: Mask, longest: timedelta) -> bool:

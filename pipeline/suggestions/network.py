@@ -50,10 +50,10 @@ def proposals(study: Study) -> Iterator[Proposal]:
         found = peers | {"min_devices": _LEAST_PEERS} | graded(usual, loose, scaled)
         return found | ({"offsets": notable} if notable else {})
 
-    why = f"90% of readings are within {rounded(usual):g} of {whom}"
+    why = f"for a device that strays, as 90% of readings are within {rounded(usual):g} of {whom}"
     if notable:
         sid = max(notable, key=lambda sid: abs(notable[sid]))
-        why += f", after each device's usual offset (the largest is {notable[sid]:+g}, at {sid})"
+        why += f", after their usual offsets (up to {notable[sid]:+g}, at {sid})"
     yield Proposal("cross_sensor", why, options)
 
 

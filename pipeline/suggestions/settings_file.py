@@ -6,6 +6,7 @@ where things stand, and the new text is spliced in there.
 
 import copy
 import math
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -46,14 +47,14 @@ class SettingsFile:
         self._text = self._original.decode("utf-8-sig").replace("\r\n", "\n")
 
     def get(self, keys: Keys) -> tuple[Any, str]:
-        """A value that is written at this very place, and the comment on its key's line; else None and nothing."""
+        """A value that is written at this very place, and the comments on its lines; else None and nothing."""
         node = key = _tree(self._text)
         for name in keys:
             if name not in (node.entries or {}):
                 return None, ""
             key, node = (node.entries or {})[name]
-        line_end = _line_end(self._text, key.end)
-        return _at(content_of(self._text), keys), self._text[key.end : line_end].partition(" # ")[2].strip()
+        comments = re.findall(r"\s#(.*)", self._text[key.end : _line_end(self._text, node.end)])
+        return _at(content_of(self._text), keys), "\n".join(each.strip() for each in comments)
 
     def set(self, keys: Keys, value: Any, comment: str = "") -> None:
         """Puts a value at a place, with the mappings that lead there. A comment replaces the one on its line."""
@@ -98,7 +99,7 @@ def entry(key: str, value: Any, comment: str = "", width: int = _WIDTH) -> str:
     """A key and its value: on one line if that fits, else as a block."""
     lead, tail = f"{flow(key)}:", f"  # {comment}" * bool(comment)
     line = f"{lead} {flow(value)}"
-    if len(line) <= width or not isinstance(value, dict | list):
+    if len(line + tail) <= width or not isinstance(value, dict | list):
         return line + tail
     if isinstance(value, dict) and any(isinstance(inner, dict | list) for inner in value.values()):
         body = "\n".join(entry(name, inner, width=width - 2) for name, inner in value.items())

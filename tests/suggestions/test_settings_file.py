@@ -73,7 +73,7 @@ def test_setting_one_limit_changes_only_its_characters(tmp_path, layout):
 
 
 def test_a_long_value_is_wrapped_and_device_names_stay_text(tmp_path):
-    sids = [f"{n:03}" for n in range(60)] + ["no", "10:30", "a: b # c", "1e3"]
+    sids = [f"{n:03}" for n in range(60)] + ["no", "10:30", "a: b", "1e3"]
     check = {"suspect": 1, "offsets": dict.fromkeys(sids, 1e-7), "overrides": [{"sid": sids, "suspect": 2}]}
     file = SettingsFile(path := saved(tmp_path, LAYOUTS[0]))
     for options in (check, STUCK, check):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ...suggestions.suggestion import SuggestedChannel, Suggestions
 
 commands = typer.Typer()
-_REMARKS = {"updated": "Replaces an earlier suggestion. ", "same": "Already set. ", "kept": "Yours is kept instead. "}
+_REMARKS = {"updated": " Replaces an earlier suggestion.", "same": " Already set.", "kept": " Yours is kept instead."}
 _WIDTH = 116
 
 
@@ -60,8 +60,9 @@ def _say_channel(found: "SuggestedChannel") -> None:
         "bold",
     )
     for check in found.checks:
-        flags = f"{counted(check.n_readings, 'reading')} in {counted(check.n_stretches, 'stretch', 'stretches')}"
-        remark = f"{_REMARKS.get(check.status, '')}Flags {flags if check.n_readings else 'none so far'}: {check.why}."
+        flags = f"{check.n_readings:,} in {counted(check.n_stretches, 'stretch', 'stretches')}"
+        why = check.why[0].upper() + check.why[1:]
+        remark = f"{why}. Flags {flags if check.n_readings else 'none'}.{_REMARKS.get(check.status, '')}"
         say(fill(remark, _WIDTH, initial_indent="  # ", subsequent_indent="  # "), "dim")
         say(
             indent(entry(check.name, check.options, width=_WIDTH - 2), "  "),
