@@ -41,12 +41,24 @@ STORED, STRAYS = Mark("stored", bool), Mark("strays", bool)
 CLOSED = Mark[tuple[int, int]]("closed", lambda: (0, 0), tuple)
 # An ingest that has more commits to make. No window closes meanwhile.
 INGESTING = Mark[Listing | None]("ingesting", lambda: None)
+# Whether the last listing of the inbox failed somewhere. No window after the newest reading closes meanwhile.
+UNLISTED = Mark("unlisted", bool)
 # By sid, the logger's table that is read.
 TABLES = Mark[dict[str, str]]("tables", dict)
 # By zone, the first hour that retention has kept.
 EXPIRED = Mark[dict[str, int]]("expired", dict)
 # Removals recorded by this time are final, and an attempt begun before it can't commit.
 SWEPT = Mark[datetime | None]("swept", lambda: None, datetime.fromisoformat)
+# By number, when the commits were really made that a wrong clock has dated.
+RETIMED = Mark[dict[str, str]]("retimed", dict)
+# The first of them, while the windows that they closed have yet to be opened again.
+LEAP = Mark("leap", int)
+# Each commit that opened windows again, and the first of those.
+REOPENED = Mark[list[tuple[int, int]]]("reopened", list)
+# The windows whose rows a repair has replaced, and has yet to fold again.
+UNFOLDED = Mark[list[int]]("unfolded", list)
+# The last commit up to which a person has vouched for the clock.
+TRUSTED = Mark("trusted", int)
 # By name, oldest first. Each has the `commit` that it froze, and the `hours` that it covers.
 RELEASES = Mark[dict[str, dict[str, Any]]]("releases", dict)
 

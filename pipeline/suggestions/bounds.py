@@ -93,8 +93,9 @@ def of_counter(study: Study) -> Iterator[Proposal]:
         )
     if len(rates) >= 10:
         fastest = end_of_tail(np.maximum(rates, 4 * np.median(rates)), 0.9)
+        most = rates[rates <= fastest].max() * study.cadence.total_seconds()
         yield Proposal(
             "rate_of_change",
-            f"for false jumps, as it rises by up to {rates[rates <= fastest].max() * study.cadence.total_seconds():.3g} a reading",
+            f"for false jumps, as it rises by up to {most:.3g} a reading",
             lambda factor: {"rises_only": True, "suspect": rounded(4 * fastest * factor)},
         )

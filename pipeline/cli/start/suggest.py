@@ -17,12 +17,10 @@ from ..terminal import progress, say, say_json
 if TYPE_CHECKING:
     from ...suggestions.suggestion import SuggestedChannel, Suggestions
 
-commands = typer.Typer()
 _REMARKS = {"updated": " Replaces an earlier suggestion.", "same": " Already set.", "kept": " Yours is kept instead."}
 _WIDTH = 116
 
 
-@commands.command(rich_help_panel="Start")
 def suggest(
     context: typer.Context,
     dataset: options.Dataset,
