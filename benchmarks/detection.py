@@ -1,5 +1,6 @@
 """What `run`, `suggest --write` and `run` find in real readings. SENSORLAKE_SAMPLES names the folder of samples."""
 
+import shutil
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,26 +20,32 @@ def main() -> None:
     if not (SAMPLES / "cases" / "logan").is_dir():
         print("      skipped: the sample files are not here")
         return
-    _logan(SAMPLES / "cases" / "logan")
     _vlinder(SAMPLES / "corpus" / "network-vlinder")
+    _logan(SAMPLES / "cases" / "logan")
 
 
 def _refined(rows: pl.DataFrame, learn_from: pl.Expr | bool = True) -> pl.DataFrame:
     """The flags of all rows, under the checks that are suggested while only some of them have arrived."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "inbox").mkdir()
-        rows.write_csv(folder / "inbox" / "readings.csv")
+        _deliver(folder, rows)
         sensorlake.init(folder, folder / "inbox", name="it")
         with open(folder / "sensorlake.yaml", "a", encoding="utf-8") as settings:
             settings.write("    lateness_horizon: none\n")
         lake = sensorlake.open(folder)
-        rows.filter(learn_from).write_csv(folder / "inbox" / "readings.csv")
+        _deliver(folder, rows.filter(learn_from))
         lake.run()
         lake.suggest("it", write=True)
-        rows.write_csv(folder / "inbox" / "readings.csv")
+        _deliver(folder, rows)
         lake.run()
         return lake.query("it", "refined")
+
+
+def _deliver(folder: Path, rows: pl.DataFrame) -> None:
+    shutil.rmtree(folder / "inbox", ignore_errors=True)
+    (folder / "inbox").mkdir()
+    for (sid,), own in rows.group_by("sid"):
+        own.write_csv(folder / "inbox" / f"{sid}.csv")
 
 
 def _logan(case: Path) -> None:

@@ -1,13 +1,10 @@
 """The verb that proposes checks."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..settings import FILE_NAME
+from ..suggestions.results import Suggestions
 from .project import Names, Time, Verbs
-
-if TYPE_CHECKING:
-    from ..suggestions.suggestion import Suggestions
 
 
 class SuggestionVerbs(Verbs):
@@ -20,7 +17,7 @@ class SuggestionVerbs(Verbs):
         end: Time | None = None,
         write: bool = False,
         unmask: bool = False,
-    ) -> "Suggestions":
+    ) -> Suggestions:
         """Studies the refined readings and their reviews, and proposes checks, each with why and what it would flag.
 
         `write` adds them to `sensorlake.yaml`, where what a person set is kept, and the next `run` applies them.

@@ -4,8 +4,8 @@ import hashlib
 from typing import Any
 
 from ..settings import DatasetSettings
+from .results import Suggestions
 from .settings_file import Keys, SettingsFile, flow
-from .suggestion import Suggestions
 
 
 def untouched(file: SettingsFile, dataset: str, settings: DatasetSettings) -> set[tuple[str, str]]:

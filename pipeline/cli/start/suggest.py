@@ -4,18 +4,16 @@ import shlex
 from dataclasses import asdict
 from pathlib import Path
 from textwrap import fill, indent
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from ...model.wording import counted
 from ...settings import FILE_NAME
+from ...suggestions.results import SuggestedChannel, Suggestions
 from .. import options
 from ..app import lake_of
 from ..terminal import progress, say, say_json
-
-if TYPE_CHECKING:
-    from ...suggestions.suggestion import SuggestedChannel, Suggestions
 
 _REMARKS = {"updated": " Replaces an earlier suggestion.", "same": " Already set.", "kept": " Yours is kept instead."}
 _WIDTH = 116
@@ -48,7 +46,7 @@ def suggest(
     _say_next(found, context.obj)
 
 
-def _say_channel(found: "SuggestedChannel") -> None:
+def _say_channel(found: SuggestedChannel) -> None:
     from ...suggestions.settings_file import entry
 
     flagged = f"would flag {found.n_flagged:,} of {counted(found.n_readings, 'reading')}"
@@ -73,7 +71,7 @@ def _say_channel(found: "SuggestedChannel") -> None:
             say(f"      {command}", "cyan")
 
 
-def _say_next(found: "Suggestions", directory: Path) -> None:
+def _say_next(found: Suggestions, directory: Path) -> None:
     n_changes = sum(check.status in {"new", "updated"} for each in found.channels for check in each.checks)
     place = "" if directory == Path() else f" -C {shlex.quote(str(directory))}"
     if found.written:
