@@ -1,22 +1,20 @@
 """The Vlinder network: 28 real stations in two overlapping files. SENSORLAKE_SAMPLES names the folder of samples."""
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
 
-from .measure import SENSORLAKE, Cost, process, report, side_by_side
+from .measure import SAMPLES, SENSORLAKE, Cost, process, report, side_by_side
 
 
 def case(scratch: Path) -> Path | None:
     """A project with the files in its inbox, if they are here."""
-    samples = Path(os.environ.get("SENSORLAKE_SAMPLES", Path(__file__).parents[2] / "shared"))
-    if not (samples / "cases" / "vlinder").is_dir():
+    if not (SAMPLES / "cases" / "vlinder").is_dir():
         print("      skipped: the sample files are not here")
         return None
     (folder := scratch / "case").mkdir()
-    shutil.copyfile(samples / "cases" / "vlinder" / "sensorlake.yaml", folder / "sensorlake.yaml")
-    shutil.copytree(samples / "corpus" / "network-vlinder", folder / "inbox", ignore=shutil.ignore_patterns("demo_*"))
+    shutil.copyfile(SAMPLES / "cases" / "vlinder" / "sensorlake.yaml", folder / "sensorlake.yaml")
+    shutil.copytree(SAMPLES / "corpus" / "network-vlinder", folder / "inbox", ignore=shutil.ignore_patterns("demo_*"))
     return folder
 
 

@@ -11,6 +11,7 @@ from .monitoring import ServiceVerbs
 from .query import QueryVerbs
 from .records import DeviceVerbs
 from .releases import PublishingVerbs
+from .suggestions import SuggestionVerbs
 
 
 class Lake(
@@ -23,6 +24,7 @@ class Lake(
     PublishingVerbs,
     SharingVerbs,
     ApprovalVerbs,
+    SuggestionVerbs,
 ):
     """A project: its settings, its inbox and its lake."""
 

@@ -5,12 +5,12 @@ from .look import explain, metrics, query, status
 from .mend import acknowledge, approve, correct, decide, device, readmit, retract, review, visit
 from .operate import maintenance, run, up
 from .share import export, files, plot, registry, release
-from .start import init, inspect, plan
+from .start import init, inspect, plan, suggest
 
 __all__ = ["app", "main"]
 
 # In the order of `--help`.
-add("Start", init.init, inspect.inspect, plan.plan)
+add("Start", init.init, inspect.inspect, suggest.suggest, plan.plan)
 add("Run", run.run, up.up, up.demo)
 add("Look", status.status, query.query, query.resample, query.diff, explain.explain, metrics.metrics)
 add("Mend", decide.decide, retract.retract, retract.reread, device.commands, review.review)

@@ -1,6 +1,7 @@
 """`up` and `demo`, which hand over to Dagster."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -30,4 +31,8 @@ def demo(
 def _hand_over(*arguments: str) -> None:
     """Becomes the process that has Dagster loaded, which no other command should pay for."""
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "sensorlake.assets", *arguments])
+    command = [sys.executable, "-P", "-m", "sensorlake.assets", *arguments]
+    if os.name == "nt":
+        # There, `exec` would give the prompt back at once, and split a path at its spaces.
+        raise typer.Exit(subprocess.call(command))
+    os.execv(sys.executable, command)
