@@ -1,6 +1,7 @@
 """The verbs that correct a channel: by hand, and from field visits."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -146,9 +147,29 @@ class CorrectionVerbs(Verbs):
             for place, each in entries.items()
         }
         if lacking := uncopied(dataset.settings, entries):
-            raise UsageError(_offer(name, {_copy_name(dataset.settings, source): source for source in lacking}))
+            copies = {_copy_name(dataset.settings, source): source for source in lacking}
+            if not add_channel:
+                raise UsageError(_offer(name, copies))
+            dataset = self._with_copies(dataset, copies, dry_run)
+            notes.append(f"{'Would add' if dry_run else 'Added'} to {FILE_NAME}: {', '.join(copies)}.")
         notes += _bypasses(dataset.settings, {each.channel for each in entries.values()})
         return register(self._project, dataset, kind, lambda opened: enter(opened, entries), dry_run, unmask, notes)
+
+    def _with_copies(self, dataset: Dataset, copies: dict[str, str], dry_run: bool) -> Dataset:
+        """The dataset with these corrected copies among its channels. A dry run leaves the file as it is."""
+        from ..suggestions.settings_file import SettingsFile
+
+        if dry_run:
+            stored = dataset.settings.stored()
+            for copy, source in copies.items():
+                stored["channels"][copy] = {"corrects": source}
+            return replace(dataset, settings=DatasetSettings.model_validate(stored))
+        file = SettingsFile(self._project.home / FILE_NAME)
+        for copy, source in copies.items():
+            file.set(("datasets", dataset.name, "channels", copy), {"corrects": source})
+        file.save()
+        self._project.reload()
+        return self._project.dataset(dataset.name)
 
     def _void(
         self, name: str, kind: IdKind, ids: Names, by: str, reason: str, dry_run: bool, unmask: bool
