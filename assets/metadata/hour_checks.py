@@ -8,10 +8,10 @@ import dagster as dg
 import polars as pl
 
 from sensorlake.ledger import Snapshot
+from sensorlake.model.commands import command
 from sensorlake.model.flags import Flag
 from sensorlake.model.ids import AMENDMENT
 from sensorlake.model.wording import counted, some
-from sensorlake.monitoring.finding import SIGNED
 from sensorlake.tables import objects
 
 from ..group import Group
@@ -124,9 +124,9 @@ def _of_amendments(group: Group, snapshot: Snapshot, hours: range) -> Iterator[O
         if not (ids := held.get(hour)):
             yield Outcome(_PENDING, hour, metadata={"pending": 0})
             continue
-        command = f"sensorlake decide {group.dataset} {' '.join(ids[:_SHOWN])} --accept {SIGNED}"
+        remedy = command("decide", group.dataset, *ids[:_SHOWN], accept=True, signed=True)
         description = f"The job `{group.named('decide')}` accepts or rejects {some(ids, _SHOWN)}."
-        yield Outcome(_PENDING, hour, description, 0, len(ids), {"pending": len(ids), "command": command})
+        yield Outcome(_PENDING, hour, description, 0, len(ids), {"pending": len(ids), "command": remedy})
 
 
 def _of_verdicts(group: Group, snapshot: Snapshot, hours: range) -> Iterator[Outcome]:

@@ -5,9 +5,8 @@ import json
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 
-from ..model.commands import WHO, WHY, command
+from ..model.commands import command
 
-SIGNED = f"--by {WHO} --reason {WHY}"
 # Each kind of finding, worst first, and what holds while there is none of it.
 KINDS = {
     "failed": "The last run ended well.",

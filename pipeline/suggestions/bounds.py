@@ -1,15 +1,14 @@
 """The values that a quantity keeps to, and what a counter may do."""
 
 import math
-import shlex
 from collections.abc import Iterator
 from datetime import timedelta
 
 import numpy as np
 
 from ..checks.spans import Floats, Mask
+from ..model.commands import command
 from ..model.runs import covered
-from ..model.time import iso
 from .limits import end_of_tail, rounded
 from .study import Options, Proposal, Study
 
@@ -68,8 +67,7 @@ def _lasts(study: Study, is_far: Mask) -> bool:
     study.notes.append(
         f"{sid} read about {level:.4g} for {(last - start) / timedelta(days=1):.0f} days, far from all else. "
         "`range` leaves that side open, as it may be real. If it isn't, reject it and suggest again:\n"
-        f"sensorlake review {study.dataset} --from {iso(start)} --to {iso(end)} --reject --by WHO --reason WHY "
-        f"{'-- ' * sid.startswith('-')}{shlex.quote(sid)} {study.series.name}"
+        + command("review", study.dataset, sid, study.series.name, from_=start, to=end, reject=True, signed=True)
     )
     return True
 

@@ -68,7 +68,8 @@ def outputs(site, name):
     commands += [["retract", "weather", "--sid=a", "--dry-run", *SIGNED_FLAGS], ["plot", "weather", "a", name]]
     for command in commands:
         said = site.cli(*command)
-        yield said.out + said.err
+        # Progress is told every few seconds, and so differs from run to run.
+        yield said.out + re.sub(r"(?m)^.*: [\d,]+ of [\d,]+\n", "", said.err)
     lake = site.lake
     yield lake.report("weather").read_text()
     yield lake.plot("weather", "a", "temp", site.folder / "plot.html").read_text()
