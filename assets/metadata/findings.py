@@ -13,7 +13,7 @@ from sensorlake.monitoring.instruments import drifters, latest_drift
 from sensorlake.monitoring.levels import OBJECTIVES
 from sensorlake.monitoring.status import Status
 from sensorlake.query.masking import mask_of
-from sensorlake.tables.drift import DRIFT, watched
+from sensorlake.tables.optional.drift import DRIFT, watched
 
 from ..group import DAILY, Group
 from .evaluations import severity

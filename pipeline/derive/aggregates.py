@@ -23,7 +23,7 @@ from ..settings.dependencies import has_channel, probes_of
 from ..tables import devices, objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.derived import Derived
-from ..tables.filled import MEASURED, filled_channels
+from ..tables.optional.filled import MEASURED, filled_channels
 
 # The devices that are read together in some periods. None stands for all.
 DeviceGroups = Callable[[pl.DataFrame], Iterable[Collection[str] | None]]

@@ -21,7 +21,7 @@ from ..settings.quality import Drift
 from ..tables import objects, staleness
 from ..tables.derived import Derived
 from ..tables.devices import states_of
-from ..tables.drift import watched
+from ..tables.optional.drift import watched
 
 
 def drift(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Collection[str] | None) -> pl.DataFrame:

@@ -25,7 +25,7 @@ from ..settings.quality import Fill
 from ..tables import objects, staleness
 from ..tables.derived import Derived
 from ..tables.devices import states_of
-from ..tables.filled import LINEAR, MEASURED, N_BLOCKS, NEIGHBOURS, block, continuity, filled_channels
+from ..tables.optional.filled import LINEAR, MEASURED, N_BLOCKS, NEIGHBOURS, block, continuity, filled_channels
 
 _ROWS_PER_READ = 1_000_000
 _SLOT, _STEP = pl.col("slot"), pl.col("step")

@@ -9,7 +9,7 @@ from ..rules.fold import in_order
 from ..rules.periods import each_hour, periods
 from ..tables import objects, staleness
 from ..tables.derived import Derived
-from ..tables.writer import Packer, Parents
+from ..tables.storage.writer import Packer, Parents
 
 
 def store_changed(

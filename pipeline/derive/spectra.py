@@ -24,7 +24,7 @@ from ..settings.signal import MONOTONIC_CLOCK, Psd
 from ..tables import objects
 from ..tables.derived import Derived
 from ..tables.devices import states_of
-from ..tables.spectra import density_unit
+from ..tables.optional.spectra import density_unit
 
 Sids = Collection[str] | None
 Keys = dict[str, Any]

@@ -15,7 +15,7 @@ from ..model.manifests import ChunkManifest
 from ..model.time import iso, parse_time, system_clock
 from ..model.version import FORMAT_VERSION, VERSION
 from ..settings.encoding import PAGE_SIZE, ROW_GROUP_SIZE
-from ..tables.spectra import conventions_of
+from ..tables.optional.spectra import conventions_of
 from .samples import as_frame, column_types
 from .serialization import Serialized, codec_of, deserialize, identified, options_of, serialize
 

@@ -15,7 +15,7 @@ from ..model.errors import UnreadableError, UsageError, nearest
 from ..model.ids import sha256
 from ..model.manifests import faults
 from ..settings.encoding import LEVELS, PAGE_SIZE, ROW_GROUP_SIZE, EncodingOptions
-from ..tables import parquet
+from ..tables.storage import parquet
 from .samples import as_frame
 
 # By format; the first is its default.

@@ -10,7 +10,7 @@ from ..model import udunits
 from ..model.errors import UsageError
 from ..model.flags import Flag
 from ..settings.quantities import QUANTITIES
-from ..tables.filled import METHODS
+from ..tables.optional.filled import METHODS
 from .table import ExportTable
 from .verdicts import MEANINGS, verdict_columns
 

@@ -21,9 +21,9 @@ from ..rules.fold import stacked
 from ..tables import objects
 from ..tables.catalog import DERIVED
 from ..tables.devices import clock_offsets
-from ..tables.manifests import descriptions
 from ..tables.raw import folded
 from ..tables.roles import WIDE
+from ..tables.storage.manifests import descriptions
 from .verdicts import MEANINGS
 
 FLAG_LEGEND = ", ".join(f"{code} {meaning.replace('_', ' ')}" for code, meaning in MEANINGS.items())

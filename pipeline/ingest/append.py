@@ -18,7 +18,7 @@ from ..rules.fold import COUNTS, ROLE, Role, classify, in_order, stacked
 from ..tables import approvals, objects
 from ..tables.expiry import EXPIRED_REASON, frozen_before
 from ..tables.raw import as_stored
-from ..tables.writer import Packer
+from ..tables.storage.writer import Packer
 from .conflicts import record_conflicts
 from .receipts import Delivery, count_roles
 from .window_versions import record_additions, record_amendments

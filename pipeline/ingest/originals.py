@@ -11,7 +11,7 @@ from ..model.errors import DamagedError
 from ..model.ids import sha256
 from ..model.time import hour_of
 from ..readers import Piece
-from ..tables.writer import Packer
+from ..tables.storage.writer import Packer
 from .receipts import Delivery
 
 

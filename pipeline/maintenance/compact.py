@@ -10,8 +10,8 @@ from ..rules.fold import RANK, in_order
 from ..tables import objects
 from ..tables.catalog import DERIVED, RAW_KINDS
 from ..tables.raw import as_stored
-from ..tables.small_objects import small_objects
-from ..tables.writer import Packer
+from ..tables.storage.small_objects import small_objects
+from ..tables.storage.writer import Packer
 
 # A commit that is long in the making has much to lose in a race.
 _OBJECTS_PER_COMMIT = 2000

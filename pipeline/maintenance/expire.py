@@ -18,7 +18,7 @@ from ..tables.catalog import DERIVED, RAW_KINDS
 from ..tables.clock import LONGEST_PAUSE, ahead_by, unproven
 from ..tables.expiry import EXPIRED_REASON
 from ..tables.objects import deleted_objects, lifetimes, recorded_removals
-from ..tables.writer import Packer
+from ..tables.storage.writer import Packer
 from . import sweep
 
 _TRIES_ON_A_FULL_DISK = 3

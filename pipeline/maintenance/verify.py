@@ -16,11 +16,11 @@ from ..model.ids import sha256
 from ..model.manifests import SUFFIX
 from ..settings import DatasetSettings
 from ..store import Store
-from ..tables import dataset_file
 from ..tables.catalog import DERIVED, RAW_KINDS, columns_of
 from ..tables.objects import recorded_removals, stand_in_key
-from ..tables.parquet import decode
-from ..tables.writer import manifest_key
+from ..tables.storage import dataset_file
+from ..tables.storage.parquet import decode
+from ..tables.storage.writer import manifest_key
 from .reproduce import reproduce as reproduce_all
 
 _IN_MANIFEST = ("hash_sha256", "size_bytes", "n_records", "zone", "table")

@@ -14,7 +14,7 @@ from ..model.wording import some
 from ..rules.states import State
 from ..tables import objects
 from ..tables.devices import states_of
-from ..tables.drift import DRIFT
+from ..tables.optional.drift import DRIFT
 from .finding import Finding, finding_id
 
 

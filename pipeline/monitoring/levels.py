@@ -15,7 +15,7 @@ from ..query.lag import lag
 from ..query.masking import NO_MASK
 from ..query.scope import Scope
 from ..tables.overflow import outstanding
-from ..tables.small_objects import small_objects
+from ..tables.storage.small_objects import small_objects
 from ..tables.windows import standing_lines
 
 OBJECTIVES = ("p99_latency", "error_rate", "utilisation", "small_file_rate", "lag")

@@ -20,9 +20,10 @@ from ..query.catalog import query
 from ..query.releases import whole_days
 from ..query.scope import Scope
 from ..rules.fold import in_order
-from ..tables import approvals, manifests, objects
+from ..tables import approvals, objects
 from ..tables.catalog import hour_of_row, wanted
 from ..tables.derived import Derived
+from ..tables.storage import manifests
 
 _RECORD_TABLES = ("device_states", "reviews", "windows", "gaps", "amendments", "approvals")
 _DOI = re.compile(r"(?i:https?://(?:dx\.)?doi\.org/|doi:)?(10\.\d{4,9}(?:\.\d+)?/\S+)")

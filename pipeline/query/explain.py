@@ -21,7 +21,7 @@ from ..rules.usable import used
 from ..tables import objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.devices import states_of
-from ..tables.filled import require_fill
+from ..tables.optional.filled import require_fill
 from . import approvals, devices, provenance, series, windows
 from .diff import diff
 from .resample import Resampling, resample

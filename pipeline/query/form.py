@@ -12,7 +12,7 @@ from ..model.flags import Flag, channel_of
 from ..model.time import HOUR, local_midnight, zone_in
 from ..settings.dataset import RESERVED
 from ..tables.catalog import DERIVED
-from ..tables.filled import filled_channels
+from ..tables.optional.filled import filled_channels
 from .scope import Scope
 
 _READINGS = ("raw", "refined")

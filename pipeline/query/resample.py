@@ -19,7 +19,7 @@ from ..rules.intervals import Every
 from ..rules.periods import consecutive, wholly_closed
 from ..tables import staleness
 from ..tables.catalog import DERIVED, zone_of
-from ..tables.filled import require_fill
+from ..tables.optional.filled import require_fill
 from .approved import Approved
 from .scope import Scope
 

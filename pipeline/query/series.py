@@ -10,7 +10,7 @@ from ..model.ids import DELIVERY
 from ..rules.fold import in_order, stacked
 from ..tables import objects
 from ..tables.catalog import DERIVED
-from ..tables.filled import filled_channels
+from ..tables.optional.filled import filled_channels
 from ..tables.raw import folded
 from .scope import Scope
 

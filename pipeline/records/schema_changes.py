@@ -14,7 +14,7 @@ from ..tables.corrections import STANDS
 from ..tables.devices import channels_on_record
 from ..tables.expiry import frozen_before
 from ..tables.names import named_records, renamed_by
-from ..tables.writer import Packer
+from ..tables.storage.writer import Packer
 
 _ANEW = "Change it back, or give the dataset a new name: the next run then builds it from the inbox, beside the old."
 _RENAME = "Add it under a new name, with `from`."

@@ -11,8 +11,8 @@ from ..model.errors import SettingsError
 from ..settings import DatasetSettings
 from ..settings.cells import CellOptions
 from ..tables.catalog import wanted
-from ..tables.dataset_file import describe
 from ..tables.names import renamed_by
+from ..tables.storage.dataset_file import describe
 from .schema_changes import incompatibilities, next_version, withdraw_old_days
 from .window_moves import rewindow
 

@@ -14,7 +14,7 @@ from ..settings import DatasetSettings
 from ..tables import objects
 from ..tables.catalog import RAW_KINDS
 from ..tables.raw import as_stored, stored_channels
-from ..tables.writer import Packer
+from ..tables.storage.writer import Packer
 
 
 def rewindow(base: Snapshot, change: Change, max_rows: int) -> None:

@@ -11,8 +11,8 @@ from ..model.time import HOUR_US, TIME
 from ..rules.periods import Grain
 from ..rules.states import State
 from ..settings import DatasetSettings
-from . import drift, filled, spectra
 from .derived import Columns, Derived, feature_columns, feature_roles, picked
+from .optional import drift, filled, spectra
 from .roles import WIDE
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()

@@ -16,7 +16,7 @@ from ..rules.fold import stacked
 from ..rules.periods import each_hour
 from .catalog import RAW_KINDS, columns_of, hour_of_row
 from .names import column_name, renamed_since, with_names
-from .parquet import decode
+from .storage.parquet import decode
 
 Hours = range | Collection[int]
 _DAY = 24

@@ -9,7 +9,7 @@ import pytest
 
 from sensorlake.assets import build_definitions
 from sensorlake.derive.recompute import computed
-from sensorlake.tables.drift import DRIFT
+from sensorlake.tables.optional.drift import DRIFT
 from sites import SIGNED, Site, at
 
 RANDOM = np.random.default_rng(0)

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from sensorlake import SettingsError
 from sensorlake.edge import import_manifest
 from sensorlake.settings.encoding import EncodingOptions
-from sensorlake.tables.parquet import decode, encode
+from sensorlake.tables.storage.parquet import decode, encode
 from sensors import fast_site, manifests, send, times
 from sites import SIGNED_FLAGS, Site, minutes
 

@@ -15,7 +15,7 @@ from ...tables import objects
 from ...tables.catalog import RAW_KINDS
 from ...tables.expiry import frozen_before
 from ...tables.raw import as_stored, stored_channels
-from ...tables.writer import Packer
+from ...tables.storage.writer import Packer
 from ..window_versions import WINDOW, cause_of, record_amendments, record_readings
 from .slices import Slice, slices
 

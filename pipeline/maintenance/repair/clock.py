@@ -16,7 +16,7 @@ from ...tables import objects
 from ...tables.catalog import DERIVED
 from ...tables.clock import SKEW, ahead_by
 from ...tables.expiry import EXPIRED_REASON, frozen_before
-from ...tables.writer import Packer
+from ...tables.storage.writer import Packer
 from .log import Log, Mended
 
 

@@ -13,7 +13,7 @@ from ...model.errors import DamagedError
 from ...model.ids import sha256
 from ...model.time import iso
 from ...store import Store
-from ...tables import dataset_file
+from ...tables.storage import dataset_file
 from .log import Log, Mended
 
 _OPTIONAL = ("clock", "trace_id", "span_id")

@@ -24,7 +24,7 @@ from ...tables import objects, staleness
 from ...tables.catalog import DERIVED, RAW_KINDS, is_daily
 from ...tables.names import renamed_since, with_names
 from ...tables.raw import stored_channels
-from ...tables.writer import Packer, encoded, manifest_key
+from ...tables.storage.writer import Packer, encoded, manifest_key
 from ..verify import verify
 from . import packs
 from .log import Log, Mended, Outcome

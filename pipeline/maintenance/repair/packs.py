@@ -11,7 +11,7 @@ from ...ledger.dataset import Dataset
 from ...model.errors import SensorlakeError
 from ...model.ids import sha256
 from ...readers import Piece
-from ...tables.writer import Packer
+from ...tables.storage.writer import Packer
 
 
 def salvaged(dataset: Dataset, head: Snapshot, key: str) -> tuple[list[Delivery], list[bytes], int]:

@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..model.arithmetic import divided
-from ..model.threads import MANY_ROWS, in_threads
-from ..settings.encoding import EncodingOptions
+from ...model.arithmetic import divided
+from ...model.threads import MANY_ROWS, in_threads
+from ...settings.encoding import EncodingOptions
 
 _MAX_DECIMALS = 9
 _SAMPLE = 2**14

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 import polars as pl
 
-from ..model.errors import UsageError
-from ..model.reach import Reach
-from ..rules.states import State
-from ..settings import DatasetSettings
-from ..settings.quality import Fill
-from .derived import Columns, Derived, feature_columns, feature_roles, picked
+from ...model.errors import UsageError
+from ...model.reach import Reach
+from ...rules.states import State
+from ...settings import DatasetSettings
+from ...settings.quality import Fill
+from ..derived import Columns, Derived, feature_columns, feature_roles, picked
 
 METHODS = MEASURED, LINEAR, NEIGHBOURS = "measured", "linear", "neighbours"
 # An estimate learns from so many blocks before the one in which its hole begins, and from as many from there on.

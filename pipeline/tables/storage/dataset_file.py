@@ -1,7 +1,7 @@
 """`dataset.json`: the dataset's manifest, for readers who have only the files. It is a cache of the ledger."""
 
-from ..ledger.dataset import Dataset
-from ..model.ids import sha256
+from ...ledger.dataset import Dataset
+from ...model.ids import sha256
 from . import manifests
 
 FILE_NAME = "dataset.json"

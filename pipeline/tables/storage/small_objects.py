@@ -4,9 +4,9 @@ from datetime import datetime
 
 import polars as pl
 
-from ..ledger import Snapshot
-from ..model.time import ALWAYS, EPOCH, hour_of
-from .clock import SKEW
+from ...ledger import Snapshot
+from ...model.time import ALWAYS, EPOCH, hour_of
+from ..clock import SKEW
 
 # Objects merge only within a table, a UTC day and, where they are stored per device, a device.
 _PARTITION = ("_day", "table", "_device")

@@ -5,19 +5,19 @@ from typing import Any
 
 import polars as pl
 
-from ..formats.cell_text import iso_text
-from ..ledger import Snapshot
-from ..model.flags import Flag
-from ..model.manifests import DatasetManifest
-from ..model.time import HOUR, TICK, TIME, iso
-from ..model.units import unit_column
-from ..model.version import FORMAT_VERSION, VERSION
-from ..rules.states import State
-from ..settings import Channel, DatasetSettings
-from ..settings.encoding import EncodingOptions
-from .catalog import RAW_KINDS, wanted
-from .devices import states_of
-from .spectra import conventions_of, density_unit
+from ...formats.cell_text import iso_text
+from ...ledger import Snapshot
+from ...model.flags import Flag
+from ...model.manifests import DatasetManifest
+from ...model.time import HOUR, TICK, TIME, iso
+from ...model.units import unit_column
+from ...model.version import FORMAT_VERSION, VERSION
+from ...rules.states import State
+from ...settings import Channel, DatasetSettings
+from ...settings.encoding import EncodingOptions
+from ..catalog import RAW_KINDS, wanted
+from ..devices import states_of
+from ..optional.spectra import conventions_of, density_unit
 
 
 def descriptions(settings: DatasetSettings) -> dict[str, str]:

@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from ..model.errors import SensorlakeError
-from ..model.time import TIME
-from ..model.units import is_label
-from ..settings import DatasetSettings
-from ..settings.signal import MONOTONIC_CLOCK
-from .derived import Derived, feature_columns, feature_roles, picked
+from ...model.errors import SensorlakeError
+from ...model.time import TIME
+from ...model.units import is_label
+from ...settings import DatasetSettings
+from ...settings.signal import MONOTONIC_CLOCK
+from ..derived import Derived, feature_columns, feature_roles, picked
 
 _TEXT, _INT, _FLOAT = pl.String(), pl.Int64(), pl.Float64()
 

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import polars as pl
 
-from ..model.reach import Reach
-from ..model.time import HOUR, TIME
-from ..settings import DatasetSettings
-from ..settings.quality import Drift
-from .derived import Derived, feature_columns, feature_roles, picked
+from ...model.reach import Reach
+from ...model.time import HOUR, TIME
+from ...settings import DatasetSettings
+from ...settings.quality import Drift
+from ..derived import Derived, feature_columns, feature_roles, picked
 
 
 def watched(settings: DatasetSettings) -> dict[str, Drift]:

@@ -9,14 +9,14 @@ from urllib.parse import quote
 
 import polars as pl
 
-from ..ledger import Change, Snapshot
-from ..model.ids import sha256
-from ..model.manifests import SUFFIX, ObjectManifest, idemp_key
-from ..model.runs import begins
-from ..model.time import iso, time_of
-from ..model.version import FORMAT_VERSION, VERSION
+from ...ledger import Change, Snapshot
+from ...model.ids import sha256
+from ...model.manifests import SUFFIX, ObjectManifest, idemp_key
+from ...model.runs import begins
+from ...model.time import iso, time_of
+from ...model.version import FORMAT_VERSION, VERSION
+from ..catalog import RAW_KINDS, zone_of
 from . import manifests
-from .catalog import RAW_KINDS, zone_of
 from .parquet import encode
 
 Parents = Callable[[pl.DataFrame], list[str]]

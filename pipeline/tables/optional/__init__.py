@@ -1,0 +1,1 @@
+"""The derived tables that only some settings ask for."""
