@@ -10,7 +10,8 @@ demo: install
 
 # The tests' frames are tiny, so threads within polars only cost. Some tests mostly wait, hence a third worker.
 test: install
-	POLARS_MAX_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+	POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 _RJEM_MALLOC_CONF=dirty_decay_ms:3000,muzzy_decay_ms:0,narenas:1 \
+		$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 check: $(READY) build/shape
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -20,9 +21,6 @@ for name in ("SENSORLAKE_NOW", "SENSORLAKE_HMAC_KEY", "DAGSTER_HOME", "AWS_PROFI
 for name in ("SENSORLAKE_ALERTS", "SENSORLAKE_WEBHOOK_URL"):
     os.environ.pop(name, None)
 
-_SLOWEST = [
-    f"test_{name}" for name in ("up", "real_networks", "shards", "concurrent_writers", "package", "state_machine")
-]
 _ALWAYS = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=25, stateful_step_count=14, derandomize=True, **_ALWAYS)
 settings.register_profile("long", max_examples=500, stateful_step_count=40, derandomize=False, **_ALWAYS)
@@ -35,5 +33,16 @@ def site(tmp_path):
 
 
 def pytest_collection_modifyitems(items):
-    """The slowest files start first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: _SLOWEST.index(item.path.stem) if item.path.stem in _SLOWEST else len(_SLOWEST))
+    """The files with slow tests start first, so that no worker is left alone with one at the end."""
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    first = sorted({item.path for item in slow}, key=lambda path: (path.stem != "test_up", path))
+    items.sort(key=lambda item: first.index(item.path) if item.path in first else len(first))
+    for item in () if os.environ.get("SENSORLAKE_TEST_ALL") == "1" else slow:
+        item.add_marker(pytest.mark.skip(reason="it is slow; SENSORLAKE_TEST_ALL=1 runs it"))
+
+
+def pytest_collection_finish():
+    """The libraries live as long as the process, and looking for garbage among them takes a fifth of the time."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000)

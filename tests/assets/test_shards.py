@@ -146,6 +146,7 @@ def test_a_shard_whose_inputs_changed_meanwhile_is_computed_again(twins):
     assert_same(*twins)
 
 
+@pytest.mark.slow
 def test_a_backfill_on_two_workers_survives_the_loss_of_one(twins, monkeypatch):
     loopback = runpy.run_path(str(ROOT / "deploy" / "loopback.py"))
     for program in loopback["PROGRAMS"]:

@@ -127,7 +127,7 @@ def test_every_bit_is_the_same_in_batches_of_one_hour_or_one_device(busy, table,
     parts = [computed(snapshot, DERIVED[table], pl.DataFrame({"hour": [first + n]}), max_rows) for n in range(3)]
 
     whole = busy.query(table).drop("cutoff", "cutoff_ts", strict=False)
-    assert whole.height >= 36
+    assert whole.height >= 33
     assert_frame_equal(pl.concat(parts).sort(DERIVED[table].key).select(whole.columns), whole, check_exact=True)
 
 

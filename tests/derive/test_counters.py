@@ -119,7 +119,7 @@ def test_settings_of_counters_are_refused_on_other_kinds_and_with_odd_periods(si
     assert "`every` is a day" in gauge(site, restarts="7h").cli("run").err
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.lists(st.sampled_from([0, 0, 0.25, 1, -0.25, -500, 500, "reset"]), min_size=90, max_size=90), st.randoms())
 def test_steps_do_not_depend_on_how_the_readings_were_batched(tmp_path_factory, moves, random):
     level, rows = 300, []

@@ -129,6 +129,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path, monkeypatch):
     assert all((tmp_path / name).stat().st_size for name in ("hill.png", "report.html", "hourly.csv"))
 
 
+@pytest.mark.slow
 def test_a_stream_site_goes_from_its_files_to_an_approved_and_released_year_of_discharge(tmp_path, monkeypatch):
     """The rating is 5 (h - 0.1)^2 and the stage 0.6 + 0.3 sin t, so the mean is 5 (0.5^2 + 0.3^2 / 2)."""
     monkeypatch.chdir(tmp_path)

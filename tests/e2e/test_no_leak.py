@@ -8,6 +8,7 @@ import zipfile
 
 import dagster as dg
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -82,6 +83,7 @@ def outputs(site, name):
         yield pl.read_parquet(f"{release}/{table}.parquet").write_csv()
 
 
+@pytest.mark.slow
 @settings(max_examples=2)
 @given(
     st.sampled_from(["pulse", "mean", "n_heart", "status", "value"]),

@@ -50,6 +50,7 @@ def test_the_wheel_holds_every_file_of_the_three_folders(installed):
     ] == []
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_the_wheel_through_dagster_and_ends_with_a_changed_daily_mean(installed, tmp_path):
     def python(*arguments):
         environment = os.environ | {"PYTHONPATH": str(installed)}
@@ -62,7 +63,8 @@ def test_the_demo_runs_from_the_wheel_through_dagster_and_ends_with_a_changed_da
 
     assert (ended.returncode, ended.stderr) == (0, "")
     assert "n from 216 to 288" in ended.stdout.split("A daily mean")[1]
-    assert sensorlake.open(tmp_path / "site").status()["weather"].ok
+    findings = sensorlake.open(tmp_path / "site").status()["weather"].findings
+    assert [(each.kind, each.channel) for each in findings if each.alarm] == [("failing", "humidity")]
     with dg.DagsterInstance.from_config(str(tmp_path / "site/.sensorlake/dagster")) as instance:
         assert len(instance.get_materialized_partitions(dg.AssetKey(["weather", "lake_feature"]))) >= 48
 

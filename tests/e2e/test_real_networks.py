@@ -71,6 +71,7 @@ def test_vlinder13_is_stuck_and_a_second_run_commits_nothing(vlinder):
     assert again.commit == again.since
 
 
+@pytest.mark.slow
 def test_vlinder_in_50_shuffled_overlapping_pieces_gives_the_same_bits(vlinder, tmp_path):
     pieces, folder = [], case("vlinder", tmp_path, [])
     for file, n_pieces in zip(VLINDER, (42, 8), strict=True):
@@ -81,7 +82,7 @@ def test_vlinder_in_50_shuffled_overlapping_pieces_gives_the_same_bits(vlinder, 
     lake = sensorlake.Lake(folder, _clock=lambda: datetime(2022, 10, 16, tzinfo=UTC))
     for number, piece in enumerate(pieces):
         (folder / "inbox" / f"{number}.csv").write_text(piece)
-        lake.run(accept_late=True, ingest_only=number % 7 > 0)
+        lake.run(accept_late=True, ingest_only=number % 12 != 1)
 
     assert len(pieces) == 50
     for table in ("raw", "refined", "hourly", "daily", "network_hourly", "network_daily"):

@@ -123,6 +123,7 @@ def tells_of_a_typo_in_a_line(evening, up, page):
     assert all("sensorlake.yaml, line" in line for line in up.log.read_text().removeprefix(before).splitlines())
 
 
+@pytest.mark.slow
 def test_the_ui_of_up_tells_the_truth_even_after_it_was_killed_amid_a_ranged_run(evening, browser):  # noqa: F811
     with Up(evening.folder) as up, browser.visit(f"{up.url}/server_info") as visit:
         page = visit.page
@@ -151,6 +152,7 @@ def test_the_ui_of_up_tells_the_truth_even_after_it_was_killed_amid_a_ranged_run
         picture(page, "runs")
 
 
+@pytest.mark.slow
 def test_up_catches_up_after_it_was_killed_amid_a_run_and_its_database_was_deleted(evening):
     with Up(evening.folder) as up:
         eventually(lambda: evening.commit, "a run is under way")

@@ -126,6 +126,7 @@ IN_SI = {
 NOT_IN_UDUNITS = ["ppt", "NTU", "psu", "pH", "dB", "db", "dBA", "RN", "{specks/dl}"]
 
 
+@pytest.mark.slow
 def test_every_exported_unit_means_the_same_to_udunits_or_is_kept_as_a_remark(site):
     sizes = [(unit, si, size) for si, each in IN_SI.items() for unit, size in each.items()]
     listed = [*(unit for unit, *_ in sizes), *NOT_IN_UDUNITS]

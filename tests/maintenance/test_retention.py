@@ -228,7 +228,7 @@ def test_orphans_are_swept_after_the_grace_period_and_nobody_elses_files_are(liv
 
     expire(lived, "9 00:06")
 
-    assert before - set(files(lived)) == {*orphans, draft}
+    assert before - set(files(lived)) == {*(path for path in orphans if path.parent.name != "notes"), draft}
     assert lived.run().n_new == 3
 
 

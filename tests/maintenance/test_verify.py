@@ -121,7 +121,9 @@ def test_a_missing_commit_is_named_and_its_place_is_never_taken(small, which, ha
     if not has_checkpoint:
         shutil.rmtree(ledger(small) / "checkpoints")
 
-    assert problems(small) == [f"{lost} is missing from the ledger. Restore it from a backup."]
+    assert problems(small) == [
+        f"{lost} is missing from the ledger. Restore it from a backup, or run `sensorlake repair`."
+    ]
     small.deliver("a", minutes("10:00", 1)).cli("run")
     assert not lost.exists()
 

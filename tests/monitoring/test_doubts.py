@@ -47,8 +47,10 @@ def test_repeats_cells_that_fill_each_other_and_corrections_in_a_new_file_are_no
 
 @pytest.mark.parametrize("way", ["retract", "review", "reread"])
 def test_a_conflict_that_is_mended_is_over(site, way):
-    site.write("a.csv", "time,sid,depth,temp\n2026-03-01 09:00,a,1m,5\n2026-03-01 09:00,a,2m,4\n").run(at="10:05")
-    assert len(alarms(site)) == 1
+    """Were more of its rows of two depths, the file would be refused."""
+    rows = "".join(f"2026-03-01 09:{minute:02d},a,1m,5\n" for minute in range(20))
+    site.write("a.csv", f"time,sid,depth,temp\n{rows}2026-03-01 09:19,a,2m,4\n").run(at="10:05")
+    assert [each.kind for each in alarms(site)] == ["conflict"]
 
     if way == "review":
         site.lake.review("weather", "a", start=at("09:00"), end=at("10:00"), reject=True, **SIGNED)

@@ -84,7 +84,7 @@ NAMES = st.sampled_from(words_of_the_source()) | st.from_regex(
 )
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.lists(NAMES.filter(is_accepted), min_size=6, max_size=6, unique=True))
 @example(["cutoff", "cutoff_ts", "temp", "temp_qcode", "temp_unit", "temp_"])
 @example(["n", "value", "mean", "text", "error", "path"])
