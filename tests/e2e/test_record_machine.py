@@ -204,8 +204,8 @@ class Entries(RuleBasedStateMachine):
 
 
 TestEntries = Entries.TestCase
-if os.environ.get("HYPOTHESIS_PROFILE", "quick") == "quick":
-    TestEntries.settings = settings(max_examples=3)
+# A long example takes some ten seconds.
+TestEntries.settings = settings(max_examples=40 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 3)
 
 
 def test_the_model_holds_from_a_refusal_through_an_outdated_approval_to_a_reopening():
