@@ -235,8 +235,8 @@ class Lake(RuleBasedStateMachine):
 
 
 TestLake = Lake.TestCase
-# A long example takes some ten seconds.
-TestLake.settings = settings(max_examples=120 if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 6)
+if os.environ.get("HYPOTHESIS_PROFILE") != "long":
+    TestLake.settings = settings(max_examples=6)
 
 
 def test_the_model_holds_through_a_crash_a_loss_a_leap_a_compaction_and_the_expiry_of_raw_data():
