@@ -1,9 +1,12 @@
 # Every target sets up what it needs in .venv. All it takes is Python 3.11 or newer, git and make.
+# Only checking and formatting the pages takes npm too.
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+PAGE_BIN := build/pages/node_modules/.bin
+PAGE_READY := build/pages/.ready
 
-.PHONY: install demo test check bench cluster docs surface lock
+.PHONY: install demo test check check-pages format-pages bench cluster docs surface lock
 
 demo: install
 	$(BIN)/sensorlake demo build/demo
@@ -13,11 +16,18 @@ test: install
 	POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 _RJEM_MALLOC_CONF=dirty_decay_ms:3000,muzzy_decay_ms:0,narenas:1 \
 		$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-check: $(READY) build/shape
+check: $(READY) build/shape check-pages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p sensorlake
 	PYTHONPATH=build/shape $(BIN)/lint-imports
+
+check-pages: $(PAGE_READY)
+	$(PAGE_BIN)/biome check --error-on-warnings --no-errors-on-unmatched pipeline
+	$(PAGE_BIN)/tsc
+
+format-pages: $(PAGE_READY)
+	$(PAGE_BIN)/biome check --write pipeline
 
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -44,6 +54,11 @@ install: $(READY)
 $(READY): pyproject.toml requirements.lock
 	test -x $(BIN)/uv || ($(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
+	touch $@
+
+$(PAGE_READY): .ci/pages/package.json .ci/pages/package-lock.json
+	mkdir -p $(@D) && cp $^ $(@D)
+	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 	touch $@
 
 # mypy and import-linter can't follow one package made of three folders, so they get links shaped like it.
