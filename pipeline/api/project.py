@@ -11,9 +11,9 @@ from pathlib import Path
 
 from .. import checks, settings
 from ..ledger import Snapshot
-from ..ledger.dataset import Dataset, Progress
+from ..ledger.dataset import Dataset, Progress, working_memory
 from ..model.commands import WHO, WHY
-from ..model.errors import UsageError, nearest
+from ..model.errors import SensorlakeError, UsageError, nearest
 from ..model.time import Clock, system_clock
 from ..query import scope
 from ..query.approved import Approved
@@ -31,6 +31,8 @@ from .trial import survives
 Time = str | date
 Names = str | Iterable[str] | None
 AsOf = int | str | datetime | None
+# Beyond this many commits by others, their checkpoint is quicker to read than what has been gathered here.
+_LONGEST_TAIL = 64
 
 
 class Project:
@@ -43,25 +45,34 @@ class Project:
         self.clock, self._progress = clock, progress
         self.catalog = Catalog(self.home, lambda: self.store, clock, self.settings.memory_budget)
         self._open: dict[str, Dataset] = {}
+        self._n_sharing = 1
 
     def reload(self) -> None:
         """Takes up the datasets' settings as the file now has them."""
         self.settings = checks.load_settings(self.home / settings.FILE_NAME)
-        self._open.clear()
+        self._open = {}
+
+    def share_memory(self, n_tasks: int) -> None:
+        """Sizes batches so that this many tasks, side by side in one process, stay within the budget."""
+        self._n_sharing, self._open = n_tasks, {}
+
+    def refresh(self) -> None:
+        """For a project that stays open: lets go of each ledger that is better read anew."""
+        self._open = {name: each for name, each in list(self._open.items()) if _is_worth_keeping(each)}
 
     def dataset(self, name: str) -> Dataset:
         if name not in self.settings.datasets:
             raise UsageError(f"There is no dataset `{name}`. {nearest(name, self.settings.datasets)}")
-        if name not in self._open:
+        if (dataset := self._open.get(name)) is None:
             project, inbox = self.settings, InboxWithReferences(self.home, self.store.uri(""), self.catalog)
-            dataset = Dataset(
-                project.project, name, project.datasets[name], self.store, inbox, self.clock, project.memory_budget
-            )
+            working = working_memory(project.memory_budget)
+            budget = project.memory_budget - working + working // self._n_sharing
+            dataset = Dataset(project.project, name, project.datasets[name], self.store, inbox, self.clock, budget)
             dataset.resolve = partial(with_tables, self.catalog)
             dataset.guard = ApprovalGuard()
             dataset.survives = lambda files: survives(self.home, name, self.clock(), project.memory_budget, files)
-            self._open[name] = replace(dataset, progress=self._progress) if self._progress else dataset
-        return self._open[name]
+            self._open[name] = dataset = replace(dataset, progress=self._progress) if self._progress else dataset
+        return dataset
 
     def each(self, name: str | None) -> list[Dataset]:
         """That dataset, or all, each after those that it borrows from."""
@@ -112,6 +123,16 @@ class Project:
 
     def mask(self, name: str, unmask: bool = False) -> Mask:
         return NO_MASK if unmask else mask_of(self.dataset(name).settings, self.dataset(name).head())
+
+
+def _is_worth_keeping(dataset: Dataset) -> bool:
+    """Not if the lake was restored or made anew meanwhile: a commit on the remembered head would fork the ledger."""
+    try:
+        head = dataset.head()
+        stored = head.history.find(head.number)
+    except SensorlakeError:
+        return False
+    return bool(stored and head.head and stored.hash == head.head.hash and len(head.tail) <= _LONGEST_TAIL)
 
 
 class Verbs:

@@ -3,7 +3,7 @@
 from .app import add, app, main
 from .look import explain, metrics, query, status
 from .mend import acknowledge, approve, correct, decide, device, readmit, retract, review, visit
-from .operate import maintenance, run, up
+from .operate import maintenance, run, serve, up
 from .share import export, files, plot, registry, release
 from .start import init, inspect, plan, suggest
 
@@ -11,7 +11,7 @@ __all__ = ["app", "main"]
 
 # In the order of `--help`.
 add("Start", init.init, inspect.inspect, suggest.suggest, plan.plan)
-add("Run", run.run, up.up, up.demo)
+add("Run", run.run, up.up, serve.serve, serve.commands, up.demo)
 add("Look", status.status, query.query, query.resample, query.diff, explain.explain, metrics.metrics)
 add("Mend", decide.decide, retract.retract, retract.reread, device.commands, review.review)
 add("Mend", correct.correct, visit.commands, approve.approve, approve.reopen)

@@ -1,0 +1,1 @@
+"""The HTTP interface and the workbench. Routes call the verbs of `api`, and hold no rule."""
