@@ -98,7 +98,8 @@ class SharingVerbs(Verbs):
         if chosen == "openlineage" and (sid or channel):
             raise UsageError("Lineage is about whole tables. Drop --sid and --channel.")
         require_devices(snapshot, scope)
-        return formats.export_file(snapshot, table, scope, chosen, output, self._exports, form)
+        max_rows = self._project.dataset(dataset).rows_per_batch
+        return formats.export_file(snapshot, table, scope, chosen, output, self._exports, form, max_rows)
 
     @property
     def _exports(self) -> Path:

@@ -1,22 +1,24 @@
 """The verbs that only read."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
 
+from ..ledger import Snapshot
 from ..model.errors import UsageError
 from ..monitoring.status import Status, current
-from ..query.catalog import query
+from ..query.catalog import batches, query
 from ..query.diff import diff
 from ..query.explain import explain, explain_period
 from ..query.form import Form
 from ..query.resample import Resampling, resample
+from ..query.scope import Scope, time_in
 from ..query.scope import as_of as snapshot_at
-from ..query.scope import time_in
 from ..rules.intervals import parse_every
 from ..tables.catalog import is_daily
-from .project import AsOf, Names, Time, Verbs
+from .project import AsOf, Names, Project, Time, Verbs, project_of
 
 
 class QueryVerbs(Verbs):
@@ -42,10 +44,8 @@ class QueryVerbs(Verbs):
         as it was approved.
         """
         form = Form(wide, timezone)
-        start, end = (form.time(each, by_day=is_daily(table)) for each in (start, end))
-        snapshot, scope = self._project.view(
-            dataset, as_of, sid, channel, start, end, by_day=is_daily(table), unmask=unmask, approved=approved
-        )
+        asked = {"sid": sid, "channel": channel, "as_of": as_of, "unmask": unmask, "approved": approved}
+        snapshot, scope = _question(self._project, dataset, table, form, start, end, **asked)
         return form(query(snapshot, table, scope), snapshot, table, scope)
 
     def resample(
@@ -134,3 +134,27 @@ class QueryVerbs(Verbs):
     def status(self, dataset: str | None = None) -> dict[str, Status]:
         """By dataset: freshness, service levels, and what needs a person."""
         return {each.name: current(each)[0] for each in self._project.each(dataset)}
+
+
+def query_batches(
+    lake: Verbs, dataset: str, table: str, *, wide: str | None = None, timezone: str | None = None, **asked: Any
+) -> Iterator[pl.DataFrame]:
+    """What `query` gives for the same arguments, in batches that fit `memory_budget`. Errors come before the first."""
+    form, project = Form(wide, timezone), project_of(lake)
+    snapshot, scope = _question(project, dataset, table, form, **asked)
+    max_rows = project.dataset(dataset).rows_per_batch
+    parts = [query(snapshot, table, scope)] if wide else batches(snapshot, table, scope, max_rows)
+    return (form(rows, snapshot, table, scope) for rows in parts)
+
+
+def _question(
+    project: Project,
+    dataset: str,
+    table: str,
+    form: Form,
+    start: Time | None = None,
+    end: Time | None = None,
+    **asked: Any,
+) -> tuple[Snapshot, Scope]:
+    first, last = (form.time(each, by_day=is_daily(table)) for each in (start, end))
+    return project.view(dataset, start=first, end=last, by_day=is_daily(table), **asked)

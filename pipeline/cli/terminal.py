@@ -79,21 +79,29 @@ def say_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=lambda other: iso(other) if isinstance(other, datetime) else str(other)))
 
 
-def show(rows: pl.DataFrame, format: Format | None = None, output: Path | None = None) -> None:
-    """Prints a table, or writes it to a file, whose suffix may choose the format."""
+def show(rows: pl.DataFrame | Iterator[pl.DataFrame], format: Format | None = None, output: Path | None = None) -> int:
+    """Prints a table or its batches, or writes to a file, whose suffix may choose the format. Counts the rows."""
     output = None if output == Path("-") else output
     format = format or (_format_of(output) if output else "table")
     if format == "parquet" and output is None and sys.stdout.isatty():
         raise UsageError("Parquet is not for a terminal. Name a file with -o FILE.")
+    heights = []
+
+    def tallied(batch: pl.DataFrame) -> pl.DataFrame:
+        heights.append(batch.height)
+        return batch
+
+    batches = map(tallied, [rows] if isinstance(rows, pl.DataFrame) else rows)
     sys.stdout.flush()
     with _whole(output) if output else nullcontext(sys.stdout.buffer) as file:
         if format == "table":
-            file.write(_aligned(rows, shorten=output is None and sys.stdout.isatty()).encode())
+            file.write(_aligned(batches, shorten=output is None and sys.stdout.isatty()).encode())
         else:
-            write_result(file, format, iter([rows]), {}, is_saved=output is not None)
+            write_result(file, format, batches, {}, is_saved=output is not None)
         file.flush()
     if output:
-        warn(f"Wrote {counted(rows.height, 'row')} to {output}.", "")
+        warn(f"Wrote {counted(sum(heights), 'row')} to {output}.", "")
+    return sum(heights)
 
 
 def _format_of(file: Path) -> Format:
@@ -111,9 +119,18 @@ def _whole(path: Path) -> Iterator[Any]:
         yield file
 
 
-def _aligned(rows: pl.DataFrame, *, shorten: bool) -> str:
-    n_left_out = max(0, rows.height - _ROWS_ON_A_SCREEN) if shorten else 0
-    shown = pl.concat([rows.head(_ROWS_ON_A_SCREEN // 2), rows.tail(_ROWS_ON_A_SCREEN // 2)]) if n_left_out else rows
+def _ends(batches: Iterator[pl.DataFrame]) -> tuple[pl.DataFrame, int]:
+    """The first and the last rows, as many as fit on a screen, and how many lie between them."""
+    ends, n_left_out, half = pl.DataFrame(), 0, _ROWS_ON_A_SCREEN // 2
+    for batch in batches:
+        ends = pl.concat([ends, batch], how="diagonal")
+        if (excess := ends.height - _ROWS_ON_A_SCREEN) > 0:
+            ends, n_left_out = ends[[*range(half), *range(-half, 0)]], n_left_out + excess
+    return ends, n_left_out
+
+
+def _aligned(batches: Iterator[pl.DataFrame], *, shorten: bool) -> str:
+    shown, n_left_out = _ends(batches) if shorten else (pl.concat(batches), 0)
     cells = with_iso_times(shown).select(
         pl.all().cast(pl.String).fill_null("").str.replace_all(rf"{_CONTROLS}|\n", " ")
     )
@@ -121,7 +138,7 @@ def _aligned(rows: pl.DataFrame, *, shorten: bool) -> str:
     widths = cells.select(pl.all().str.len_chars().max()).row(0, named=True)
     padded = [
         pl.nth(at).str.pad_start(widths[name]) if dtype.is_numeric() else pl.nth(at).str.pad_end(widths[name])
-        for at, (name, dtype) in enumerate(rows.schema.items())
+        for at, (name, dtype) in enumerate(shown.schema.items())
     ]
     lines = cells.select(pl.concat_str(padded, separator="  ").str.strip_chars_end()).to_series().to_list()
     if n_left_out:

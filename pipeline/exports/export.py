@@ -11,8 +11,7 @@ from ..query.masking import Mask
 from ..query.scope import Scope
 from . import delta, netcdf, workbook
 from .destination import drafted, local
-from .spool import spooled
-from .table import table
+from .table import in_batches, table
 
 Format = Literal["csv", "jsonl", "parquet", "xlsx", "netcdf", "delta", "openlineage"]
 _IN_BATCHES = ("csv", "jsonl", "parquet")
@@ -35,17 +34,21 @@ def chosen(format: str | None, output: str | Path | None) -> str:
 
 
 def export_file(
-    snapshot: Snapshot, name: str, scope: Scope, format: str, output: str | Path | None, folder: Path, form: Form
+    snapshot: Snapshot,
+    name: str,
+    scope: Scope,
+    format: str,
+    output: str | Path | None,
+    folder: Path,
+    form: Form,
+    max_rows: int,
 ) -> str:
     """Writes a table, or its lineage, and says where. A file that isn't named goes into `folder`."""
     default = folder / f"{snapshot.dataset_name}-{name}{_SUFFIXES[format]}"
     if format in _IN_BATCHES:
         path = local(output, default)
-        with (
-            spooled(snapshot, name, scope, form) as (batches, about),
-            drafted(path) as draft,
-            open(draft, "wb") as file,
-        ):
+        batches, about = in_batches(snapshot, name, scope, form, max_rows)
+        with drafted(path) as draft, open(draft, "wb") as file:
             write_result(file, format, batches, about)
         return str(path)
     if format in _AT_ONCE:

@@ -1,8 +1,9 @@
 """A table made ready to leave the lake: values with their flags and their units."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import count
+from itertools import chain, count
 
 import polars as pl
 
@@ -17,6 +18,7 @@ from ..query.catalog import query
 from ..query.form import AS_STORED, Form
 from ..query.masking import NO_MASK, Mask
 from ..query.scope import Scope
+from ..query.stretches import spooled, stretches
 from ..rules.fold import stacked
 from ..tables import objects
 from ..tables.catalog import DERIVED
@@ -115,6 +117,25 @@ def table(snapshot: Snapshot, name: str, scope: Scope, form: Form = AS_STORED) -
     else:
         units = pl.DataFrame()
     return ExportTable(snapshot, name, rows, units, scope, form)
+
+
+def in_batches(
+    snapshot: Snapshot, name: str, scope: Scope, form: Form, max_rows: int
+) -> tuple[Iterator[pl.DataFrame], dict[str, object]]:
+    """The rows with their units, in at least one batch, and what `ExportTable.about` says of them all."""
+    if form.wide or len(scopes := stretches(snapshot, name, scope, max_rows)) == 1:
+        whole = table(snapshot, name, scope, form)
+        return iter([whole.with_units()]), whole.about()
+    samples = []
+
+    def read(part: Scope) -> pl.DataFrame:
+        stretch = table(snapshot, name, part, form)
+        samples.append(stretch.sample())
+        return stretch.with_units()
+
+    first = next(batches := spooled(name, map(read, scopes)))
+    rows, units = (stacked(*each) for each in zip(*((s.rows, s.units) for s in samples), strict=True))
+    return chain(iter([first]), batches), replace(samples[0], rows=rows, units=units).about()
 
 
 def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:

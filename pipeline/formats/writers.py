@@ -1,9 +1,10 @@
 """Batches of rows to a file, by format. Exports, the commands that print tables and the file tools all write here."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 import polars as pl
@@ -15,33 +16,46 @@ from .workbook import MOST_EXACT, ROWS_PER_SHEET, new_book
 SEPARATORS = {"csv": ",", "tsv": "\t", "psv": "|", "txt": "\t"}
 _Batches = Iterable[pl.DataFrame]
 _LETTERS_IN_A_CELL = 2**15 - 1
+# As text, rows take several times their memory.
+_CELLS_PER_BLOCK = 2**20
 
 
 def write_result(
     file: IO[bytes], format: str, batches: Iterator[pl.DataFrame], about: Mapping[str, object], *, is_saved: bool = True
 ) -> None:
-    """A table of the lake, in at least one batch. CSV that `is_saved` is safe to open in a spreadsheet."""
+    file.writelines(result_bytes(format, batches, about, is_saved=is_saved))
+
+
+def result_bytes(
+    format: str, batches: Iterator[pl.DataFrame], about: Mapping[str, object], *, is_saved: bool = True
+) -> Iterator[bytes]:
+    """A table of the lake, from at least one batch. CSV that `is_saved` is safe to open in a spreadsheet."""
     if format == "csv":
-        _delimited(file, map(for_spreadsheets if is_saved else with_iso_times, batches))
-    elif format == "jsonl":
-        for rows in batches:
-            with_iso_times(rows).write_ndjson(file)
-    elif format == "json":
-        _json(file, format, (with_iso_times(rows).write_ndjson() for rows in batches), ",")
+        for number, rows in enumerate(map(for_spreadsheets if is_saved else with_iso_times, _blocks(batches))):
+            rows.write_csv(buffer := io.BytesIO(), include_header=not number)
+            yield buffer.getvalue()
+    elif format in ("json", "jsonl"):
+        yield from _json(format, (with_iso_times(rows).write_ndjson() for rows in _blocks(batches)), ",")
     else:
         # The same keys as in the lake's own objects.
         metadata = {f"sensorlake.{key}": json.dumps(value) for key, value in about.items()} or None
-        first, second = next(batches), next(batches, None)
-        if second is None:
-            first.write_parquet(file, metadata=metadata)
+        ahead = list(islice(batches, 2))
+        if len(ahead) == 1:
+            ahead.pop().write_parquet(buffer := io.BytesIO(), metadata=metadata)
+            yield buffer.getvalue()
         else:
-            _parquet(file, first.schema, chain([first, second], batches), metadata)
+            yield from _parquet(ahead[0].schema, chain((ahead.pop(0) for _ in range(2)), batches), metadata)
+
+
+def _blocks(batches: _Batches) -> Iterator[pl.DataFrame]:
+    for rows in batches:
+        yield from rows.iter_slices(max(1, _CELLS_PER_BLOCK // rows.width)) if rows.height else [rows]
 
 
 def write(file: IO[bytes], format: str, schema: pl.Schema, batches: _Batches, **dialect: Any) -> None:
     """Any table, with its text unchanged. Delimited text needs at least one batch, and takes polars' options."""
     if format == "parquet":
-        _parquet(file, schema, batches)
+        file.writelines(_parquet(schema, batches))
     elif format in SEPARATORS:
         # A row of one empty cell would be an empty line, which readers skip.
         usual: dict[str, Any] = {"separator": SEPARATORS[format], "null_value": '""' * (len(schema) == 1)}
@@ -51,7 +65,7 @@ def write(file: IO[bytes], format: str, schema: pl.Schema, batches: _Batches, **
     elif format == "msgpack":
         write_records(file, format, (rows.iter_rows(named=True) for rows in batches))
     else:
-        _json(file, format, (_printable(rows).write_ndjson() for rows in batches))
+        file.writelines(_json(format, (_printable(rows).write_ndjson() for rows in batches)))
 
 
 def write_records(file: IO[bytes], format: str, batches: Iterable[Iterable[Any]]) -> None:
@@ -62,7 +76,7 @@ def write_records(file: IO[bytes], format: str, batches: Iterable[Iterable[Any]]
         file.writelines(pack(each if type(each) is dict else [each]) for batch in batches for each in batch)
     else:
         encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-        _json(file, format, ("".join(f"{encode(each)}\n" for each in batch) for batch in batches))
+        file.writelines(_json(format, ("".join(f"{encode(each)}\n" for each in batch) for batch in batches)))
 
 
 def _delimited(file: IO[bytes], batches: _Batches, include_header: bool = True, **options: Any) -> None:
@@ -70,25 +84,29 @@ def _delimited(file: IO[bytes], batches: _Batches, include_header: bool = True, 
         rows.write_csv(file, include_header=include_header and not number, **options)
 
 
-def _parquet(file: IO[bytes], schema: pl.Schema, batches: _Batches, metadata: dict[str, str] | None = None) -> None:
+def _parquet(schema: pl.Schema, batches: _Batches, metadata: dict[str, str] | None = None) -> Iterator[bytes]:
     """polars can't add to a Parquet file."""
     import pyarrow.parquet as pq
 
-    fields = pl.DataFrame(schema=schema).to_arrow().schema
-    with pq.ParquetWriter(file, fields.with_metadata(metadata) if metadata else fields, compression="zstd") as writer:
+    fields, buffer = pl.DataFrame(schema=schema).to_arrow().schema, io.BytesIO()
+    with pq.ParquetWriter(buffer, fields.with_metadata(metadata) if metadata else fields, compression="zstd") as writer:
         for rows in batches:
             writer.write_table(rows.to_arrow())
+            yield buffer.getvalue()
+            buffer.truncate(buffer.seek(0))
+    yield buffer.getvalue()
 
 
-def _json(file: IO[bytes], format: str, blocks: Iterable[str], comma: str = ",\n") -> None:
+def _json(format: str, blocks: Iterable[str], comma: str = ",\n") -> Iterator[bytes]:
     """Each block has a line for each of its records."""
     if format != "json":
-        file.writelines(map(str.encode, blocks))
+        yield from map(str.encode, blocks)
         return
-    file.write(b"[")
-    for number, block in enumerate(filter(None, blocks)):
-        file.write((comma * bool(number) + block[:-1].replace("\n", comma)).encode())
-    file.write(b"]\n")
+    opening = "["
+    for block in filter(None, blocks):
+        yield (opening + block[:-1].replace("\n", comma)).encode()
+        opening = comma
+    yield b"[]\n" if opening == "[" else b"]\n"
 
 
 def _workbook(file: IO[bytes], schema: pl.Schema, batches: _Batches) -> None:

@@ -1,6 +1,6 @@
 """The tables by name, and the one way to read them, which masks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -14,6 +14,7 @@ from .approved import Approved
 from .flagged import flagged
 from .lag import lag
 from .scope import Scope
+from .stretches import spooled, stretches
 
 
 @dataclass(frozen=True)
@@ -66,3 +67,10 @@ def query(snapshot: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
     if isinstance(snapshot, Approved):
         snapshot.require(table)
     return scope.mask(TABLES[table].rows(snapshot, scope), TABLES[table].roles)
+
+
+def batches(snapshot: Snapshot, table: str, scope: Scope, max_rows: int) -> Iterator[pl.DataFrame]:
+    """What `query` gives, in at least one batch of about so many rows. A fault of the lake shows before the first."""
+    parts = stretches(snapshot, table, scope, max_rows)
+    read = (query(snapshot, table, part) for part in parts)
+    return read if len(parts) == 1 else spooled(table, read)

@@ -8,7 +8,9 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from sensorlake.exports import batches, workbook
+from sensorlake.exports import workbook
+from sensorlake.ledger.dataset import Dataset
+from sensorlake.query.stretches import stretches
 from sites import SIGNED, Site, at, minutes
 
 CHANNELS = {
@@ -105,11 +107,11 @@ def test_a_table_that_goes_out_in_stretches_has_the_same_rows_in_the_same_order(
         return pl.read_parquet(stored).to_dicts(), about, [Path(lake.export("weather", *k)).read_bytes() for k in kinds]
 
     whole = export()
-    monkeypatch.setattr(batches, "_CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(Dataset, "rows_per_batch", 7)
     rows, about, _ = in_stretches = export()
 
     snapshot, scope = lake._project.view("weather")
-    assert len(batches.stretches(snapshot, "raw", scope)) == 3
+    assert len(stretches(snapshot, "raw", scope, 7)) == 3
     assert in_stretches == whole
     assert "".join(row["sid"] for row in rows) == "aaabbbbbbbbbcc"
     assert json.loads(about["sensorlake.units"]) == {"temp": "degC | degF"}

@@ -6,6 +6,7 @@ import typer
 
 from ...api import Lake
 from ...api.project import project_of
+from ...api.query import query_batches
 from ...query.catalog import TABLES
 from ...query.devices import unknown_devices
 from ...query.resample import NOTICES
@@ -34,7 +35,8 @@ def query(
 ) -> None:
     """Read a table, now or as it was."""
     lake = lake_of(context)
-    rows = lake.query(
+    rows = query_batches(
+        lake,
         dataset,
         table,
         sid=sid,
@@ -47,10 +49,10 @@ def query(
         timezone=timezone,
         approved=approved,
     )
-    show(rows, format, output)
+    n_rows = show(rows, format, output)
     if approved:
         say_approved(lake, dataset, sid, channel, start, end, as_of)
-    _say_of_devices(lake, dataset, table, sid, rows.height)
+    _say_of_devices(lake, dataset, table, sid, n_rows)
     say_masked(lake, dataset, unmask)
 
 

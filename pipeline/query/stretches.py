@@ -1,0 +1,88 @@
+"""A table too large for memory, in its own order.
+
+The lake is read in stretches of time, and most tables are sorted by device first. So the stretches wait in temporary
+files, and are read back a few devices at a time.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import polars as pl
+
+from ..ledger import Snapshot
+from ..model.errors import SensorlakeError
+from ..model.time import time_of
+from ..rules.fold import stacked
+from ..rules.periods import each_hour
+from ..tables import objects
+from ..tables.catalog import DERIVED
+from .scope import Scope
+
+_ROWS_PER_GROUP = 16_384
+
+
+def stretches(snapshot: Snapshot, table: str, scope: Scope, max_rows: int) -> list[Scope]:
+    """The scope cut by time into parts of about so many rows, but an hour at least. The ledger's tables stay whole."""
+    stored = "raw" if table == "versions" else table
+    if stored != "raw" and stored not in DERIVED:
+        return [scope]
+    live = objects.live(snapshot, stored, scope.hours, scope.sids or None)
+    # Cutting where objects begin saves reading one several times, so only what is too large is cut within.
+    is_large = pl.col("n_records").sum().over("hour") > max_rows
+    share = pl.col("n_records") // (pl.col("hour_end") - pl.col("hour"))
+    spread = each_hour(live.filter(is_large), "at").select(hour="at", n_records=share)
+    return cut(scope, pl.concat([live.filter(~is_large).select(spread.columns), spread]), max_rows)
+
+
+def cut(scope: Scope, counts: pl.DataFrame, max_rows: int) -> list[Scope]:
+    """The scope cut at some of the `hour`s, so that each part has no more `n_records` than this, or just one hour's."""
+    cuts, size = [], 0
+    for hour, n_rows in counts.group_by("hour").agg(pl.col("n_records").sum()).sort("hour").iter_rows():
+        if size and size + n_rows > max_rows:
+            cuts.append(time_of(hour))
+            size = 0
+        size += n_rows
+    inner = [each for each in cuts if (not scope.start or scope.start < each) and (not scope.end or each < scope.end)]
+    return [replace(scope, start=start, end=end) for start, end in pairwise([scope.start, *inner, scope.end])]
+
+
+def spooled(table: str, parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The rows of stretches that follow each other, in at least one batch. All are read before the first is given."""
+    with tempfile.TemporaryDirectory(prefix="sensorlake-") as folder:
+        files, runs, samples = list[Path](), [], []
+        for number, rows in enumerate(parts):
+            files.append(Path(folder, f"{number}.parquet"))
+            runs.append(_put(rows, files[-1]).with_columns(file=number))
+            samples.append(rows.unique("channel") if "channel" in rows.columns else rows.clear())
+            del rows
+        sample = stacked(*samples)
+        if table in DERIVED:
+            DERIVED[table].vet(sample)
+        yield from _in_order(files, pl.concat(runs), sample.clear())
+
+
+def _put(rows: pl.DataFrame, file: Path) -> pl.DataFrame:
+    """Writes a stretch, and gives the `offset` and `len` of each device's rows in it."""
+    try:
+        rows.write_parquet(file, compression="lz4", statistics=False, row_group_size=_ROWS_PER_GROUP)
+    except (OSError, pl.exceptions.ComputeError) as error:
+        raise SensorlakeError(f"{file} can't be written: {error}. Set TMPDIR to a folder with more room.") from error
+    sid = pl.col("sid") if rows.columns[0] == "sid" else pl.repeat("", pl.len())
+    runs = rows.select(sid=sid).with_row_index("offset").group_by("sid")
+    return runs.agg(pl.col("offset").min(), pl.len().cast(pl.Int64))
+
+
+def _in_order(files: list[Path], runs: pl.DataFrame, none: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Batches of about the size of the largest stretch."""
+    if runs.is_empty():
+        yield none
+        return
+    size = runs.group_by("file").agg(pl.col("len").sum())["len"].max()
+    runs = runs.sort("sid", "file").with_columns(batch=(pl.col("len").cum_sum() - 1) // size)
+    for batch in runs.partition_by("batch"):
+        slices = batch.group_by("file").agg(pl.col("offset").min(), pl.col("len").sum()).sort("file")
+        rows = stacked(none, *(pl.scan_parquet(files[n], glob=False).slice(*at).collect() for n, *at in slices.rows()))
+        yield rows.sort("sid", maintain_order=True) if batch["sid"].n_unique() > 1 else rows
