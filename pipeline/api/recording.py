@@ -6,20 +6,20 @@ from typing import TypeVar
 
 import polars as pl
 
+from ..derive import inputs
 from ..ledger import Snapshot
 from ..ledger.dataset import Dataset
 from ..model.ids import IdKind
 from ..query.diff import diff
+from ..query.foresight import AGGREGATES, foreseen
 from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
 from ..records.register import Entered
 from ..records.settings import adopt
 from .project import Project
 from .results import Recorded, Registered
-from .run import recompute
 
 _R = TypeVar("_R", bound=Recorded)
-_AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
 
 
 def record(project: Project, dataset: Dataset, act: Callable[[Dataset], _R], dry_run: bool, unmask: bool) -> _R:
@@ -29,12 +29,12 @@ def record(project: Project, dataset: Dataset, act: Callable[[Dataset], _R], dry
         return act(dataset)
     with project.rehearsal(dataset) as trial:
         commit = trial.head().number
-        # What is stale already would move in any case, and is not this command's doing.
         adopt(trial)
-        recompute(trial)
+        inputs.renew(trial, "refined")
         before, recorded = trial.head(), act(trial)
-        recompute(trial)
-        return replace(recorded, commit=commit, changes=moved(before, trial, unmask))
+        inputs.renew(trial, "refined")
+        changes = foreseen(before, trial.head(), _scope(trial, unmask), trial.rows_per_batch)
+        return replace(recorded, commit=commit, changes=changes)
 
 
 def register(
@@ -58,6 +58,10 @@ def register(
 
 def moved(before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
     """The aggregates that a rehearsal has changed since a snapshot."""
-    head, scope = trial.head(), Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))
-    moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in _AGGREGATES]
+    head, scope = trial.head(), _scope(trial, unmask)
+    moves = [diff(before, head, name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in AGGREGATES]
     return pl.concat(moves)
+
+
+def _scope(trial: Dataset, unmask: bool) -> Scope:
+    return Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))

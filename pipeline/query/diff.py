@@ -41,11 +41,20 @@ def diff(since: Snapshot, until: Snapshot, table: str, scope: Scope) -> pl.DataF
     if table != "raw" and "sid" not in DERIVED[table].key:
         scope = replace(scope, sids=())
     steps = _raw_steps(since, until, scope) if table == "raw" else _derived_steps(since, until, DERIVED[table], scope)
-    moves = []
-    for (commit,), causes in steps.sort("commit").group_by("commit", maintain_order=True):
-        hours = causes["hour"].unique().to_list()
-        before, after = (_numbers(until.as_of(at), table, hours, scope) for at in (commit - 1, commit))
-        moves.append(_attributed(_moved(before, after), causes).with_columns(commit=pl.lit(commit, pl.Int64)))
+    each = steps.sort("commit").group_by("commit", maintain_order=True)
+    moves = [compared(until.as_of(at - 1), until.as_of(at), table, causes, scope) for (at,), causes in each]
+    return netted(moves, table, scope)
+
+
+def compared(before: Snapshot, after: Snapshot, table: str, causes: pl.DataFrame, scope: Scope) -> pl.DataFrame:
+    """The numbers that differ in the periods of these `causes`: rows of `hour`, `sid` and `cause`."""
+    hours = causes["hour"].unique().to_list()
+    moved = _moved(_numbers(before, table, hours, scope), _numbers(after, table, hours, scope))
+    return _attributed(moved, causes).with_columns(commit=pl.lit(after.number, pl.Int64))
+
+
+def netted(moves: list[pl.DataFrame], table: str, scope: Scope) -> pl.DataFrame:
+    """What a row of comparisons comes to, masked and sorted."""
     if not moves:
         return pl.DataFrame(schema=_DIFF)
     rows = pl.concat(moves, how="diagonal_relaxed")

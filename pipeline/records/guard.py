@@ -3,17 +3,16 @@
 Both ask staleness first whether an approved period is touched at all. Only those periods are computed, in memory.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterator
 from functools import cache
 
 import polars as pl
 
-from ..derive import departures, visit_readings
-from ..derive.recompute import computed, first_batch
+from ..derive import departures
+from ..derive.recompute import first_batch
+from ..derive.rehearsed import Rehearsed
 from ..ingest.window_versions import record_additions
 from ..ledger import Change, Snapshot
-from ..ledger.commit import Commit
 from ..ledger.dataset import Guard
 from ..model.commands import command
 from ..model.errors import SensorlakeError
@@ -22,9 +21,8 @@ from ..model.time import EPOCH, TICK, TIME, iso
 from ..model.wording import some
 from ..rules import coverage, roster
 from ..rules.coverage import HOURS, SERIES
-from ..rules.fold import stacked
 from ..rules.periods import each_hour
-from ..tables import approvals, objects, staleness
+from ..tables import approvals, staleness
 from ..tables.catalog import DERIVED
 from ..tables.corrections import visits_of
 from ..tables.raw import as_stored
@@ -40,7 +38,7 @@ class ApprovalGuard(Guard):
         if not change.by or change.kind in _UNGUARDED or not snapshot.was_written("approvals"):
             return
         after = snapshot.preview(change)
-        moves = _moves(_Rehearsed(snapshot, max_rows), _Rehearsed(after, max_rows).looked_up(), approvals.pieces(after))
+        moves = _moves(Rehearsed(snapshot, max_rows), Rehearsed(after, max_rows).looked_up(), approvals.pieces(after))
         if found := [_named(after, table, keys) for table, keys in moves]:
             raise SensorlakeError("\n".join(_refusal(after, change.kind, _finest(pl.concat(found)))))
 
@@ -50,59 +48,19 @@ class ApprovalGuard(Guard):
         While any still move, it goes on to those within their reach, and to those that visits go by.
         """
         own = approvals.pieces(snapshot).join(entering.select("sid").unique(), "sid", "semi")
-        before, found = _Rehearsed(snapshot, max_rows), [entering.select(*_WAITING, approval="_delivery").clear()]
+        before, found = Rehearsed(snapshot, max_rows), [entering.select(*_WAITING, approval="_delivery").clear()]
         for blame in (_at_their_times, _within_reach, _found_by_visits):
             if (entering := entering.join(pl.concat(found), _WAITING, "anti", maintain_order="left")).is_empty():
                 break
             record_additions(snapshot, trial := Change("ingest", snapshot.ts, snapshot.ts), entering)
-            after = _Rehearsed(snapshot.preview(trial), max_rows, as_stored(entering)).looked_up()
+            after = Rehearsed(snapshot.preview(trial), max_rows, as_stored(entering)).looked_up()
             if not (blamed := [blame(after, table, keys, entering) for table, keys in _moves(before, after, own)]):
                 break
             found += blamed
         return pl.concat(found).unique()
 
 
-class _Rehearsed(objects.Overlay):
-    """A snapshot with more raw rows, whose stale refined hours read as the next run would compute them."""
-
-    def __init__(self, below: Snapshot, max_rows: int, arriving: pl.DataFrame | None = None) -> None:
-        super().__init__(below)
-        self.max_rows, self._arriving = max_rows, arriving
-
-    def looked_up(self) -> "_Rehearsed":
-        """With the readings that visits will go by, which move a correction far from where they lie."""
-        visit_readings.look_up(self, change := Change("inputs", self.ts, self.ts))
-        return _Rehearsed(self.below.preview(change), self.max_rows, self._arriving) if change else self
-
-    def then(self, commit: Commit) -> Snapshot:
-        return _Rehearsed(self.below.then(commit), self.max_rows, self._arriving)
-
-    def read(
-        self,
-        table: str,
-        hours: objects.Hours,
-        sids: Collection[str] | None,
-        columns: Sequence[str] | None = None,
-        times: tuple[datetime, datetime] | None = None,
-    ) -> pl.DataFrame:
-        if table not in approvals.TABLES:
-            rows = objects.read(self.below, table, hours, sids, columns, times)
-            if table != "raw" or self._arriving is None:
-                return rows
-            more = self._arriving.filter(objects.among(hours, "_hour"))
-            return stacked(rows, more if sids is None else more.filter(pl.col("sid").is_in(list(sids))))
-        stale = self.stale(table).filter(objects.among(hours))
-        rows = objects.read(self.below, table, set(hours).difference(stale["hour"]), sids, columns)
-        if stale.is_empty():
-            return rows
-        fresh = computed(self, DERIVED[table], stale, self.max_rows, None if sids is None else list(sids))
-        return pl.concat([rows, fresh.select(rows.columns)])
-
-    def stale(self, table: str) -> pl.DataFrame:
-        return self.remember("all stale", lambda: staleness.all_stale(self.below))[table]
-
-
-def _moves(before: _Rehearsed, after: _Rehearsed, pieces: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+def _moves(before: Rehearsed, after: Rehearsed, pieces: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
     """By table, in batches: the keys of the approved numbers that move, unless back to what was approved."""
     settled = cache(before.looked_up)
     for table, touched in _touched(after.below, before.number, pieces):

@@ -1,0 +1,69 @@
+"""The published numbers that will move once what has been recorded is computed. It computes only those, in memory."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import polars as pl
+
+from ..derive.rehearsed import Rehearsed, Sequel
+from ..ledger import Snapshot
+from ..rules.periods import each_hour, published
+from ..rules.roster import clip
+from ..tables import staleness
+from ..tables.catalog import DERIVED
+from .diff import compared, netted
+from .scope import Scope
+
+AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
+
+
+def foreseen(before: Snapshot, after: Snapshot, scope: Scope, max_rows: int) -> pl.DataFrame:
+    """The rows of `diff`, with a `table`, that the commits after `before` bring. What was stale then isn't theirs."""
+    touched = _touched(after, before.number)
+    sids = pl.concat(spans["sid"] for table, spans in touched.items() if "sid" in DERIVED[table].key).unique().sort()
+    own = scope if sids.has_nulls() else replace(scope, sids=tuple(sids))
+    was = Rehearsed(before, max_rows)
+    will_be = Sequel(after, was, list(own.sids)) if own.sids else Rehearsed(after, max_rows)
+    causes = {table: _by_period(after, table, touched[table]) for table in AGGREGATES}
+    moves: dict[str, list[pl.DataFrame]] = {table: [] for table in AGGREGATES}
+    for hours in _batches(after, own, pl.concat(each["hour"] for each in causes.values()), max_rows):
+        for table in AGGREGATES:
+            if (some := causes[table].filter(pl.col("hour").is_between(hours.start, hours[-1]))).height:
+                asked = own if "sid" in DERIVED[table].key else scope
+                moves[table].append(compared(was, will_be, table, some, asked))
+    return pl.concat(netted(moves[name], name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in moves)
+
+
+def _touched(after: Snapshot, since: int) -> dict[str, pl.DataFrame]:
+    """By table, each device's hours whose inputs may have changed, and why."""
+    found: dict[str, pl.DataFrame] = {}
+    for table in map(DERIVED.__getitem__, ("refined", *AGGREGATES)):
+        above = found.get(table.source)
+        spans = clip(staleness.touches(after, table, since, above), after.closed).unique()
+        found[table.name] = each_hour(spans, "at").select("sid", "commit", "cause", hour="at").unique()
+    return found
+
+
+def _by_period(snapshot: Snapshot, table: str, touched: pl.DataFrame) -> pl.DataFrame:
+    """`hour`, `sid` and `cause` of the published periods that hold these hours."""
+    if touched.is_empty():
+        return touched
+    first, last = touched.select(pl.col("hour").min(), last=pl.col("hour").max()).row(0)
+    periods = published(snapshot.settings, DERIVED[table].grain, range(first, last + 1), snapshot.closed)
+    hits = each_hour(periods.select("hour", "hour_end"), "at").join(touched.rename({"hour": "at"}), "at")
+    # As in `diff`, `neighbour` stands for what reaches a number from outside its own device.
+    rest = hits.select("hour", sid=pl.lit(None, pl.String), cause=pl.lit("neighbour"))
+    return pl.concat([hits.select(rest.columns), rest]).unique()
+
+
+def _batches(snapshot: Snapshot, scope: Scope, hours: pl.Series, max_rows: int) -> Iterator[range]:
+    """Spans that hold these hours. In each, the scope's readings and all devices' hourly rows fit in memory."""
+    if not len(hours := hours.unique().sort()):
+        return
+    weight = pl.col("n_records") * (pl.col("sid").is_in(scope.sids) if scope.sids else 1)
+    readings = snapshot.table("readings", range(hours[0], hours[-1] + 1))
+    sizes = readings.group_by("hour").agg(n=(weight + len(snapshot.settings.channels)).sum()).sort("hour")
+    batch = pl.col("n").cum_sum() // max(1, max_rows // 2)
+    edges = [hours[0], *sizes.filter(batch != batch.shift())["hour"], hours[-1] + 1]
+    yield from (range(*pair) for pair in pairwise(edges))
