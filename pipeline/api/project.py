@@ -24,7 +24,7 @@ from ..registry.catalog import Catalog
 from ..registry.climatology import with_tables
 from ..registry.sources import InboxWithReferences
 from ..settings import ProjectSettings
-from ..settings.lending import in_lending_order
+from ..settings.lending import borrowers_of, in_lending_order
 from ..store import LocalStore, OverlayStore, Store, open_store
 from .trial import survives
 
@@ -69,7 +69,7 @@ class Project:
             budget = project.memory_budget - working + working // self._n_sharing
             dataset = Dataset(project.project, name, project.datasets[name], self.store, inbox, self.clock, budget)
             dataset.resolve = partial(with_tables, self.catalog)
-            dataset.guard = ApprovalGuard()
+            dataset.guard = ApprovalGuard(partial(self.borrowers, name))
             dataset.survives = lambda files: survives(self.home, name, self.clock(), project.memory_budget, files)
             self._open[name] = dataset = replace(dataset, progress=self._progress) if self._progress else dataset
         return dataset
@@ -77,6 +77,9 @@ class Project:
     def each(self, name: str | None) -> list[Dataset]:
         """That dataset, or all, each after those that it borrows from."""
         return [self.dataset(each) for each in ([name] if name else in_lending_order(self.settings.datasets))]
+
+    def borrowers(self, name: str) -> list[Dataset]:
+        return [self.dataset(each) for each in borrowers_of(self.settings.datasets, name)]
 
     def signed(self, name: str, by: str, reason: str) -> Dataset:
         """The dataset, with today's settings in force, for something that a person puts on record."""

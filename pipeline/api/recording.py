@@ -1,12 +1,13 @@
 """The one way by which what a person says gets on record, or is rehearsed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import polars as pl
 
 from ..derive import inputs
+from ..derive.borrowers import followed
 from ..ledger import Snapshot
 from ..ledger.dataset import Dataset
 from ..model.ids import IdKind
@@ -34,7 +35,19 @@ def record(project: Project, dataset: Dataset, act: Callable[[Dataset], _R], dry
         before, recorded = trial.head(), act(trial)
         inputs.renew(trial, "refined")
         changes = foreseen(before, trial.head(), _scope(trial, unmask), trial.rows_per_batch)
-        return replace(recorded, commit=commit, changes=changes)
+        return replace(
+            recorded, commit=commit, changes=pl.concat([changes, *_borrowed(project, before, trial, unmask)])
+        )
+
+
+def _borrowed(project: Project, before: Snapshot, trial: Dataset, unmask: bool) -> Iterator[pl.DataFrame]:
+    """What would move in the datasets that borrow. Their tables are written `dataset.table`."""
+    for each in followed(before, trial.head(), trial.rows_per_batch, project.borrowers(trial.name)):
+        name = each.after.dataset_name
+        moves = foreseen(
+            each.before.below, each.after.below, _scope(project.dataset(name), unmask), each.after.max_rows
+        )
+        yield moves.with_columns(table=f"{name}." + pl.col("table"))
 
 
 def register(

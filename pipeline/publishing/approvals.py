@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..derive import departures
+from ..derive.borrowers import awaiting_lenders
 from ..derive.recompute import first_batch
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
@@ -20,7 +21,7 @@ from ..records.register import Entered, signature
 from ..rules import coverage
 from ..rules.coverage import SERIES
 from ..rules.periods import published
-from ..tables import approvals, devices, loans, objects, staleness
+from ..tables import approvals, devices, objects, staleness
 from ..tables.catalog import DERIVED
 from ..tables.names import named_records
 from . import objections
@@ -162,7 +163,7 @@ def _require_finished(snapshot: Snapshot, lead: str, each: Approval) -> None:
     hours, closed, run = (
         overlap(_hours(each), snapshot.settings.hours),
         snapshot.closed,
-        command("run", snapshot.dataset_name),
+        command("run", *() if snapshot.settings.lenders else [snapshot.dataset_name]),
     )
     if not hours:
         raise UsageError(f"{lead}: that time lies outside the dataset's `start` and `end`. Check the range.")
@@ -178,7 +179,7 @@ def _require_finished(snapshot: Snapshot, lead: str, each: Approval) -> None:
         raise ExpiredError(
             f"{lead}: retention has removed what lay before {iso(time_of(kept))}. Start the range there."
         )
-    stale = snapshot.remember("due", lambda: staleness.all_stale(loans.renewed(snapshot)))
+    stale = snapshot.remember("due", lambda: staleness.all_stale(awaiting_lenders(snapshot)))
     meets = (pl.col("hour") < hours.stop) & (pl.col("hour_end") > hours.start)
     if n := sum(stale[name].filter(meets).height for name in approvals.TABLES):
         raise SensorlakeError(f"{lead}: that time has {counted(n, 'stale period')}. Run `{run}` first, and look again.")

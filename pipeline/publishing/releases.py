@@ -7,6 +7,7 @@ from datetime import datetime
 
 import polars as pl
 
+from ..derive.borrowers import awaiting_lenders
 from ..generations.checksums import Json
 from ..generations.generation import Generation, GenerationWriter, advising, refuse_damage, remove, remove_others
 from ..generations.names import require_plain
@@ -20,7 +21,7 @@ from ..query.approved import Approved
 from ..query.masking import Mask
 from ..query.scope import Scope
 from ..store import Store
-from ..tables import loans, staleness
+from ..tables import staleness
 from . import contents
 from .contents import Citation
 
@@ -158,11 +159,12 @@ def _approved_hours(snapshot: Approved) -> range:
 def _refuse_stale(snapshot: Snapshot, hours: range) -> None:
     name, touches = snapshot.dataset_name, (pl.col("hour") < hours.stop) & (pl.col("hour_end") > hours.start)
     counts = {
-        table: rows.filter(touches).height for table, rows in staleness.all_stale(loans.renewed(snapshot)).items()
+        table: rows.filter(touches).height for table, rows in staleness.all_stale(awaiting_lenders(snapshot)).items()
     }
     if any(counts.values()):
         stale = ", ".join(f"{n:,} in {table}" for table, n in counts.items() if n)
-        raise SensorlakeError(f"{name} has stale periods in that time: {stale}. Run `sensorlake run {name}` first.")
+        run = "sensorlake run" if snapshot.settings.lenders else f"sensorlake run {name}"
+        raise SensorlakeError(f"{name} has stale periods in that time: {stale}. Run `{run}` first.")
     if snapshot.mark(marks.INGESTING):
         raise SensorlakeError(f"{name} has an unfinished ingest. Run `sensorlake run {name}` first.")
 

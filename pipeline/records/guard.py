@@ -3,17 +3,18 @@
 Both ask staleness first whether an approved period is touched at all. Only those periods are computed, in memory.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import polars as pl
 
 from ..derive import departures
+from ..derive.borrowers import followed
 from ..derive.recompute import first_batch
 from ..derive.rehearsed import Rehearsed
 from ..ingest.window_versions import record_additions
 from ..ledger import Change, Snapshot
-from ..ledger.dataset import Guard
+from ..ledger.dataset import Dataset, Guard
 from ..model.commands import command
 from ..model.errors import SensorlakeError
 from ..model.ids import APPROVAL
@@ -34,13 +35,22 @@ _WAITING = ["sid", "_hour", "_delivery"]
 
 
 class ApprovalGuard(Guard):
+    def __init__(self, borrowers: Callable[[], list[Dataset]]) -> None:
+        self._borrowers = borrowers
+
     def vet(self, snapshot: Snapshot, change: Change, max_rows: int) -> None:
-        if not change.by or change.kind in _UNGUARDED or not snapshot.was_written("approvals"):
+        if not change.by or change.kind in _UNGUARDED:
             return
-        after = snapshot.preview(change)
-        moves = _moves(Rehearsed(snapshot, max_rows), Rehearsed(after, max_rows).looked_up(), approvals.pieces(after))
-        if found := [_named(after, table, keys) for table, keys in moves]:
-            raise SensorlakeError("\n".join(_refusal(after, change.kind, _finest(pl.concat(found)))))
+        after, lines = snapshot.preview(change), list[str]()
+        if snapshot.was_written("approvals"):
+            lines += _objections(Rehearsed(snapshot, max_rows), Rehearsed(after, max_rows).looked_up(), change.kind)
+        borrowers = self._borrowers()
+        if any(each.head().was_written("approvals") for each in borrowers):
+            for each in followed(snapshot, after, max_rows, borrowers):
+                if theirs := _objections(each.before, each.after):
+                    lines += [f"{each.after.dataset_name} borrows what comes from {after.dataset_name}.", *theirs]
+        if lines:
+            raise SensorlakeError("\n".join(lines))
 
     def withhold(self, snapshot: Snapshot, entering: pl.DataFrame, max_rows: int) -> pl.DataFrame:
         """Blames the rows at the very times of the numbers that move first.
@@ -58,6 +68,14 @@ class ApprovalGuard(Guard):
                 break
             found += blamed
         return pl.concat(found).unique()
+
+
+def _objections(before: Rehearsed, after: Rehearsed, kind: str | None = None) -> list[str]:
+    """The lines of a refusal, if approved numbers move."""
+    if (pieces := approvals.pieces(after.below)).is_empty():
+        return []
+    found = [_named(after.below, table, keys) for table, keys in _moves(before, after, pieces)]
+    return list(_refusal(after.below, kind, _finest(pl.concat(found)))) if found else []
 
 
 def _moves(before: Rehearsed, after: Rehearsed, pieces: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -142,7 +160,7 @@ def _finest(moved: pl.DataFrame) -> pl.DataFrame:
     return each.sort("approval", "sid")
 
 
-def _refusal(snapshot: Snapshot, kind: str, moved: pl.DataFrame) -> Iterator[str]:
+def _refusal(snapshot: Snapshot, kind: str | None, moved: pl.DataFrame) -> Iterator[str]:
     name = snapshot.dataset_name
     ids = some([APPROVAL.spell(number) for number in moved["approval"].unique().sort()])
     yield f"{name}: this would move approved numbers ({ids}), so nothing was recorded. Reopen them first:"

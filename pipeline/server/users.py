@@ -47,9 +47,7 @@ class Users:
         except OSError as error:
             raise SensorlakeError(f"{self.path} can't be read: {error.strerror}. Mend its permissions.") from None
         except ValidationError:
-            raise SensorlakeError(
-                f"{self.path} is damaged. Restore it, or delete it and add users again."
-            ) from None
+            raise SensorlakeError(f"{self.path} is damaged. Restore it, or delete it and add users again.") from None
 
     def add(self, name: str, role: Role, unmask: bool) -> str:
         """Gives the new user's token, which is kept nowhere."""

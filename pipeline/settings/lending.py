@@ -21,6 +21,15 @@ def in_lending_order(datasets: Datasets) -> list[str]:
     return list(dict.fromkeys(each for name in datasets for each in with_lenders(name)))
 
 
+def borrowers_of(datasets: Datasets, lender: str) -> list[str]:
+    """Those that borrow from a dataset, directly or through others, in lending order."""
+    reached = [lender]
+    for name in in_lending_order(datasets):
+        if not set(reached).isdisjoint(datasets[name].lenders):
+            reached.append(name)
+    return reached[1:]
+
+
 def problems(datasets: Datasets) -> Iterator[tuple[tuple[str, ...], str]]:
     """What is wrong with the loans between datasets, and where."""
     for name, dataset in datasets.items():

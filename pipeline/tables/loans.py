@@ -4,11 +4,13 @@ Its own ledger says which commit of each lender it reads, and which hours differ
 needs no other ledger, and whatever is computed again from recorded inputs meets the same readings.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from ..ledger import Change, Ledger, Snapshot, marks
+from ..ledger.commit import Commit
 from ..model.errors import ExpiredError, UsageError
 from ..model.time import ALWAYS, HOUR, HOUR_US, TICK, runs
 from ..rules.staleness import CHANGES
@@ -16,13 +18,27 @@ from ..settings.computed import Loan
 from . import objects
 
 
+class _Foreseen(Snapshot):
+    """A snapshot that reads these lenders in the place of the commits that it has on record."""
+
+    def __init__(self, snapshot: Snapshot, lenders: Mapping[str, Snapshot]) -> None:
+        super().__init__(snapshot.history, snapshot.tail, snapshot.head, snapshot.settings)
+        self.lenders = lenders
+
+    def then(self, commit: Commit) -> Snapshot:
+        return _Foreseen(super().then(commit), self.lenders)
+
+
 def lender_of(snapshot: Snapshot, name: str) -> Snapshot | None:
     """A lender as of the commit that the snapshot reads, if there is one yet."""
+    below = snapshot.below if isinstance(snapshot, objects.Overlay) else snapshot
+    if isinstance(below, _Foreseen) and name in below.lenders:
+        return below.lenders[name]
 
     def compute() -> Snapshot | None:
         if (record := _standing(snapshot, name)) is None:
             return None
-        if not _has_commit(head := _head(snapshot, name), record):
+        if not _has_commit(head := head_of(snapshot, name), record):
             raise ExpiredError(
                 f"{snapshot.dataset_name} borrowed from commit {record['lent']} of {name}, which the ledger of {name} "
                 f"no longer has. `sensorlake run {snapshot.dataset_name}` borrows anew from what is there now."
@@ -46,7 +62,7 @@ def lent_rows(snapshot: Snapshot, loan: Loan, times: pl.Series) -> pl.DataFrame:
 def renew(snapshot: Snapshot, change: Change) -> None:
     """Adds to the change the latest commit of each lender whose refined readings have been written since."""
     for name in snapshot.settings.lenders:
-        head, record = _head(snapshot, name), _standing(snapshot, name)
+        head, record = head_of(snapshot, name), _standing(snapshot, name)
         if not head.head:
             continue
         kept_from, spans = head.mark(marks.EXPIRED).get("lake_refined"), [ALWAYS]
@@ -69,9 +85,18 @@ def renewed(snapshot: Snapshot) -> Snapshot:
     return snapshot.preview(change)
 
 
+def foreseen(snapshot: Snapshot, differing: Mapping[str, pl.DataFrame], lenders: Mapping[str, Snapshot]) -> Snapshot:
+    """A `renewed` snapshot as it will be once its lenders differ from `hour` to `hour_end`, and read as given."""
+    change = Change("inputs", snapshot.ts, snapshot.ts)
+    for name, spans in differing.items():
+        record = snapshot.table("loans").filter(dataset=name).drop("hour", "hour_end")
+        change.add("loans", record.join(spans.select("hour", "hour_end").unique(), how="cross"))
+    return _Foreseen(snapshot.preview(change), lenders)
+
+
 def require_lent(snapshot: Snapshot) -> None:
     """Raises if a lender has yet to take up the settings that describe a borrowed channel."""
-    for loan in _loans(snapshot):
+    for loan in loans_of(snapshot):
         lender = lender_of(snapshot, str(loan.dataset))
         if lender and loan.lent and _channels(lender).get(loan.channel) != (loan.lent.unit, loan.lent.kind):
             raise UsageError(
@@ -83,7 +108,7 @@ def require_lent(snapshot: Snapshot) -> None:
 def changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
     """The times for which the commits after `since` changed what is borrowed."""
     apart = {
-        loan.dataset: loan.tolerance // TICK + 1 for loan in sorted(_loans(snapshot), key=lambda loan: loan.tolerance)
+        loan.dataset: loan.tolerance // TICK + 1 for loan in sorted(loans_of(snapshot), key=lambda loan: loan.tolerance)
     }
     rows = snapshot.log("loans", after=since).drop_nulls("hour").filter(pl.col("dataset").is_in(list(apart)))
     margin = pl.col("dataset").replace_strict(apart, default=0, return_dtype=pl.Int64)
@@ -93,14 +118,14 @@ def changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
 
 def kept_from(snapshot: Snapshot) -> int | None:
     """The first hour for which retention has left all that is borrowed."""
-    records = ((loan, _standing(snapshot, str(loan.dataset))) for loan in _loans(snapshot))
+    records = ((loan, _standing(snapshot, str(loan.dataset))) for loan in loans_of(snapshot))
     limits = (
         record["kept_from"] - (-loan.tolerance // HOUR) for loan, record in records if record and record["kept_from"]
     )
     return max(limits, default=None)
 
 
-def _loans(snapshot: Snapshot) -> list[Loan]:
+def loans_of(snapshot: Snapshot) -> list[Loan]:
     return [loan for each in snapshot.settings.channels.values() for loan in each.loans.values() if loan.dataset]
 
 
@@ -109,7 +134,7 @@ def _standing(snapshot: Snapshot, name: str) -> dict[str, Any] | None:
     return records.row(0, named=True) if records.height else None
 
 
-def _head(snapshot: Snapshot, name: str) -> Snapshot:
+def head_of(snapshot: Snapshot, name: str) -> Snapshot:
     return Ledger(snapshot.store, f"{snapshot.dataset_id.split('/')[0]}/{name}", snapshot.settings).head()
 
 

@@ -5,6 +5,7 @@ import shutil
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+
 from sites import SIGNED, Site, at, minutes
 
 TABLES = ("hourly", "daily", "network_hourly", "network_daily")

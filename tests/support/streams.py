@@ -17,7 +17,7 @@ class Stream(Site):
         self.loan = {"dataset": "baro", "sid": "b", "channel": "air", "tolerance": "1h", "interpolate": True} | loan
         source = {"path": "inbox/air*", "timezone": "UTC", "sid": {"column": "sid"}, "settle": "0s"}
         self.baro = {"start": "2026-03-01T00:00Z", "cadence": "1h", "sources": [source]}
-        self.baro["channels"] = {"air": {"unit": "kPa"}}
+        self.baro["channels"], self.others = {"air": {"unit": "kPa"}}, {}
         head = {"unit": "kPa", "derive": {"expression": "water - outside", "borrow": {"outside": self.loan}}}
         channels = {"water": {"unit": "kPa"}, "head": head}
         super().__init__(folder, source={"path": "inbox/a-*"}, cadence="15m", channels=channels)
@@ -25,7 +25,7 @@ class Stream(Site):
 
     def configure(self, **changes):
         super().configure(**changes)
-        datasets = {"weather": self.dataset, "baro": self.baro}
+        datasets = {"weather": self.dataset, "baro": self.baro} | self.others
         (self.folder / "sensorlake.yaml").write_text(
             yaml.safe_dump(self.project | {"datasets": datasets}, sort_keys=False)
         )
