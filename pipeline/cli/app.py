@@ -1,11 +1,12 @@
 """The program itself: its global options, and how errors become exit statuses."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +14,7 @@ from ..api import Lake
 from ..ledger.dataset import Progress
 from ..model.errors import SensorlakeError, UsageError
 from ..model.version import VERSION
-from .terminal import logging_to_terminal, warn
+from .terminal import relaying, warn
 
 FAILED, WRONG_USAGE, QUARANTINED = 1, 2, 3
 
@@ -42,7 +43,7 @@ def _options(
 ) -> None:
     context.obj = directory
     if verbose:
-        context.with_resource(logging_to_terminal())
+        context.with_resource(relaying(logging.getLogger("sensorlake"), "%(asctime)s %(message)s", "dim"))
 
 
 def add(panel: str, *commands: Callable[..., None] | typer.Typer) -> None:
@@ -58,6 +59,11 @@ def add(panel: str, *commands: Callable[..., None] | typer.Typer) -> None:
 def lake_of(context: typer.Context, progress: Progress | None = None) -> Lake:
     """The project that -C names."""
     return Lake(context.obj, _progress=progress)
+
+
+def given(context: typer.Context, *but: str) -> dict[str, Any]:
+    """The command's parameters but these, to hand to its verb, which names them alike."""
+    return {name: value for name, value in context.params.items() if name not in but}
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -57,13 +57,9 @@ class _Log(logging.Handler):
         warn(self.format(record), self.style)
 
 
-def logging_to_terminal() -> AbstractContextManager[None]:
-    """Shows what the logger `sensorlake` is told, which nobody hears otherwise."""
-    return relaying(logging.getLogger("sensorlake"), "%(asctime)s %(message)s", "dim")
-
-
 @contextmanager
 def relaying(logger: logging.Logger, form: str = "%(message)s", style: str = "yellow") -> Iterator[None]:
+    """Shows what a logger is told, which nobody hears otherwise."""
     level, handler = logger.level, _Log()
     handler.style, handler.formatter = style, logging.Formatter(form, "%H:%M:%S")
     logger.addHandler(handler)

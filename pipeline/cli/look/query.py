@@ -11,7 +11,7 @@ from ...query.catalog import TABLES
 from ...query.devices import unknown_devices
 from ...query.resample import NOTICES
 from .. import options
-from ..app import lake_of
+from ..app import given, lake_of
 from ..options import Output, TableFormat
 from ..summaries import say_approved, say_masked
 from ..terminal import relaying, show, warn
@@ -35,21 +35,7 @@ def query(
 ) -> None:
     """Read a table, now or as it was."""
     lake = lake_of(context)
-    rows = query_batches(
-        lake,
-        dataset,
-        table,
-        sid=sid,
-        channel=channel,
-        start=start,
-        end=end,
-        as_of=as_of,
-        unmask=unmask,
-        wide=wide,
-        timezone=timezone,
-        approved=approved,
-    )
-    n_rows = show(rows, format, output)
+    n_rows = show(query_batches(lake, **given(context, "format", "output")), format, output)
     if approved:
         say_approved(lake, dataset, sid, channel, start, end, as_of)
     _say_of_devices(lake, dataset, table, sid, n_rows)
@@ -83,9 +69,7 @@ def resample(
     """Aggregate by any period, such as months or water years."""
     lake = lake_of(context)
     with relaying(NOTICES):
-        rows = lake.resample(
-            **{name: given for name, given in context.params.items() if name not in ("format", "output")}
-        )
+        rows = lake.resample(**given(context, "format", "output"))
     show(rows, format, output)
     if approved:
         say_approved(lake, dataset, sid, channel, start, end, as_of)
@@ -111,9 +95,7 @@ def diff(
 ) -> None:
     """List the published numbers that changed, and why."""
     lake = lake_of(context)
-    rows = lake.diff(
-        dataset, table, since=since, until=until, sid=sid, channel=channel, start=start, end=end, unmask=unmask
-    )
+    rows = lake.diff(**given(context, "format", "output"))
     show(rows, format, output)
     _say_of_devices(lake, dataset, table, sid, rows.height)
     say_masked(lake, dataset, unmask)

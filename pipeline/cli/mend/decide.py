@@ -7,7 +7,7 @@ import typer
 from ...model.errors import UsageError
 from ...model.wording import counted
 from .. import options
-from ..app import lake_of
+from ..app import given, lake_of
 from ..summaries import say_recorded
 from ..terminal import say
 
@@ -21,7 +21,7 @@ def decide(
         list[str] | None, typer.Argument(metavar="[AMENDMENT_ID]...", help="From the `amendments` table.")
     ] = None,
     delivery: Annotated[str | None, typer.Option(metavar="ID", help="The held amendments of this delivery.")] = None,
-    every: Annotated[bool, typer.Option("--all", help="All that are pending.")] = False,
+    all: Annotated[bool, typer.Option("--all", help="All that are pending.")] = False,
     accept: Annotated[bool, typer.Option("--accept", help="Let them into the published numbers.")] = False,
     reject: Annotated[bool, typer.Option("--reject", help="Keep them out. They stay stored.")] = False,
     skip_approved: Annotated[
@@ -33,18 +33,7 @@ def decide(
     """Accept or reject amendments that came past the lateness horizon."""
     if accept == reject:
         raise UsageError("Give exactly one of --accept, --reject.")
-    recorded = lake_of(context).decide(
-        dataset,
-        ids,
-        delivery=delivery,
-        all=every,
-        accept=accept,
-        skip_approved=skip_approved,
-        by=by,
-        reason=reason,
-        dry_run=dry_run,
-        unmask=unmask,
-    )
+    recorded = lake_of(context).decide(amendment_ids=ids, **given(context, "ids", "reject"))
     if recorded.ids:
         verb = "accept" if accept else "reject"
         say_recorded(recorded, verb, f"{verb}ed", counted(len(recorded.ids), "amendment"))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .. import options
-from ..app import lake_of
+from ..app import given, lake_of
 from ..options import AnyBy, AnyReason, option
 from ..summaries import say_registered, say_voided
 
@@ -35,7 +35,9 @@ def set_state(
         list[str] | None,
         option("--calibration", "CHANNEL=C0,C1,...", "The value is C0 + C1*x + ...; may be repeated."),
     ] = None,
-    expires: Annotated[str | None, option("--calibration-expires", "T", "When the calibration runs out.")] = None,
+    calibration_expires: Annotated[
+        str | None, option("--calibration-expires", "T", "When the calibration runs out.")
+    ] = None,
     transfer: Annotated[
         list[str] | None, option("--transfer", "CHANNEL=HZ:GAIN,...", "The gain |H(f)|, which spectra undo.")
     ] = None,
@@ -52,33 +54,13 @@ def set_state(
     unmask: options.Unmask = False,
 ) -> None:
     """Record what holds from a time on. What isn't named is inherited."""
-    registered = lake_of(context).device_set(
-        dataset,
-        sid,
-        at=at,
-        channel=channel,
-        serial=serial,
-        firmware=firmware,
-        position=position,
-        height=height,
-        calibration=calibration,
-        calibration_expires=expires,
-        transfer=transfer,
-        clock_offset=clock_offset,
-        cadence=cadence,
-        ref_cond=ref_cond,
-        name=name,
-        attributes=attributes,
-        by=by,
-        reason=reason,
-        dry_run=dry_run,
-        unmask=unmask,
-    )
-    say_registered(registered, "event")
+    say_registered(lake_of(context).device_set(**given(context)), "event")
 
 
-@commands.command()
-def retire(
+@commands.command("resume", help="The device is expected again.")
+@commands.command("suspend", help="The device is away for a while: until it resumes, its silence is no gap.")
+@commands.command("retire", help="The device is gone: its silence is no gap.")
+def set_status(
     context: typer.Context,
     dataset: options.Dataset,
     sid: options.Sid,
@@ -88,47 +70,8 @@ def retire(
     dry_run: options.DryRun = False,
     unmask: options.Unmask = False,
 ) -> None:
-    """The device is gone: its silence is no gap."""
-    say_registered(
-        lake_of(context).device_retire(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask),
-        "event",
-    )
-
-
-@commands.command()
-def suspend(
-    context: typer.Context,
-    dataset: options.Dataset,
-    sid: options.Sid,
-    at: At,
-    by: options.By,
-    reason: options.Reason,
-    dry_run: options.DryRun = False,
-    unmask: options.Unmask = False,
-) -> None:
-    """The device is away for a while: until it resumes, its silence is no gap."""
-    say_registered(
-        lake_of(context).device_suspend(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask),
-        "event",
-    )
-
-
-@commands.command()
-def resume(
-    context: typer.Context,
-    dataset: options.Dataset,
-    sid: options.Sid,
-    at: At,
-    by: options.By,
-    reason: options.Reason,
-    dry_run: options.DryRun = False,
-    unmask: options.Unmask = False,
-) -> None:
-    """The device is expected again."""
-    say_registered(
-        lake_of(context).device_resume(dataset, sid, at=at, by=by, reason=reason, dry_run=dry_run, unmask=unmask),
-        "event",
-    )
+    verb = getattr(lake_of(context), f"device_{context.command.name}")
+    say_registered(verb(**given(context)), "event")
 
 
 @commands.command("import")
@@ -149,10 +92,7 @@ def import_events(
     unmask: options.Unmask = False,
 ) -> None:
     """Record the events of a table, all or none. Those on record already are skipped."""
-    registered = lake_of(context).device_import(
-        dataset, file, at=at, timezone=timezone, by=by, reason=reason, dry_run=dry_run, unmask=unmask
-    )
-    say_registered(registered, "event")
+    say_registered(lake_of(context).device_import(**given(context)), "event")
 
 
 @commands.command()
@@ -166,5 +106,4 @@ def void(
     unmask: options.Unmask = False,
 ) -> None:
     """Withdraw a mistaken event. It stays on record, without effect."""
-    voided = lake_of(context).device_void(dataset, event_id, by=by, reason=reason, dry_run=dry_run, unmask=unmask)
-    say_voided(voided, event_id)
+    say_voided(lake_of(context).device_void(**given(context)), event_id)

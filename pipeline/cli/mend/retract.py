@@ -1,12 +1,12 @@
 """`retract` and `reread`: take deliveries back, or read them again."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ...model.wording import counted
 from .. import options
-from ..app import lake_of
+from ..app import given, lake_of
 from ..summaries import say_recorded
 
 Deliveries = Annotated[
@@ -30,7 +30,7 @@ def retract(
     unmask: options.Unmask = False,
 ) -> None:
     """Take whole deliveries back, as if they had never come."""
-    recorded = lake_of(context).retract(**_given(context))
+    recorded = lake_of(context).retract(delivery_ids=ids, **given(context, "ids"))
     say_recorded(recorded, "retract", "retracted", counted(len(recorded.ids), "delivery", "deliveries"))
 
 
@@ -51,10 +51,5 @@ def reread(
     unmask: options.Unmask = False,
 ) -> None:
     """Read deliveries again from their kept bytes, under today's settings."""
-    recorded = lake_of(context).reread(**_given(context))
+    recorded = lake_of(context).reread(delivery_ids=ids, **given(context, "ids"))
     say_recorded(recorded, "reread", "reread", counted(len(recorded.ids), "delivery", "deliveries"))
-
-
-def _given(context: typer.Context) -> dict[str, Any]:
-    """The command's parameters, as its verb names them."""
-    return {"delivery_ids" if name == "ids" else name: value for name, value in context.params.items()}

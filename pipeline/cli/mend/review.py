@@ -25,7 +25,7 @@ def review(
     file: Annotated[
         Path | None, option("--file", "FILE", "Many reviews instead: CSV with sid, channel, start, end, verdict.")
     ] = None,
-    timezone: Annotated[str | None, option("--timezone", "Z", "The zone of the table's times that state none.")] = None,
+    timezone: options.SheetZone = None,
     by: AnyBy = None,
     reason: AnyReason = None,
     dry_run: options.DryRun = False,

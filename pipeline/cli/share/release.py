@@ -8,7 +8,7 @@ import typer
 from ...api.releases import verify_release
 from ...model.wording import counted
 from .. import options
-from ..app import lake_of
+from ..app import given, lake_of
 from ..terminal import say, say_json, show, warn
 from .registry import Json
 
@@ -39,21 +39,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Freeze the closed windows, or a range of them, with flags, states, reviews, checksums and a citation."""
-    made = lake_of(context).create_release(
-        dataset,
-        name,
-        by=by,
-        reason=reason,
-        start=start,
-        end=end,
-        allow_pending=allow_pending,
-        title=title,
-        authors=authors,
-        license=license,
-        doi=doi,
-        unmask=unmask,
-        approved=approved,
-    )
+    made = lake_of(context).create_release(**given(context, "as_json"))
     if made["masked"]:
         warn(f"Left empty as personal data: {', '.join(made['masked'])}.")
     if made["expired_before"]:

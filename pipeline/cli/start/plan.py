@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .. import options
+from ..app import given
 from ..terminal import say, say_json
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def plan(
+    context: typer.Context,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="A sample of the feed.")] = None,
     sample: Annotated[Path | None, typer.Option("--from", "--sample", hidden=True)] = None,
     channels: Annotated[int | None, typer.Option(metavar="N", help="Channels on each device.")] = None,
@@ -37,18 +39,7 @@ def plan(
     """Size a feed from its figures or a sample file: chunks, compression, daily volume, files and the link's load."""
     from ... import edge
 
-    found = edge.plan(
-        file or sample,
-        channels=channels,
-        bits=bits,
-        rate=rate,
-        devices=devices,
-        bandwidth=bandwidth,
-        noise=noise,
-        compress=compress,
-        chunk_size=chunk_size,
-        object_size=object_size,
-    )
+    found = edge.plan(file or sample, **given(context, "file", "sample", "format"))
     if format == "json":
         say_json(asdict(found))
     else:
