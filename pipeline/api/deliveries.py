@@ -10,7 +10,7 @@ from ..ingest.revisions.retract import retract
 from ..ingest.revisions.selection import Selection
 from ..ledger import marks
 from ..ledger.dataset import Dataset
-from ..model.errors import UsageError
+from ..model.errors import UnreadableError, UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
 from ..model.time import parse_time, parse_zone
 from ..model.wording import counted, some
@@ -137,9 +137,15 @@ class DeliveryVerbs(Verbs):
             parse_zone(timezone or "UTC")
         except ValueError as error:
             raise UsageError(f"--timezone: {error}") from None
-        return self._record(
-            dataset, DELIVERY, by, reason, dry_run, unmask, lambda d: reread(d, chosen, timezone, by, reason)
-        )
+        try:
+            return self._record(
+                dataset, DELIVERY, by, reason, dry_run, unmask, lambda d: reread(d, chosen, timezone, by, reason)
+            )
+        except UnreadableError as error:
+            if not self._project.mask(dataset, unmask):
+                raise
+            hint = "The cause is masked, as it may quote personal data. Add --unmask to see it."
+            raise UnreadableError(error.cause, hint) from None
 
     def _record(
         self,

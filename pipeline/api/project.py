@@ -58,7 +58,9 @@ class Project:
 
     def refresh(self) -> None:
         """For a project that stays open: lets go of each ledger that is better read anew."""
-        self._open = {name: each for name, each in list(self._open.items()) if _is_worth_keeping(each)}
+        for name, dataset in list(self._open.items()):
+            if not _is_worth_keeping(dataset):
+                self._open.pop(name, None)
 
     def dataset(self, name: str) -> Dataset:
         if name not in self.settings.datasets:

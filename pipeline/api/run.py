@@ -63,3 +63,12 @@ def errors_of(dataset: Dataset, taken: Ingested, unmask: bool = False) -> dict[s
 def recompute(dataset: Dataset) -> dict[str, Recomputed]:
     """Brings every derived table up to date."""
     return {table.name: derive(dataset, table.name) for table in wanted(dataset.head().settings)}
+
+
+def follow_up(datasets: list[Dataset], edited: str) -> None:
+    """Recomputes a dataset and all that borrow from it, among these, which are in lending order."""
+    reached = {edited}
+    for dataset in datasets:
+        if dataset.name == edited or (reached.intersection(dataset.settings.lenders) and dataset.head().number):
+            reached.add(dataset.name)
+            recompute(dataset)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..api import Lake
+from ..api import Lake, notices
 from ..api.project import Names, project_of
 from ..api.results import Recorded, Registered, RunResult
 from ..model.wording import counted, some
@@ -67,12 +67,8 @@ def say_moves(changes: pl.DataFrame) -> None:
 def say_approved(
     lake: Lake, dataset: str, sid: Names, channel: Names, start: str | None, end: str | None, as_of: str | None
 ) -> None:
-    """What a reader of approved data should know: that there is none, or that today's numbers differ."""
-    rows = lake.query(dataset, "approvals", sid=sid, channel=channel, start=start, end=end, as_of=as_of)
-    if (rows["status"] == "reopened").all():
-        warn(f"Nothing is approved there. `sensorlake query {dataset} approvals` lists what is.")
-    elif ids := rows.filter(status="outdated")["approval_id"].unique().sort().to_list():
-        warn(f"Outdated: {some(ids)}. These are the numbers that were approved, and today's differ.")
+    for notice in notices.of_approved(lake, dataset, sid, channel, start, end, as_of):
+        warn(notice)
 
 
 def say_masked(lake: Lake, dataset: str, unmask: bool) -> None:

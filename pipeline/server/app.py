@@ -8,11 +8,11 @@ from fastapi import FastAPI
 from ..api import Lake
 from ..model.errors import UsageError
 from ..model.version import VERSION
-from . import session, workbench
+from . import reads, session, workbench, writes
 from .access import Door
 from .fence import Fence, is_loopback
 from .lakes import Lakes
-from .refusals import answer_failures
+from .refusals import Refusal, answer_failures
 from .users import Users
 
 PREFIX = "/api/v1"
@@ -42,6 +42,7 @@ def create_app(
     app.state.lakes, app.state.door, app.state.dagster_url = lakes, Door(users, bool(names)), dagster_url
     app.add_middleware(Fence, names=names)
     answer_failures(app)
-    app.include_router(session.routes, prefix=PREFIX)
+    for routes in (session.routes, reads.routes, writes.routes):
+        app.include_router(routes, prefix=PREFIX, responses={"4XX": {"model": Refusal}})
     workbench.attach(app)
     return app

@@ -6,17 +6,23 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from ..model import errors
 
 _STATUSES = (
-    ((errors.SettingsError, errors.ConflictError), 409),
-    ((errors.UsageError, errors.UnreadableError), 400),
+    (errors.SettingsError, 409),
+    (errors.UsageError, 400),
     (errors.ExpiredError, 404),
     (errors.StoreError, 503),
-    (errors.SensorlakeError, 500),
+    # The request is sound, but the lake as it stands refuses it.
+    (errors.SensorlakeError, 409),
 )
+
+
+class Refusal(BaseModel):
+    error: str = Field(description="The place, the cause and the way out.")
 
 
 def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -24,7 +30,7 @@ def refusal(status: int, message: str, headers: Mapping[str, str] | None = None)
 
 
 def answer_failures(app: FastAPI) -> None:
-    for kind in (errors.SensorlakeError, HTTPException, RequestValidationError, Exception):
+    for kind in (errors.SensorlakeError, HTTPException, RequestValidationError, OSError, Exception):
         app.add_exception_handler(kind, _answer)
 
 
@@ -37,6 +43,8 @@ async def _answer(request: Request, error: Exception) -> Response:
         return refusal(400, " ".join(map(_problem, error.errors()[:5])))
     if isinstance(error, errors.SensorlakeError):
         return refusal(next(status for kind, status in _STATUSES if isinstance(error, kind)), str(error))
+    if isinstance(error, OSError):
+        return refusal(503, f"{error.filename or 'The server'}: {error.strerror or error}. Mend that, then try again.")
     return refusal(500, "This is a fault in sensorlake. The server's terminal has the details; please report them.")
 
 

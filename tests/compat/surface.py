@@ -20,6 +20,7 @@ from sensorlake.exports.schema import settings_schema
 from sensorlake.query.catalog import TABLES
 from sensorlake.registry.declaration import Declaration
 from sensorlake.registry.routes import resolver
+from sensorlake.server.app import PREFIX, create_app
 from sites import Site
 
 FILE = Path(__file__).with_suffix(".txt")
@@ -42,6 +43,7 @@ def current():
             *_keys("registry.yaml", Declaration.model_json_schema()),
             *_tables(),
             *((f"route {route.path}", sorted(route.methods)) for route in resolver(None).routes),
+            *_http(),
             *results.shapes().items(),
         ]
     )
@@ -129,6 +131,22 @@ def _keys(path, part, definitions=None):
     inner += [(f"{path} *", part[key]) for key in ("items", "additionalProperties") if isinstance(part.get(key), dict)]
     for place, each in inner:
         yield from _keys(place, each, definitions)
+
+
+def _http():
+    with tempfile.TemporaryDirectory() as folder:
+        described = create_app(Site(folder).folder).openapi()
+    definitions = described["components"]["schemas"]
+    for path, methods in described["paths"].items():
+        for method, route in methods.items() if path.startswith(PREFIX) else ():
+            name, asked = f"{method.upper()} {path}", [p for p in route.get("parameters", ()) if p["in"] == "query"]
+            yield name, sorted(each["name"] + "!" * each["required"] for each in asked)
+            for each in asked:
+                yield from _keys(f"{name} {each['name']}", each["schema"], definitions)
+            for word, part in (("takes", route.get("requestBody")), ("gives", route["responses"]["200"])):
+                schema = part["content"]["application/json"].get("schema", {}) if part else {}
+                for place, keys in _keys(f"{name} {word}", schema, definitions):
+                    yield place, [key.rstrip("!") for key in keys] if word == "gives" else keys
 
 
 def _tables():

@@ -4,11 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ...api import Lake
-from ...api.project import project_of
+from ...api import Lake, notices
 from ...api.query import query_batches
 from ...query.catalog import TABLES
-from ...query.devices import unknown_devices
 from ...query.resample import NOTICES
 from .. import options
 from ..app import given, lake_of
@@ -102,9 +100,5 @@ def diff(
 
 
 def _say_of_devices(lake: Lake, dataset: str, table: str, sids: list[str] | None, n_rows: int) -> None:
-    """A misspelt device must not pass for a silent one, nor the whole network for one device."""
-    if sids and not TABLES[table].by_device:
-        warn(f"`{table}` has no rows by device, so --sid doesn't narrow it.")
-    elif sids and not n_rows:
-        for notice in unknown_devices(project_of(lake).dataset(dataset).head(), sids):
-            warn(notice)
+    for notice in notices.of_devices(lake, dataset, table, sids, n_rows):
+        warn(notice)

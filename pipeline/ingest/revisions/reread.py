@@ -10,7 +10,7 @@ import polars as pl
 
 from ...ledger import Change, Snapshot, marks
 from ...ledger.dataset import Dataset
-from ...model.errors import ExpiredError, SensorlakeError
+from ...model.errors import ExpiredError, SensorlakeError, UnreadableError
 from ...model.ids import DELIVERY
 from ...readers import Piece
 from ...rules.fold import stacked
@@ -138,7 +138,7 @@ def _as_it_came(snapshot: Snapshot, delivery: Delivery) -> Piece:
 
 
 def _refuse(delivery: Delivery, problem: str) -> None:
-    raise SensorlakeError(f"{DELIVERY.spell(delivery.delivery)} can't be read, so nothing was changed. {problem}")
+    raise UnreadableError(f"{DELIVERY.spell(delivery.delivery)} can't be read, so nothing was changed.", problem)
 
 
 def _widened(old: Delivery, new: Delivery) -> Delivery:
