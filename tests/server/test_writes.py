@@ -173,15 +173,15 @@ def test_an_edit_reaches_the_dataset_that_borrows_from_it(site):
     path = site.folder / "sensorlake.yaml"
     settings = yaml.safe_load(path.read_text())
     air = {"dataset": "weather", "sid": "a", "channel": "temp", "tolerance": "1m"}
-    borrowed = {"expression": "temp + air", "borrow": {"air": air}}
-    channels = {"temp": {"unit": "K"}, "sum": {"unit": "K", "derive": borrowed}}
+    borrowed = {"expression": "(temp + air) / 2", "borrow": {"air": air}}
+    channels = {"temp": {"unit": "degC"}, "both": {"unit": "degC", "derive": borrowed}}
     settings["datasets"]["river"] = site.dataset | {"channels": channels, "lateness_horizon": "none"}
     path.write_text(yaml.safe_dump(settings))
     site.lake.run()
 
     with served(site) as server:
         post(server, "device_events", sid="a", at=HOUR["start"], calibration={"temp": [10, 1]})
-        assert [row["sum"] for row in server.get("datasets/river/tables/refined").json] == [12, 16]
+        assert [row["both"] for row in server.get("datasets/river/tables/refined").json] == [6, 8]
 
 
 def test_edits_from_two_servers_and_beside_runs_lose_nothing(tmp_path):
