@@ -130,7 +130,18 @@ def record_reading(
         placed = _placed(rejected, rows, settings, hour_of(change.now))
         change.add("rejected", placed.with_columns(line="_line", read=read_count))
         change.add("retries", _retries(rejected, settings))
+    for piece, delivery in deliveries.items():
+        if lines := reading.reports[piece].retaken:
+            change.add("retaken", _retaken(snapshot, delivery, lines))
     return rows.drop("_piece")
+
+
+def _retaken(snapshot: Snapshot, delivery: Delivery, lines: list[int]) -> pl.DataFrame:
+    """Each line came with the latest earlier part of the file that starts at or before it."""
+    parts = snapshot.table("deliveries").filter(pl.col("delivery") < delivery.delivery, path=delivery.path)
+    pairs = parts.filter(status="ingested").join(pl.DataFrame({"line": lines}), how="cross")
+    found = pairs.filter(pl.col("first_line") <= pl.col("line")).group_by("line").agg(other=pl.col("delivery").max())
+    return found.sort("line").with_columns(delivery=delivery.delivery, read=delivery.read)
 
 
 def _placed(rejected: pl.DataFrame, rows: pl.DataFrame, settings: DatasetSettings, arrival: int) -> pl.DataFrame:

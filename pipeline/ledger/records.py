@@ -81,6 +81,8 @@ RECORDS = {
     ),
     # `read` counts a delivery's readings. Only the rows of its latest one stand.
     "rejected": RecordTable(_columns(ints="hour delivery read line code", texts="reason text"), shard=_MONTH),
+    # A rejected line of the delivery `other` that a later part of its file has shown to be sound.
+    "retaken": RecordTable(_columns(ints="delivery read other line"), shard=("delivery", 4000)),
     "unreadable": RecordTable(
         _columns(ints="delivery read line", texts="sid channel text", times="ts"), shard=("delivery", 4000)
     ),

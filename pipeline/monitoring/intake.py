@@ -14,6 +14,7 @@ from ..query.catalog import TABLES
 from ..query.masking import Mask
 from ..tables import loans, staleness
 from ..tables.sources import sources_of
+from ..tables.windows import with_rejections_now
 from .finding import Finding, finding_id, only
 
 
@@ -87,6 +88,7 @@ def _columns(snapshot: Snapshot) -> Iterator[Finding]:
     if unmapped := sorted({column for each in latest["unmapped"].unique() for column in json.loads(each)}):
         text = f"No channel reads {some(unmapped)}. A channel added later is filled from the kept bytes."
         yield Finding("columns", text, id=finding_id("columns", "unmapped", unmapped))
+    taken = with_rejections_now(snapshot, taken)
     for count, noun, table in (
         ("n_rejected", "rejected line", "rejected"),
         ("n_unreadable", "unreadable cell", "unreadable"),

@@ -16,7 +16,7 @@ from ..query.masking import NO_MASK
 from ..query.scope import Scope
 from ..tables.overflow import outstanding
 from ..tables.storage.small_objects import small_objects
-from ..tables.windows import standing_lines
+from ..tables.windows import still_rejected
 
 OBJECTIVES = ("p99_latency", "error_rate", "utilisation", "small_file_rate", "lag")
 _OUTSIDE = int(Audit.BEFORE_START | Audit.AFTER_END)
@@ -154,7 +154,7 @@ def _lines(snapshot: Snapshot, deliveries: pl.DataFrame) -> tuple[int, int]:
         return int(standing["n_rows"].sum()), 0
     rejected = snapshot.log("rejected", after=deliveries.select(pl.col("commit").min()).item() - 1)
     rejected = rejected.join(faulty, "delivery", "semi").filter(pl.col("code") & ~_OUTSIDE > 0)
-    return int(standing["n_rows"].sum()), standing_lines(snapshot, rejected).height
+    return int(standing["n_rows"].sum()), still_rejected(snapshot, rejected).height
 
 
 def _service_rate(snapshot: Snapshot, deliveries: pl.DataFrame) -> float | None:

@@ -6,7 +6,7 @@ from ..ledger import Snapshot
 from ..model.ids import DELIVERY
 from ..model.time import hour_start
 from ..tables.overflow import overflowed
-from ..tables.windows import standing_lines
+from ..tables.windows import standing_lines, still_rejected
 from .scope import Scope
 
 
@@ -27,14 +27,14 @@ def deliveries(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 
 
 def rejected(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
-    rows = _with_path(snapshot, snapshot.log("rejected", scope.hours))
+    rows = _with_path(snapshot, still_rejected(snapshot, snapshot.log("rejected", scope.hours)))
     return rows.select(
         DELIVERY.column("delivery"), "line", pl.col("code").alias("audit_error_code"), "reason", "text", "path"
     )
 
 
 def unreadable(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
-    rows = _with_path(snapshot, scope.narrow(snapshot.log("unreadable"), "ts"))
+    rows = _with_path(snapshot, standing_lines(snapshot, scope.narrow(snapshot.log("unreadable"), "ts")))
     return rows.select(DELIVERY.column("delivery"), "line", "channel", "text", "sid", "ts", "path")
 
 
@@ -65,7 +65,7 @@ def repairs(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 
 def _with_path(snapshot: Snapshot, lines: pl.DataFrame) -> pl.DataFrame:
     paths = snapshot.table("deliveries", lines["delivery"].unique()).select("delivery", "path")
-    return standing_lines(snapshot, lines).join(paths, on="delivery").sort("delivery", "line", maintain_order=True)
+    return lines.join(paths, on="delivery").sort("delivery", "line", maintain_order=True)
 
 
 def _words(column: str) -> pl.Expr:

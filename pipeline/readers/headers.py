@@ -27,6 +27,11 @@ _QUALIFIERS = re.compile(r"(?i)min|max|avg|mean|std|sum|raw|in|out|[abdxyz]|[-+]
 _SERIAL = re.compile(r"(?i)[ ,]*[(\[]?\b(?:LGR )?(?:S/N|SN#|SN:|serial(?: no\.?| number)?:)[ :#]*([\w-]+)[^)\]]*[)\]]?")
 _WIDE_BRACKETS = str.maketrans("（）［］", "()[]")
 _INDEX = re.compile(r"(?i)#|record|rec(?:no)?|index|id|row|no\.?|n|line#?|seq|elapsed.*|seconds|column 1|unnamed.*")
+_QUANTITY = re.compile(
+    r"temp|humid|press|wind|speed|rain|precip|batt|volt|current|power|energy|level|depth|flow|discharge|conduct|salin"
+    r"|oxygen|turbid|radiat|moist|feucht|druck|vocht|neerslag|niederschlag|pluie"
+    r"|\b(?:t|ta|rh|hum|p|ws|wd|ph|ec|co2?|no[2x]|o3|so2|pm ?\d+|voc|lux|light|noise)\b"
+)
 _LONGEST = 300
 
 
@@ -120,6 +125,15 @@ def is_unnamed(header: str) -> bool:
 def is_index(header: str) -> bool:
     """Whether a column counts rows or seconds, and measures nothing."""
     return _INDEX.fullmatch(header) is not None
+
+
+@lru_cache(2**15)
+def words_of(header: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", header[:200]))).lower()
+
+
+def names_a_quantity(header: str) -> bool:
+    return _QUANTITY.search(words_of(header)) is not None
 
 
 def slug(text: str) -> str:

@@ -62,6 +62,8 @@ class Report:
     last_line: int = 0
     # What a later part needs to know beyond the head.
     memo: str | None = None
+    # The lines of earlier parts that only this one shows to be rows, or the start of one.
+    retaken: list[int] = field(default_factory=list)
     unmapped: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     # The unit that the file states, by channel.

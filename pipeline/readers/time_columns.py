@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ..formats.times.zones import zone_in_header
 from ..settings import Source
-from .headers import matching
+from .headers import matching, words_of
 
 _TIME_WORDS = "time|zeit|tijd|hora|heure|ora|tid|czas|aika|klo|uhr|时间"
 # For a first sifting of lines: hardly any header with a time column is without one of these.
@@ -81,11 +81,6 @@ class TimeColumns:
     @property
     def has_clock(self) -> bool:
         return any(role not in {"date", "year", "month", "day", "doy", "zone"} for role, _ in self.roles)
-
-
-@lru_cache(2**15)
-def words_of(header: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", header[:200]))).lower()
 
 
 @lru_cache(2**15)

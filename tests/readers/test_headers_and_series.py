@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import sensorlake
-from sites import SHARED, cli, needs_samples
+from sites import SHARED, SIGNED, cli, needs_samples
 from texts import error_of, line_ends, pieces_of, read_text, request_of, rows_in_parts, rows_of
 
 
@@ -52,17 +52,53 @@ def test_a_row_without_a_time_is_never_the_header(stray, n_before):
     assert read_text(text).rows["temp"].to_list() == list(range(10, 14 + n_before))
 
 
-def test_a_note_amid_the_rows_starts_no_table():
-    reading = read_text("time,temp,rh\n" + rows("{t},1,50", 2) + "Time sync,ok,gps\n" + rows("{t},2,50", 2, 2))
-    assert (reading.rows["temp"].to_list(), reading.rejected["_line"].to_list()) == ([1, 1, 2, 2], [4])
+NOTES_ON_TIME = ["Time sync,ok,gps", "Export date,today,by ann", "Download time,Monday,Ann", "Time,local,auto"]
+TITLES = ["Time series of mast 1, hourly", "Station Pier,Gent,Belgium", "Data by date,,", "time not set,1.5,40"]
+TITLES += [*NOTES_ON_TIME[:3], "Sample time,10 min", "Sample time,10 min,", "Logging time,continuous", "Date,today"]
+
+
+@pytest.mark.parametrize("note", NOTES_ON_TIME)
+@pytest.mark.parametrize("n_before", [0, 2])
+@pytest.mark.parametrize("names", ["time,temp,rh", "Sample time,temp,x"])
+def test_a_note_under_the_names_or_amid_the_rows_is_a_rejected_line(names, note, n_before):
+    text = f"{names}\n" + rows("{t},1,50", n_before) + f"{note}\n" + rows("{t},2,50", 2, n_before)
+    reading, expected = read_text(text), [1] * n_before + [2, 2]
+    assert (reading.rows["temp"].to_list(), reading.rejected["_line"].to_list()) == (expected, [n_before + 2])
+    assert rows_in_parts(text, line_ends(text), request_of(), "temp") == [(value,) for value in expected]
+
+
+@pytest.mark.parametrize("title", TITLES)
+def test_a_title_is_never_the_header(title):
+    headerless = f"{title}\n" + rows("{t},1.{i},50")
+    assert "there is no header above the data" in error_of(headerless)
+    assert read_text(headerless, columns=["time", "temp"]).rows["temp"].to_list()[:2] == [1, 1.1]
+    for time in ("Moment", "time", "Sample time"):
+        assert rows_of(f"{title}\n{time},temp,rh\n" + rows("{t},1{i},50", 2), "temp") == [10, 11]
 
 
 @pytest.mark.parametrize(
-    "title", ["Time series of mast 1, hourly", "Station Pier,Gent,Belgium", "Data by date,,", "time not set,1.5,40"]
+    ("head", "setting", "settled"),
+    [
+        ("Survey date,Monday,Ann\nMoment,a,b\n", "`skip: 1`", {"skip": 1}),
+        ("Date,Monday,Ann\nMoment,a,rh\n", "`skip: 1`", {"skip": 1}),
+        ("time,a,b\nTime fix,good,gps\n", "as `time`", {"time": "time"}),
+        ("Sample time,a,b\nBattery,changed,Ann\n", "`time: [Sample time]`", {"time": "Sample time"}),
+        ("Sample time,10 min,60 min\n", "`time: [Sample time]`", {"time": "Sample time"}),
+    ],
 )
-def test_a_title_is_never_the_header(title):
-    assert "there is no header above the data" in error_of(f"{title}\n" + rows("{t},1.{i},50"))
-    assert rows_of(f"{title}\nMoment,temp,rh\n" + rows("{t},1{i},50", 2), "temp") == [10, 11]
+def test_where_two_readings_of_a_head_are_as_likely_the_refusal_names_the_setting(head, setting, settled):
+    text, channels = head + rows("{t},1{i},50", 2), {"a": {"from": ["a", "10 min"]}}
+    assert setting in error_of(text, channels=channels)
+    assert read_text(text, channels, **settled).rows["a"].to_list() == [10, 11]
+
+
+@pytest.mark.parametrize("title", ["Plot 4 north\n", "Sample time;15 min;;;;;;;\n\n", "Export date;today;by ann\r\n"])
+def test_a_tomst_file_is_known_under_a_title(title):
+    text = title + "".join(f"{n};2026.03.01 09:{15 * n:02};4;1{n},5;8;7;1200;202;0\n" for n in range(4))
+    expected = [(10.5,), (11.5,), (12.5,), (13.5,)]
+    for cuts in ([], line_ends(text)[1:]):
+        assert rows_in_parts(text, cuts, request_of({"T1": {}}), "T1") == expected
+    assert read_text(text, {"T1": {}}).rejected.is_empty()
 
 
 def test_numbers_may_be_names_or_units(tmp_path):
@@ -99,12 +135,19 @@ def test_lines_that_are_torn_now_and_then_are_no_habit():
 
 
 def test_a_lake_stores_the_rows_that_a_later_delivery_shows_to_be_whole(site):
-    lines = rows("{t},a,1{i}", 5) + '2026-03-01 09:05,a,15,"two\nlines"\n'
+    lines = rows("{t},a,1{i}", 5) + '2026-03-01 09:05,a,15,"three\n1,2\nlines"\n'
     for line in ("time,sid,temp,note\n" + lines).splitlines(keepends=True):
         site.append("a.csv", line).run(at="09:30")
     site.run(at="11:00")
     assert site.rows("raw", "temp") == [10, 11, 12, 13, 14, 15]
     assert site.cli("verify").status == 0
+    assert (site.rows("rejected", "line"), site.window("09:00").n_rejected_now) == ([], 0)
+    assert "rejected" not in site.cli("status").out
+
+    site.lake.reread("weather", path="*", **SIGNED)
+    assert site.rows("rejected", "line") == []
+    site.lake.retract("weather", "d0000004", **SIGNED)
+    assert site.rows("rejected", "line") == [2, 3, 4]
 
 
 NOTES = ["one\n\ntwo", 'say "hi"\n# no comment\ntime,note\n1,2,3,4', "\n".join("x" * 30), "ok"]

@@ -7,11 +7,13 @@ from typing import Any
 
 from ...formats.times.origins import COUNT
 from ...formats.times.zones import zone_in_header
+from ...model.errors import UnreadableError
 from ..headers import bare_unit, distinct, is_unit, label
 from ..numbers import is_number, unit_after
 from ..time_columns import TimeColumns, speaks_of_time
 from .alignment import Spans
 from .fields import trimmed
+from .titles import is_note
 
 Pairs = tuple[tuple[str, Any], ...]
 
@@ -66,6 +68,8 @@ class Head:
     names_at: int = 0
     # These lines and the row right after them settle the layout, whatever follows.
     is_evident: bool = False
+    # Why a person must say whether these are the names.
+    doubt: UnreadableError | None = None
 
     @property
     def text(self) -> str:
@@ -124,6 +128,8 @@ def role_of_row(cells: Sequence[str], time_at: Sequence[int]) -> str | None:
     if is_unit_row(said) or (in_time and all(map(is_unit_of_time, in_time)) and all(map(_may_be_unit, said))):
         return "units"
     if any(is_number(cell) and not (cell == "1" and in_time) for cell in said):
+        return None
+    if any(speaks_of_time(cell) and not _TIME_PATTERN.fullmatch(cell) for cell in in_time) and is_note(cells):
         return None
     if all(_is_about_time(cell) or is_unit(cell) or zone_in_header(cell) or "unit" in cell.lower() for cell in in_time):
         return "units" if any(map(is_unit, said)) or not said or in_time else "descriptions"

@@ -16,6 +16,7 @@ from .layout import Head, is_toa5
 from .long_cells import flattened
 from .sniffer import find_head
 from .splitter import STARTS_TIME, Body, lines_in
+from .titles import is_note
 
 _HEAD_LINES = 200
 _LINES_TO_FIRST_ROW = 30
@@ -119,6 +120,8 @@ def _next_head(lines: Sequence[str], at: int, start: int, head: Head, body: Body
     if has_same_names and {line for line in found.lines if line.strip()} <= set(head.lines):
         return None
     old, new = head.layout, found.layout
+    if found.doubt or (is_note(new.headers) and not has_same_names and old.most == new.most):
+        return None
     is_shared = any(header in old.headers and not is_unnamed(header) for header in new.headers)
     is_plain = any(map(is_plain_time_name, new.headers))
     if (

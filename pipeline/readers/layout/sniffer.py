@@ -23,6 +23,7 @@ from .long_cells import flattened
 from .makers import with_preamble
 from .names import true_names
 from .refusals import head_without_rows
+from .titles import doubt_of, is_note
 
 # How far above a row its names may lie, counted in rows that could be names.
 _N_CANDIDATES = 6
@@ -51,6 +52,8 @@ class Sniffer:
         found = find_head(lines, self._source)
         if not (found and found.is_evident) and len(more := first_lines(text, limits.PREAMBLE_LINES)) > len(lines):
             lines, found = more, find_head(more, self._source)
+        if found and found.doubt:
+            raise found.doubt
         found = found or head_without_rows(lines, self._source)
         if found and found.is_evident and found.sample:
             self._learn(found, found.sample)
@@ -160,7 +163,24 @@ def _heads(
             named = zip(row.items(), names.cells, strict=False)
             values = [cell for (header, cell), name in named if header not in time.headers and (name or cell)]
             if values:
-                yield _head(lines, at, separator, names, time), any(is_value(v) or unit_after(v) for v in values)
+                head = _head(lines, at, separator, names, time)
+                if time.is_named and not source.time and separator in DELIMITERS:
+                    head = replace(head, doubt=_doubt(lines, at, head, names, above[separator]))
+                yield head, any(is_value(v) or unit_after(v) for v in values)
+
+
+def _doubt(lines: Sequence[str], at: int, head: Head, names: Names, above: Sequence[Names]) -> UnreadableError | None:
+    """Whether the names may be a title. Their rivals are as wide as the rows, and lie under the head or name a time."""
+    layout = head.layout
+    if layout.format != "delimited text" or layout.units or layout.short_names or not layout.time:
+        return None
+    rows = [split(line, layout.separator) for line in lines[at : at + 3] if line.strip()]
+    rivals = [
+        (other.at, other.cells)
+        for other in above
+        if _fits(other, rows[0]) and (other.at >= len(head.lines) or (other.at < names.at and other.is_timed))
+    ]
+    return doubt_of(trimmed(names.cells), names.at, layout.time.headers, min(len(trimmed(row)) for row in rows), rivals)
 
 
 def _is_numbered_by_r(names: list[str], cells: list[str], source: Source) -> bool:
@@ -187,10 +207,17 @@ def _likeness(names: Names, lines: Sequence[str], separator: str) -> tuple[int, 
 
 def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int | None:
     is_timed = all(matching(name, names.cells) for name in source.time) if source.time else names.is_timed
-    fits = len(trimmed(cells)) <= len(names.cells) and len(trimmed(names.cells)) <= len(cells)
-    if fits:
-        return int(names.is_like_a_row and not source.time) if is_timed else 2
-    return 3 if is_timed and separator in {*DELIMITERS, SPACE, SPACE_BUT_TIME} else None
+    if _fits(names, cells):
+        rank = int(names.is_like_a_row and not source.time) if is_timed else 2
+    elif is_timed and separator in {*DELIMITERS, SPACE, SPACE_BUT_TIME}:
+        rank = 3
+    else:
+        return None
+    return rank + 4 * (not (source.time and is_timed) and is_note(names.cells))
+
+
+def _fits(names: Names, cells: list[str]) -> bool:
+    return len(trimmed(cells)) <= len(names.cells) and len(trimmed(names.cells)) <= len(cells)
 
 
 def _has_one_name_for_two(names: Names, line: str, cells: list[str], row: str) -> bool:

@@ -145,12 +145,18 @@ def split_carefully(bodies: Sequence[Body], layout: Layout) -> pl.DataFrame:
     if not may_be_short(bodies[0].head, files[0]):
         cells = cells.with_columns(pl.lit(None).alias(N_SHORT))
     cells = with_habits(cells, [body.head for body in bodies], files)
-    return cells.filter(_ends_in_piece(bodies) | pl.col(FAULT).is_null())
+    cells = cells.filter(_ends_in_piece(bodies) | pl.col(FAULT).is_null())
+    for part, line, text in cells.filter(pl.col("_line") < _first_line(bodies)).select("_part", "_line", TEXT).rows():
+        files[part].report.retaken += range(line, min(line + text.count("\n") + 1, files[part].piece.first_line))
+    return cells
+
+
+def _first_line(bodies: Sequence[Body]) -> pl.Expr:
+    return pl.lit(pl.Series([body.part.file.piece.first_line for body in bodies])).gather(pl.col("_part"))
 
 
 def _ends_in_piece(bodies: Sequence[Body]) -> pl.Expr:
-    firsts = pl.lit(pl.Series([body.part.file.piece.first_line for body in bodies])).gather(pl.col("_part"))
-    return pl.col("_line") + pl.col(TEXT).str.count_matches("\n", literal=True) >= firsts
+    return pl.col("_line") + pl.col(TEXT).str.count_matches("\n", literal=True) >= _first_line(bodies)
 
 
 def _of_this_piece(lines: pl.DataFrame, bodies: Sequence[Body]) -> pl.DataFrame:

@@ -8,8 +8,7 @@ from ...formats.table import Table
 from ...model.errors import UnreadableError
 from ...model.units import spelled
 from ...settings import Channel, Source
-from ..headers import either, first_named, header_for, label, matching
-from ..time_columns import words_of
+from ..headers import either, first_named, header_for, label, matching, words_of
 
 _VARIABLES = ["variable", "variablename", "parameter", "parametername", "param", "metric", "quantity", "field"]
 _VARIABLES += ["measurement", "channel", "var", "characteristicname", "observedproperty", "name", "sensor", "type"]

@@ -11,10 +11,9 @@ from ...model import units
 from ...model.units import unit_column
 from ...settings import Channel, Source
 from ..file import File
-from ..headers import bare_unit, either, first_named, header_for, is_index, is_unit, label, matching
+from ..headers import bare_unit, either, first_named, header_for, is_index, is_unit, label, matching, words_of
 from ..numbers import is_number, unit_after
 from ..time.wall_clock import as_text
-from ..time_columns import words_of
 from .channels import VALUES
 
 _UNIT = r"(?:units?(?: of measure(?:ment)?| name| code| symbol)?|uom|einheit|unités?|eenheid|unidad)"

@@ -12,19 +12,14 @@ from ...formats.times.texts import NANOS
 from ...formats.times.zones import offset_seconds
 from ...model.errors import UnreadableError
 from ..file import File, Sheet
-from ..headers import first_named, is_index, is_unnamed, label
+from ..headers import first_named, is_index, is_unnamed, label, names_a_quantity, words_of
 from ..time.wall_clock import as_text
-from ..time_columns import shape_of, words_of
+from ..time_columns import shape_of
 from .channels import VALUES, Long, is_from_influx
 
 _NUMBER = r"^[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?$"
 _MOST_TRIED, _MOST_JOINED = 8, 3
 _GLANCE = 100
-_QUANTITY = re.compile(
-    r"temp|humid|press|wind|speed|rain|precip|batt|volt|current|power|energy|level|depth|flow|discharge|conduct|salin"
-    r"|oxygen|turbid|radiat|moist|feucht|druck|vocht|neerslag|niederschlag|pluie"
-    r"|\b(?:t|ta|rh|hum|p|ws|wd|ph|ec|co2?|no[2x]|o3|so2|pm ?\d+|voc|lux|light|noise)\b"
-)
 _VARIABLE = re.compile(
     r"variab|param|quantit|gr(?:ö|oe)(?:ß|ss)e|grootheid|grandeur|magnitud|element|signal|^tag(?: name)?$"
 )
@@ -121,7 +116,7 @@ def _instants(times: pl.DataFrame) -> pl.Series:
 def _names_quantities(cells: pl.Series) -> float:
     """The share of its words that do."""
     names = as_text(cells.unique()).drop_nulls()
-    return sum(bool(_QUANTITY.search(words_of(name))) for name in names) / max(1, len(names))
+    return sum(map(names_a_quantity, names)) / max(1, len(names))
 
 
 def _clash(key: pl.DataFrame, values: pl.DataFrame, *, has_sid: bool) -> bool:
@@ -162,7 +157,7 @@ def _long_by_cells(texts: pl.DataFrame, found: Sequence[str], numbers: Sequence[
     if (value := first_named(values, VALUES) or (values[0] if len(values) == 1 else None)) is None:
         return None
     unit = first_named(texts.columns, ("unit", "units", "uom", "einheit", "eenheid", "unité", "unidad"))
-    if label(value).unit or _QUANTITY.search(words_of(value)):
+    if label(value).unit or names_a_quantity(value):
         return None
 
     def likeness(header: str) -> float:

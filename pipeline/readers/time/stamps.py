@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Literal
 
 from ..file import Sheet
+from ..headers import words_of
 from ..interface import Request
-from ..time_columns import words_of
 
 Edge = Literal["start", "end"]
 _EDGES: dict[Edge, str] = {
