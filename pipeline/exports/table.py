@@ -141,7 +141,7 @@ def in_batches(
 def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The `raw` table and, row for row, the unit of each of its values."""
     channels = [name for name in scope.channels_of(snapshot) if name in snapshot.settings.read_channels]
-    rows = scope.narrow(folded(snapshot, scope.hours, scope.sids or None, channels), "ts")
+    rows = scope.narrow(folded(snapshot, scope.hours, scope.sids or None, channels, scope.times), "ts")
     return scope.mask(rows.select("sid", "ts", *channels), WIDE), _stated(snapshot, rows, channels)
 
 

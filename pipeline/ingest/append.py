@@ -141,8 +141,9 @@ def _stored_nearby(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.Da
         near = objects.live(snapshot, kind, hours, spans["sid"].to_list()).join(
             spans, "sid", "left", maintain_order="left"
         )
-        where = objects.among(hours, snapshot.settings.device_hour()) & pl.col("sid").is_in(spans["sid"].implode())
-        yield objects.load(snapshot, kind, near.filter(pl.col("t1") >= first, pl.col("t0") <= last), where=where)
+        near = near.filter(pl.col("t1") >= first, pl.col("t0") <= last)
+        where = objects.among(hours, snapshot.settings.device_hour())
+        yield objects.load(snapshot, kind, near, where=where, sids=spans["sid"].to_list())
 
 
 def _where(rows: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:

@@ -101,8 +101,8 @@ RECORDS = {
     # An object has the channels' names of its own commit, or if it was made live again, of the commit `named`.
     "objects": RecordTable(
         _columns(
-            ints="hour hour_end n_records size_bytes raw_bytes named",
-            texts="key zone table sid hash_sha256 manifest_sha256",
+            ints="hour hour_end n_records size_bytes raw_bytes named footer_bytes",
+            texts="key zone table sid hash_sha256 manifest_sha256 footer_sha256",
             times="t0 t1 changed_ts",
             bools="live",
         ),

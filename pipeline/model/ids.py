@@ -36,5 +36,5 @@ CORRECTION = IdKind("correction", "c")
 VISIT = IdKind("visit", "v")
 
 
-def sha256(data: bytes) -> str:
+def sha256(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()

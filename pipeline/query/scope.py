@@ -39,6 +39,10 @@ class Scope:
             hour_of(self.start) - 1 if self.start else ALWAYS.start, hour_after(self.end) if self.end else ALWAYS.stop
         )
 
+    @property
+    def times(self) -> tuple[datetime, datetime]:
+        return self.start or time_of(ALWAYS.start), self.end or time_of(ALWAYS.stop)
+
     def channels_of(self, snapshot: Snapshot) -> list[str]:
         known = snapshot.settings.channels
         for name in self.channels:

@@ -1,6 +1,7 @@
 """The tables that are stored in objects."""
 
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
@@ -17,16 +18,13 @@ from .scope import Scope
 
 def raw(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     channels = _read_channels(snapshot, scope)
-    return scope.narrow(
-        folded(snapshot, scope.hours, scope.sids or None, channels).select("sid", "ts", *channels), "ts"
-    )
+    rows = folded(snapshot, scope.hours, scope.sids or None, channels, scope.times)
+    return scope.narrow(rows.select("sid", "ts", *channels), "ts")
 
 
 def versions(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
-    kinds = [
-        objects.read(snapshot, kind, scope.hours, scope.sids or None).with_columns(held=kind == "held")
-        for kind in ("raw", "held")
-    ]
+    read = partial(objects.read, snapshot, hours=scope.hours, sids=scope.sids or None, times=scope.times)
+    kinds = [read(kind).with_columns(held=kind == "held") for kind in ("raw", "held")]
     rows = scope.narrow(stacked(*kinds), "ts")
     received = snapshot.table("deliveries", rows["_delivery"].unique()).select("received_ts", _delivery="delivery")
     rows = in_order(rows.join(received, on="_delivery", how="left"))
@@ -45,7 +43,7 @@ def refined(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     table, channels = DERIVED["refined"], scope.channels_of(snapshot)
     others = snapshot.settings.channels.keys() - channels
     columns = [name for name in table.columns(snapshot.settings) if channel_of(name)[0] not in others]
-    rows = objects.read(snapshot, "refined", scope.hours, scope.sids or None, columns)
+    rows = objects.read(snapshot, "refined", scope.hours, scope.sids or None, columns, scope.times)
     return in_order(scope.narrow(rows.select(columns), "ts"), table.key)
 
 

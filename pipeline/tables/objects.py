@@ -4,6 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import polars as pl
 
@@ -14,12 +17,17 @@ from ..model.flags import Flag, channel_of
 from ..model.time import within
 from ..rules.fold import stacked
 from ..rules.periods import each_hour
+from ..rules.renames import Renames
 from .catalog import RAW_KINDS, columns_of, hour_of_row
 from .names import column_name, renamed_since, with_names
-from .storage.parquet import decode
+from .storage import sections
+from .storage.parquet import decode_all, scanned
 
 Hours = range | Collection[int]
 _DAY = 24
+_TO_FETCH = ("key", "hash_sha256", "size_bytes", "footer_bytes", "footer_sha256")
+# What each thread fetches before it decodes.
+_THREADS, _MOST_AT_ONCE, _BYTES_AT_ONCE = 4, 16, 2**23
 
 
 class Overlay(Snapshot):
@@ -74,17 +82,18 @@ def read(
     """
     if isinstance(snapshot, Overlay):
         return snapshot.read(table, hours, sids, columns, times)
-    where = among(hours, hour_of_row(table, snapshot.settings))
-    if sids is not None:
-        where &= pl.col("sid").is_in(list(sids))
-    objects = live(snapshot, table, hours, sids)
+    objects, conditions = live(snapshot, table, hours, sids), []
     if times is not None:
         objects = objects.filter(pl.col("t1") >= times[0], pl.col("t0") < times[1])
-        first, stop = (pl.lit(time, snapshot.settings.time_type) for time in times)
-        where &= pl.col("ts").is_between(first, stop, closed="left")
-    is_whole = sids is None and isinstance(hours, range) and times is None
-    is_whole = is_whole and objects.select((among(hours) & among(hours, pl.col("hour_end") - 1)).all()).item()
-    rows = load(snapshot, table, objects, columns, None if is_whole else where)
+        # A bound that cuts nothing may lie beyond what nanoseconds can count.
+        if (objects["t0"] < times[0]).any():
+            conditions.append(pl.col("ts") >= pl.lit(times[0], snapshot.settings.time_type))
+        if (objects["t1"] >= times[1]).any():
+            conditions.append(pl.col("ts") < pl.lit(times[1], snapshot.settings.time_type))
+    is_inside = among(hours) & among(hours, pl.col("hour_end") - 1)
+    if not (isinstance(hours, range) and objects.select(is_inside.all()).item()):
+        conditions.append(among(hours, hour_of_row(table, snapshot.settings)))
+    rows = load(snapshot, table, objects, columns, pl.all_horizontal(conditions) if conditions else None, sids=sids)
     return _with_every_verdict(rows) if table == "refined" else rows
 
 
@@ -109,6 +118,7 @@ def load(
     columns: Sequence[str] | None = None,
     where: pl.Expr | None = None,
     *,
+    sids: Collection[str] | None = None,
     whole: bool = False,
     renamed: bool = True,
 ) -> pl.DataFrame:
@@ -116,25 +126,37 @@ def load(
 
     Raw rows, and any that are loaded `whole`, keep every stored column, so that rewriting them loses nothing.
     Unless they are `renamed`, a channel's values stay under the name that they were stored with.
+    With `sids`, only those devices' rows are given, and only their sections of an object are fetched.
     """
     schema = columns_of(table, snapshot.settings)
     if columns is not None:
         columns = list(dict.fromkeys([*(key for key in ("sid", "ts", "window") if key in schema), *columns]))
         schema = {name: schema[name] for name in columns if name in schema}
 
-    def one(key: str, digest: str, commit: int) -> pl.DataFrame:
-        names = renamed_since(snapshot, commit) if renamed else {}
-        wanted = None if columns is None else lambda column: column_name(column, names) in columns
-        return with_names(decode(fetch(snapshot, key, digest), wanted, where), names)
+    if sids is not None:
+        is_theirs = pl.col("sid").is_in(list(sids))
+        where = is_theirs if where is None else is_theirs & where
 
-    with ThreadPoolExecutor(4) as pool:
-        frames = list(
-            pool.map(one, objects["key"], objects["hash_sha256"], objects["named"].fill_null(objects["commit"]))
-        )
+    def some(records: pl.DataFrame) -> list[pl.DataFrame]:
+        commits = records["named"].fill_null(records["commit"])
+        names, scans = [renamed_since(snapshot, commit) if renamed else {} for commit in commits], []
+        for record, own in zip(records.select(_TO_FETCH).iter_rows(named=True), names, strict=True):
+            data, spans = _fetch_for(snapshot, record, sids)
+            scans.append(scanned(data, None if columns is None else partial(_is_among, columns, own), where, spans))
+        return list(map(with_names, decode_all(scans), names))
+
+    largest = max(objects["size_bytes"], default=1)
+    at_once = max(1, min(_MOST_AT_ONCE, _BYTES_AT_ONCE // largest, objects.height // _THREADS))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        frames = list(chain.from_iterable(pool.map(some, objects.iter_slices(at_once))))
     rows = stacked(pl.DataFrame(schema=schema), *frames)
     return (rows if whole or table in RAW_KINDS else rows.select(schema.keys())).with_columns(
         _hour=hour_of_row(table, snapshot.settings)
     )
+
+
+def _is_among(columns: Sequence[str], names: Renames, stored: str) -> bool:
+    return column_name(stored, names) in columns
 
 
 def load_hours(
@@ -150,6 +172,17 @@ def in_slices(objects: pl.DataFrame, hours: range, max_rows: int) -> Iterator[tu
     for at in range(0, len(hours), length):
         some = hours[at : at + length]
         yield some, objects.filter(pl.col("hour") < some.stop, pl.col("hour_end") > some.start)
+
+
+def _fetch_for(
+    snapshot: Snapshot, record: dict[str, Any], sids: Collection[str] | None
+) -> tuple[bytes, list[range] | None]:
+    """An object's bytes and, if only some sections of it are there, their rows."""
+    if sids is not None and record["footer_sha256"]:
+        # Reading it whole finds the stand-in, or says what is wrong.
+        with suppress(MissingError, DamagedError):
+            return sections.fetch(snapshot.store, record, sids)
+    return fetch(snapshot, record["key"], record["hash_sha256"]), None
 
 
 def fetch(snapshot: Snapshot, key: str, digest: str) -> bytes:

@@ -5,7 +5,7 @@ Objects are written with pyarrow, since only it lets us choose an encoding by co
 
 import io
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ...model.arithmetic import divided
 from ...model.threads import MANY_ROWS, in_threads
 from ...settings.encoding import EncodingOptions
+from . import sections
 
 _MAX_DECIMALS = 9
 _SAMPLE = 2**14
@@ -41,7 +42,7 @@ def encode(
     arrays = {name: array for name, (array, _) in zip(rows.columns, packed, strict=True)}
     encodings = {name: encoding for name, (_, encoding) in zip(rows.columns, packed, strict=True) if encoding}
     schema = pa.schema(pa.field(name, array.type, _may_lack(rows[name])) for name, array in arrays.items())
-    table, buffer = pa.table(arrays, schema), pa.BufferOutputStream()
+    table, buffer = pa.table(arrays, schema), io.BytesIO()
     rows_per_group = settings.row_group_size * rows.height // max(1, int(rows.estimated_size()))
     with pq.ParquetWriter(
         buffer,
@@ -57,22 +58,46 @@ def encode(
         store_decimal_as_integer=True,
         store_schema=False,
     ) as writer:
-        writer.write_table(table, row_group_size=min(max(1024, rows_per_group), _MAX_GROUP_ROWS))
+        spans, offsets = sections.planned(rows), [buffer.tell()]
+        for start, stop in spans:
+            writer.write_table(table[start:stop], row_group_size=min(max(1024, rows_per_group), _MAX_GROUP_ROWS))
+            offsets.append(buffer.tell())
+        if len(spans) > 1:
+            with buffer.getbuffer() as written:
+                writer.add_key_value_metadata({sections.KEY: sections.index(rows["sid"], spans, offsets, written)})
         writer.add_key_value_metadata({f"sensorlake.{key}": json.dumps(value) for key, value in about.items()})
-    return bytes(buffer.getvalue().to_pybytes())
+    return buffer.getvalue()
 
 
 def decode(data: bytes, wanted: Callable[[str], bool] | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
     """The rows, with all columns or the `wanted` ones."""
+    return decode_all([scanned(data, wanted, where)])[0]
+
+
+def scanned(
+    data: bytes, wanted: Callable[[str], bool] | None, where: pl.Expr | None, spans: Sequence[range] | None = None
+) -> pl.LazyFrame:
+    """What is to be decoded. With `spans` of rows, no other row group is looked at."""
     scan = pl.scan_parquet(io.BytesIO(data))
+    columns = None if wanted is None else [name for name in scan.collect_schema() if wanted(name)]
+    if spans is not None:
+        scan = pl.concat([scan.slice(span.start, len(span)) for span in spans] or [scan.clear()])
     if where is not None:
         scan = scan.filter(where)
-    if wanted is not None:
-        scan = scan.select(name for name in scan.collect_schema() if wanted(name))
-    scales = {name: dtype.scale for name, dtype in scan.collect_schema().items() if isinstance(dtype, pl.Decimal)}
+    return scan if columns is None else scan.select(columns)
+
+
+def decode_all(scans: Sequence[pl.LazyFrame]) -> list[pl.DataFrame]:
+    """Starting a query costs as much as decoding a device's day, so they share one."""
+    floats = [
+        [_as_float(name, dtype.scale) for name, dtype in scan.collect_schema().items() if isinstance(dtype, pl.Decimal)]
+        for scan in scans
+    ]
     # Decimals take twice the memory of floats, so they are converted as they stream by.
-    scan = scan.with_columns(_as_float(name, scale) for name, scale in scales.items())
-    return scan.collect(engine="streaming" if scales else "in-memory")
+    converted = [scan.with_columns(own) for scan, own in zip(scans, floats, strict=True)]
+    # Sharing one scan among the spans of a file would read what lies between them.
+    apart = pl.QueryOptFlags(comm_subplan_elim=False)
+    return pl.collect_all(converted, engine="streaming" if any(floats) else "in-memory", optimizations=apart)
 
 
 def _may_lack(column: pl.Series) -> bool:
