@@ -56,7 +56,7 @@ def expire(dataset: Dataset, prepare: Callable[[], object], grace: timedelta | N
         except FullError:
             if len(freed) == _TRIES_ON_A_FULL_DISK:
                 raise
-            freed.append(_make_room(dataset, grace))
+            freed.append(_make_room(dataset, grace, trust_clock))
 
 
 def _count(outcome: Expired, *deleted: sweep.Rubbish) -> Expired:
@@ -75,7 +75,7 @@ def _expire(dataset: Dataset, grace: timedelta | None, trust_clock: bool) -> Exp
     stored = sweep.stored_files(dataset)
 
     def decide(snapshot: Snapshot, change: Change) -> tuple[Expired, sweep.Rubbish]:
-        doubt = timedelta(0) if trust_clock else unproven(snapshot, change.now, not is_real(dataset.clock))
+        doubt = _doubt(dataset, snapshot, change.now, trust_clock)
         outcome = _record(snapshot, change, change.now - doubt)
         outcome.unproven = doubt
         # A lake that nothing else writes to would seem to have leapt, so an idle expiry shows that time goes on.
@@ -93,15 +93,19 @@ def _expire(dataset: Dataset, grace: timedelta | None, trust_clock: bool) -> Exp
     return outcome
 
 
-def _make_room(dataset: Dataset, grace: timedelta | None) -> sweep.Rubbish:
+def _make_room(dataset: Dataset, grace: timedelta | None, trust_clock: bool) -> sweep.Rubbish:
     """On a disk too full for a commit: deletes what needs none. That is what has had its grace, else the caches."""
     head, now = dataset.head(), dataset.clock()
-    horizon = _horizon(head, Change("expire", now, head.ts), grace) - unproven(head, now, not is_real(dataset.clock))
+    horizon = _horizon(head, Change("expire", now, head.ts), grace) - _doubt(dataset, head, now, trust_clock)
     if (rubbish := sweep.overdue(head, sweep.stored_files(dataset), horizon)).keys:
         sweep.delete(dataset, rubbish)
     else:
         dataset.ledger.drop_checkpoints()
     return rubbish
+
+
+def _doubt(dataset: Dataset, snapshot: Snapshot, now: datetime, trust_clock: bool) -> timedelta:
+    return timedelta(0) if trust_clock else unproven(snapshot, now, not is_real(dataset.clock))
 
 
 def _horizon(snapshot: Snapshot, change: Change, grace: timedelta | None) -> datetime:

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from sensorlake import SensorlakeError
+from sensorlake.model.errors import FullError
+from sensorlake.store import LocalStore
 from sites import SIGNED, SIGNED_FLAGS, Site, at, minutes
 
 CHANNELS = {"temp": {"unit": "degC", "checks": {"spike": {"fail": 3}}}}
@@ -94,3 +96,29 @@ def test_a_leap_alone_removes_nothing_until_a_reading_or_a_person_bears_it_out(t
     assert twin.lake.expire(trust_clock=True)["weather"].n_deleted and twin.query("raw").is_empty()
     site.deliver("a", minutes(site.now, 1)).run()
     assert site.lake.expire()["weather"].n_deleted and site.query("raw").height == 1
+
+
+def test_on_a_full_disk_a_trusted_clock_deletes_what_has_had_its_grace(tmp_path):
+    class Full(LocalStore):
+        """Until an object goes."""
+
+        is_full = True
+
+        def create(self, key, data):
+            if self.is_full:
+                raise FullError(f"{key} can't be written: No space left on device.")
+            super().create(key, data)
+
+        def delete(self, key):
+            self.is_full &= not key.endswith(".parquet") or key.startswith("_ledger")
+            super().delete(key)
+
+    day = datetime(datetime.now(UTC).year + 2, 3, 1, tzinfo=UTC)
+    site = Site(tmp_path / "site", start=day.isoformat(), end=(day + timedelta(1)).isoformat(), cadence="10m")
+    site.configure(retention=RETENTION, grace="7d").deliver("a", minutes(day, 6)).run(at=day + timedelta(2))
+    site.now = day + timedelta(30)
+    n_recorded = site.lake.expire(trust_clock=True)["weather"].n_recorded
+    site.now, site.store = day + timedelta(60), Full(site.folder / "lake")
+
+    assert site.lake.expire(trust_clock=True)["weather"].n_deleted >= n_recorded > 0
+    assert not list(site.folder.glob("lake/lake_raw/**/*.parquet"))
