@@ -166,7 +166,7 @@ def test_the_schema_takes_what_the_loader_takes(complaints, tmp_path):
 
     shown = [block for page in PAGES for _, block in blocks(page, "yaml") if block.startswith("project:")]
     cases = [path.read_text() for path in SHARED.glob("cases/*/sensorlake.yaml")]
-    for text in (SETTINGS, *shown, *filter(lambda text: "rating:" not in text, cases)):
+    for text in (SETTINGS, *shown, *cases):
         assert complaints(textwrap.dedent(text)) == []
 
 

@@ -14,6 +14,8 @@ from sites import SHARED, needs_samples
 pytestmark = needs_samples
 CORPUS = SHARED / "corpus"
 FOLDERS = sorted(path.name for path in CORPUS.glob("*") if path.is_dir() and not (path / "FACTS.json").exists())
+FACTS = CORPUS / "second-set/FACTS.json"
+SECOND_SET = json.loads(FACTS.read_text())["files"] if FACTS.exists() else {}
 # Counted with the standard library and with netCDF4. 73 of Helium's 300 frames are repeats.
 OTHER_ROWS = {
     "json/chirpstack_d1d1e80000000032.ndjson": 200,
@@ -40,6 +42,12 @@ def readings(home):
                     yield (home / entry.key).resolve().relative_to(CORPUS.resolve()).as_posix(), dataset, reading.rows
 
 
+def assert_within_ranges(dataset, rows):
+    for channel, options in dataset.channels.items():
+        for low, high in options.checks.get("range", {}).values():
+            assert rows[channel].is_between(low, high).all(), channel
+
+
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_a_folder_of_real_files_is_read_whole_and_passes_its_checks(tmp_path, folder):
     facts = json.loads((CORPUS / "EXPECTED.json").read_text())["files"]
@@ -52,7 +60,20 @@ def test_a_folder_of_real_files_is_read_whole_and_passes_its_checks(tmp_path, fo
         found.append((name, rows.height))
         if name in facts:
             assert pytest.approx(facts[name]["column"]["sum"]) in rows.select(pl.col(pl.Float64).sum()).row(0)
-        for channel, options in dataset.channels.items():
-            for low, high in options.checks.get("range", {}).values():
-                assert rows[channel].is_between(low, high).all(), channel
+        assert_within_ranges(dataset, rows)
     assert sorted(found) == sorted((name, n) for name, n in wanted.items() if name.startswith(f"{folder}/"))
+
+
+@pytest.mark.parametrize("name", SECOND_SET)
+def test_a_file_of_the_second_set_is_read_whole_by_the_settings_that_init_writes(tmp_path, name):
+    facts = SECOND_SET[name]
+    proposal_for(tmp_path, CORPUS / "second-set" / name, timezone="UTC").write()
+
+    ((_, dataset, rows),) = readings(tmp_path)
+
+    values = [rows[channel].drop_nulls() for channel in dataset.channels if rows[channel].dtype == pl.Float64]
+    column = facts["column"]
+    assert (column["non_missing"], pytest.approx(column["sum"])) in [(len(each), each.sum()) for each in values]
+    times = [each.replace(tzinfo=None).isoformat() for each in (rows["ts"].min(), rows["ts"].max())]
+    assert times == [facts[edge].removesuffix("Z") for edge in ("earliest", "latest")]
+    assert_within_ranges(dataset, rows)
