@@ -16,7 +16,8 @@ from ..records.entries import ALL_DEVICES, Approval, entry, on_local_days
 from ..records.register import Entered
 from ..records.settings import adopt
 from ..records.sheets import Sheet, approvals_in
-from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
+from .project import Names, Time, Verbs, names, require_signature
+from .recording import imported
 from .results import Registered
 
 
@@ -112,9 +113,8 @@ class ApprovalVerbs(Verbs):
     def _sheet(
         self, dataset: str, file: Sheet, timezone: str | None, by: str | None, reason: str | None
     ) -> tuple[dict[str, Approval], list[str]]:
-        refuse_placeholders(by, reason)
-        zone, notes = self._project.dataset(dataset).settings.day_timezone, list[str]()
-        return approvals_in(file, by, reason, timezone=timezone, day_zone=zone, tell=notes.append), notes
+        zone = self._project.dataset(dataset).settings.day_timezone
+        return imported(approvals_in, file, by, reason, timezone=timezone, day_zone=zone)
 
     def _approval(
         self, dataset: str, sid: str | None, channels: Names, every: bool, start: Time, end: Time, by: str, reason: str

@@ -14,8 +14,8 @@ from ..records.entries import entry
 from ..records.register import Entered, channel_meant
 from ..records.sheets import Sheet
 from ..settings import FILE_NAME, DatasetSettings
-from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
-from .recording import register
+from .project import Names, Time, Verbs, names, require_signature
+from .recording import imported, register
 from .results import Registered
 
 _Entry = TypeVar("_Entry", Correction, Visit)
@@ -63,9 +63,7 @@ class CorrectionVerbs(Verbs):
 
         Its columns are `sid`, `channel`, `from`, `to`, `offset` or `drift`, and perhaps `by` and `reason`.
         """
-        refuse_placeholders(by, reason)
-        notes = list[str]()
-        entries = corrections_in(file, by, reason, timezone=timezone, tell=notes.append)
+        entries, notes = imported(corrections_in, file, by, reason, timezone=timezone)
         enter = partial(record_corrections, only_new=True)
         return self._shape(dataset, CORRECTION, enter, entries, notes, add_channel, dry_run, unmask)
 
@@ -118,9 +116,7 @@ class CorrectionVerbs(Verbs):
 
         Its columns are `sid`, `channel`, `at`, `reference`, and any of `found`, `reset`, `until`, `by` and `reason`.
         """
-        refuse_placeholders(by, reason)
-        notes = list[str]()
-        entries = visits_in(file, by, reason, timezone=timezone, tell=notes.append)
+        entries, notes = imported(visits_in, file, by, reason, timezone=timezone)
         enter = partial(record_visits, only_new=True)
         return self._shape(dataset, VISIT, enter, entries, notes, add_channel, dry_run, unmask)
 

@@ -58,10 +58,11 @@ class UpkeepVerbs(Verbs):
         require_signature(by, reason)
         opened = self._project.dataset(dataset)
         with self._project.rehearsal(opened) if dry_run else nullcontext(opened) as each:
-            if mended := repair(each, by, reason):
-                run(each)
-            forget(each, [note for note in notes(each) if note.is_damage])
             problems = _verified(each).problems
+            if mended := repair(each, problems, by, reason):
+                run(each)
+                problems = _verified(each).problems
+            forget(each, [note for note in notes(each) if note.is_damage])
             return Repaired(mended, problems, each.head().number)
 
 

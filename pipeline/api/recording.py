@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -17,10 +17,12 @@ from ..query.masking import NO_MASK, mask_of
 from ..query.scope import Scope
 from ..records.register import Entered
 from ..records.settings import adopt
-from .project import Project
+from ..records.sheets import Sheet
+from .project import Project, refuse_placeholders
 from .results import Recorded, Registered
 
 _R = TypeVar("_R", bound=Recorded)
+_Entries = TypeVar("_Entries")
 
 
 def record(project: Project, dataset: Dataset, act: Callable[[Dataset], _R], dry_run: bool, unmask: bool) -> _R:
@@ -67,6 +69,15 @@ def register(
         return Registered(ids, opened.head().number, n_entries=entered.n_entries, notes=[*notes, *entered.notes])
 
     return record(project, dataset, act, dry_run, unmask)
+
+
+def imported(
+    read: Callable[..., _Entries], file: Sheet, by: str | None, reason: str | None, **options: Any
+) -> tuple[_Entries, list[str]]:
+    """A table's entries, and what their author should know of how it was read."""
+    refuse_placeholders(by, reason)
+    notes = list[str]()
+    return read(file, by, reason, tell=notes.append, **options), notes
 
 
 def moved(before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:

@@ -10,8 +10,8 @@ from ..model.ids import EVENT
 from ..records.entries import Event, Review, entry
 from ..records.register import record_events, record_reviews, void_event
 from ..records.sheets import Sheet, events_in, reviews_in
-from .project import Names, Time, Verbs, names, refuse_placeholders, require_signature
-from .recording import register
+from .project import Names, Time, Verbs, names, require_signature
+from .recording import imported, register
 from .results import Registered
 
 
@@ -94,11 +94,9 @@ class DeviceVerbs(Verbs):
         Its columns are `sid`, `at`, and any of `action`, `lat`, `lon` and the arguments of `device_set`; others are
         attributes. `at` dates the rows that have no time, and `timezone` is for times that state none.
         """
-        refuse_placeholders(by, reason)
-        opened, notes = self._project.dataset(dataset), list[str]()
-        events = events_in(
-            file, by, reason, timezone=timezone, at=at, listed_from=opened.settings.start, tell=notes.append
-        )
+        opened = self._project.dataset(dataset)
+        start = opened.settings.start
+        events, notes = imported(events_in, file, by, reason, timezone=timezone, at=at, listed_from=start)
         enter = partial(record_events, events=events, only_new=True)
         return register(self._project, opened, EVENT, enter, dry_run, unmask, notes)
 
@@ -154,9 +152,8 @@ class DeviceVerbs(Verbs):
         Its columns are `sid`, `start`, `end`, `verdict` (accept, reject or clear), and any of `channel`, `by`
         and `reason`. `timezone` is for times that state none.
         """
-        refuse_placeholders(by, reason)
-        opened, notes = self._project.dataset(dataset), list[str]()
-        reviews = reviews_in(file, by, reason, timezone=timezone, tell=notes.append)
+        opened = self._project.dataset(dataset)
+        reviews, notes = imported(reviews_in, file, by, reason, timezone=timezone)
         enter = partial(record_reviews, reviews=reviews, only_new=True)
         return register(self._project, opened, EVENT, enter, dry_run, unmask, notes)
 

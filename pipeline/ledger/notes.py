@@ -76,7 +76,7 @@ def notes(dataset: Dataset) -> list[Note]:
 def attended(dataset: Dataset, step: str) -> Iterator[None]:
     """Does the work of the block under a note. If the step keeps dying, the dataset becomes wary of its files."""
     # A lake of a newer format is not ours to write to, and `status` sees for itself if it can't be opened.
-    is_new = not dataset.head().number
+    dataset.head()
     earlier = notes(dataset)
     before = next((each for each in earlier if each.step == step), Note(step))
     dataset.is_wary = before.n_deaths >= _DEATHS_UNTIL_WARY
@@ -92,10 +92,6 @@ def attended(dataset: Dataset, step: str) -> Iterator[None]:
         _write(dataset, before) if before.began else forget(dataset, [note])
         raise
     except SensorlakeError as failure:
-        if is_new and not isinstance(failure, StoreError) and not dataset.head().number:
-            # A store that we refuse is left as it was found.
-            forget(dataset, [note])
-            raise
         _write(dataset, replace(note, n_deaths=0, error=str(failure), is_damage=isinstance(failure, DamagedError)))
         raise
     except Exception as failure:

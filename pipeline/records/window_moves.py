@@ -2,18 +2,18 @@
 
 import polars as pl
 
-from ..ingest.revisions.slices import slices
-from ..ingest.window_versions import WINDOW, record_amendments, record_readings
+from ..ingest.revisions.recount import recount
+from ..ingest.window_versions import WINDOW, record_amendments
 from ..ledger import Change, Snapshot, marks
 from ..model.errors import SettingsError
 from ..model.ids import DELIVERY
 from ..model.time import ALWAYS, hour_start
-from ..rules.fold import RANK, classify, in_order
+from ..rules.fold import RANK, in_order
 from ..rules.lateness import OUTSIDE_FOLD, OWNER
 from ..settings import DatasetSettings
 from ..tables import objects
 from ..tables.catalog import RAW_KINDS
-from ..tables.raw import as_stored, stored_channels
+from ..tables.raw import as_stored
 from ..tables.storage.writer import Packer
 
 
@@ -43,7 +43,10 @@ def rewindow(base: Snapshot, change: Change, max_rows: int) -> None:
         _keep_held(base, change, pl.concat(held).unique())
     if moves:
         moved = pl.concat(moves)
-        _count_anew(base, change, pl.concat([moved.select(WINDOW), moved.select(_hour="_was", sid="sid")]), max_rows)
+        windows = pl.concat([moved.select(WINDOW), moved.select(_hour="_was", sid="sid")]).unique()
+        kept = windows.filter(pl.col("_hour") >= base.mark(marks.EXPIRED).get("lake_raw", ALWAYS.start))
+        middle = hour_start(pl.col("_hour")).dt.offset_by("30m")
+        recount(base, change, kept.with_columns(first=middle, last=middle, cause=pl.lit("settings")), max_rows)
 
 
 def _grid(settings: DatasetSettings) -> object:
@@ -70,14 +73,3 @@ def _keep_held(base: Snapshot, change: Change, moved: pl.DataFrame) -> None:
         )
     fresh = needed.join(standing, ["hour", "_owner"], "anti").unique(["hour", "_owner"])
     record_amendments(base, change, fresh.with_columns(n_new=0, n_revised=0))
-
-
-def _count_anew(base: Snapshot, change: Change, windows: pl.DataFrame, max_rows: int) -> None:
-    snapshot = base.preview(change)
-    start = hour_start(pl.col("_hour"))
-    windows = windows.unique().filter(pl.col("_hour") >= base.mark(marks.EXPIRED).get("lake_raw", ALWAYS.start))
-    windows = windows.with_columns(first=start.dt.offset_by("30m"), last=start.dt.offset_by("30m"))
-    for part in slices(snapshot, set(windows["_hour"]), None, max_rows):
-        rows = objects.load_hours(snapshot, "raw", part.objects.filter(table="raw"), part.hours)
-        touched = windows.filter(objects.among(part.hours, "_hour")).with_columns(cause=pl.lit("settings"))
-        record_readings(base.preview(change), change, classify(rows, stored_channels(rows)), touched)

@@ -23,16 +23,14 @@ class S3Store(Store):
         return self._bucket.get(self._prefix + key, start, end)
 
     def create(self, key: str, data: bytes) -> None:
-        with self._probing:
-            if not self._is_trusted:
-                self._probe(key)
-                self._is_trusted = True
+        self._trust(key)
         self._bucket.put(self._prefix + key, data, only_if_free=True, acl=self._acl)
 
     def upload(self, key: str, path: Path) -> None:
         self._bucket.upload(self._prefix + key, path, self._acl)
 
     def replace(self, key: str, data: bytes) -> None:
+        self._trust(key)
         self._bucket.put(self._prefix + key, data, only_if_free=False, acl=self._acl)
 
     def delete(self, key: str) -> None:
@@ -48,6 +46,12 @@ class S3Store(Store):
 
     def uri(self, key: str) -> str:
         return self._bucket.url(self._prefix + key).rstrip("/")
+
+    def _trust(self, key: str) -> None:
+        with self._probing:
+            if not self._is_trusted:
+                self._probe(key)
+                self._is_trusted = True
 
     def _probe(self, beside: str) -> None:
         # Beside the key that is about to be written, since a policy may allow no other place.

@@ -1,12 +1,15 @@
 """Whatever is lost or damaged, there is a way back. The expected values are what the lake gave before."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 from sensorlake import SensorlakeError
+from sensorlake.model.errors import FullError
+from sensorlake.store import LocalStore
 from sites import SIGNED, SIGNED_FLAGS, Site, minutes
 
 TABLES = ("raw", "versions", "refined", "hourly", "daily", "network_hourly")
@@ -171,9 +174,6 @@ def test_an_earlier_commit_that_no_checkpoint_has_needs_a_backup(site):
 
 
 def test_a_full_disk_is_freed_by_expire(site):
-    from sensorlake.model.errors import FullError
-    from sensorlake.store import LocalStore
-
     class Quota(LocalStore):
         def _fits(self, key, data):
             if len(data) + sum(entry.size for entry in self.entries("")) > self.size:
@@ -204,3 +204,17 @@ def test_a_full_disk_is_freed_by_expire(site):
             pl.DataFrame(site.before["hourly"], site.query("hourly").schema, orient="row").drop("cutoff", "cutoff_ts")
         )
     )
+
+
+def test_a_sound_lake_is_read_only_once(site):
+    reads = Counter()
+
+    class Counting(LocalStore):
+        def read(self, key, *span):
+            reads[key] += 1
+            return super().read(key, *span)
+
+    site.store = Counting(site.folder / "lake")
+    assert repair(site).mended == []
+    first_commit = min(key for key in reads if "/commits/" in key)
+    assert {n for key, n in reads.items() if key.startswith("lake_raw") or key == first_commit} == {1}

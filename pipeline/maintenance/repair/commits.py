@@ -5,7 +5,7 @@ import secrets
 import polars as pl
 
 from ...ledger import Commit
-from ...ledger.audit import audit
+from ...ledger.audit import Problem
 from ...ledger.checkpoint import Checkpoint, Checkpoints
 from ...ledger.commit import commit_key, last_listed
 from ...ledger.history import History
@@ -19,19 +19,19 @@ from .log import Log, Mended
 _OPTIONAL = ("clock", "trace_id", "span_id")
 
 
-def mend(log: Log) -> None:
+def mend(log: Log, problems: list[Problem]) -> None:
     """Raises `DamagedError` for a commit that only a backup can bring back."""
     dataset = log.dataset
     store, prefix = dataset.store, dataset.ledger.prefix
-    problems = audit(store, prefix, lambda *counts: dataset.progress("Checking commits", *counts)).problems
-    caches = store.uri(f"{prefix}/checkpoints")
-    mended = _commits(store, prefix) if any(not each.uri.startswith(caches) for each in problems) else []
-    described = store.find(key := f"{prefix}/{dataset_file.FILE_NAME}")
-    if described is not None and not dataset_file.is_intact(described):
-        store.delete(key)
-        mended.append(Mended(key, "caches", "rebuilt", "a damaged cache, which is made anew"))
-    if any(each.uri.startswith(caches) for each in problems):
-        mended.append(Mended(f"{prefix}/checkpoints", "caches", "rebuilt", "damaged caches, which are made anew"))
+    caches, described = f"{prefix}/checkpoints", f"{prefix}/{dataset_file.FILE_NAME}"
+    broken = {each.uri for each in problems if each.uri.startswith(store.uri(prefix))}
+    of_caches = {uri for uri in broken if uri.startswith(store.uri(caches))}
+    mended = _commits(store, prefix) if broken - of_caches - {store.uri(described)} else []
+    if store.uri(described) in broken:
+        store.delete(described)
+        mended.append(Mended(described, "caches", "rebuilt", "a damaged cache, which is made anew"))
+    if of_caches:
+        mended.append(Mended(caches, "caches", "rebuilt", "damaged caches, which are made anew"))
     if mended:
         dataset.ledger.drop_checkpoints()
         log.commit(lambda snapshot, change: mended)

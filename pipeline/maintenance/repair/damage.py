@@ -10,22 +10,19 @@ from functools import partial
 
 import polars as pl
 
+from ...ingest.revisions.recount import recount
 from ...ingest.revisions.refold import Edit, refold
-from ...ingest.revisions.slices import slices
-from ...ingest.window_versions import record_readings
 from ...ledger import Change, Snapshot, marks
+from ...ledger.audit import Problem
 from ...ledger.dataset import Dataset
 from ...model.ids import sha256
 from ...model.time import hour_start, iso, time_of
 from ...model.wording import counted
-from ...rules.fold import classify
 from ...store import Store
 from ...tables import objects, staleness
 from ...tables.catalog import DERIVED, RAW_KINDS, is_daily
 from ...tables.names import renamed_since, with_names
-from ...tables.raw import stored_channels
 from ...tables.storage.writer import Packer, encoded, manifest_key
-from ..verify import verify
 from . import packs
 from .log import Log, Mended, Outcome
 from .rows import Record, rebuilt
@@ -33,9 +30,9 @@ from .rows import Record, rebuilt
 _ORDER = {"bytes": 0, **dict.fromkeys(RAW_KINDS, 1), **{name: at for at, name in enumerate(DERIVED, 2)}}
 
 
-def mend(log: Log) -> None:
+def mend(log: Log, problems: list[Problem]) -> None:
     dataset = log.dataset
-    broken = {problem.uri for problem in verify(dataset).problems}
+    broken = {problem.uri for problem in problems}
     added = (
         dataset.head()
         .log("objects")
@@ -136,10 +133,7 @@ def _fold_anew(dataset: Dataset, base: Snapshot, change: Change) -> list[Mended]
     touched = snapshot.table("readings", hours).select(
         "sid", _hour="hour", first=start, last=start.dt.offset_by("59m59s"), cause=pl.lit("repair")
     )
-    for part in slices(snapshot, hours, None, dataset.rows_per_fold):
-        rows = objects.load_hours(snapshot, "raw", part.objects.filter(table="raw"), part.hours)
-        theirs = touched.filter(objects.among(part.hours, "_hour"))
-        record_readings(base.preview(change), change, classify(rows, stored_channels(rows)), theirs)
+    recount(base, change, touched, dataset.rows_per_fold)
     return []
 
 
