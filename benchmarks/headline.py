@@ -12,7 +12,7 @@ DAY, BUDGET_MIB = 1440, 2048
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        one, ten = workload.project(Path(scratch, "one")), workload.project(Path(scratch, "ten"))
+        one, ten = (workload.project(Path(scratch, name), flat=workload.BRIEF_FLAT) for name in ("one", "ten"))
         workload.deliver(one, 1000, 0, DAY)
         for day in range(10):
             workload.deliver(ten, 1000, day * DAY, DAY)
@@ -31,8 +31,8 @@ def main() -> None:
         print(f"      {name}: {cost.seconds:.2f} s, {cost.peak_mib:.0f} MiB")
     floor, stack, day, days = (cost.seconds for cost in costs.values())
     peak = max(costs["sensorlake"].peak_mib, costs["ten days"].peak_mib)
-    report("speed against the stack", f"{stack / day:.1f} times", "at least 4", holds=stack / day >= 4)
-    report("time against the floor", f"{day / floor:.1f} times", "at most 4", holds=day / floor <= 4)
+    report("speed against the stack", f"{stack / day:.1f} times", "at least 5", holds=stack / day >= 5)
+    report("time against the floor", f"{day / floor:.1f} times", "at most 3", holds=day / floor <= 3)
     report("ten days against one", f"{days / day:.1f} times", "at most 11", holds=days / day <= 11)
     report("peak memory", f"{peak:.0f} MiB", f"under {BUDGET_MIB}", holds=peak < BUDGET_MIB)
     report(

@@ -15,6 +15,8 @@ START = datetime(2026, 1, 1, tzinfo=UTC)
 # The unit, the usual value and its daily swing.
 CHANNELS = {"temp": ("degC", 12, 5), "rh": ("percent", 65, 15), "pressure": ("hPa", 1010, 3), "wind": ("m/s", 6, 2)}
 SPIKE, RATE, FLAT = (3, 8), (0.05, 0.2), (0.01, 2 * 3600, 6 * 3600)
+# ioos_qc takes longer the longer a flat line's span is, so beside it the spans are short.
+BRIEF_FLAT = (0.01, 600, 1800)
 
 
 def bounds(channel: str) -> tuple[list[float], list[float]]:
@@ -22,15 +24,23 @@ def bounds(channel: str) -> tuple[list[float], list[float]]:
     return [usual - 3 * swing, usual + 3 * swing], [usual - 6 * swing, usual + 6 * swing]
 
 
-def project(folder: Path, cadence: str = "1m", start: datetime = START) -> Path:
+def channels_of(n_channels: int) -> dict[str, str]:
+    """So many names, each with the one of `CHANNELS` that it is like."""
+    kinds = list(CHANNELS)
+    return {f"{kinds[n % len(kinds)]}{n // len(kinds) or ''}": kinds[n % len(kinds)] for n in range(n_channels)}
+
+
+def project(
+    folder: Path, cadence: str = "1m", start: datetime = START, flat: tuple[float, int, int] = FLAT, n_channels: int = 4
+) -> Path:
     (folder / "inbox").mkdir(parents=True, exist_ok=True)
     channels = "".join(
-        f"      {name}:\n        unit: {unit}\n        checks:\n"
-        f"          range: {{suspect: {bounds(name)[0]}, fail: {bounds(name)[1]}}}\n"
+        f"      {name}:\n        unit: {CHANNELS[kind][0]}\n        checks:\n"
+        f"          range: {{suspect: {bounds(kind)[0]}, fail: {bounds(kind)[1]}}}\n"
         f"          spike: {{suspect: {SPIKE[0]}, fail: {SPIKE[1]}}}\n"
         f"          rate_of_change: {{suspect: {RATE[0]}, fail: {RATE[1]}}}\n"
-        f"          flat_line: {{tolerance: {FLAT[0]}, suspect: {FLAT[1]}s, fail: {FLAT[2]}s}}\n"
-        for name, (unit, _, _) in CHANNELS.items()
+        f"          flat_line: {{tolerance: {flat[0]}, suspect: {flat[1]}s, fail: {flat[2]}s}}\n"
+        for name, kind in channels_of(n_channels).items()
     )
     (folder / "sensorlake.yaml").write_text(
         f"project: bench\ndatasets:\n  weather:\n    start: {start:%Y-%m-%dT%H:%M:%SZ}\n    cadence: {cadence}\n"
@@ -39,7 +49,9 @@ def project(folder: Path, cadence: str = "1m", start: datetime = START) -> Path:
     return folder
 
 
-def deliver(folder: Path, devices: int, first: int, minutes: int, every: int = 1, name: str = "{sid}-{first}") -> None:
+def deliver(
+    folder: Path, devices: int, first: int, minutes: int, every: int = 1, name: str = "{sid}-{first}", n_channels: int = 4
+) -> None:
     """Writes the readings of some minutes since the start. Devices whose `name` is the same share a file."""
     process(
         [
@@ -47,7 +59,7 @@ def deliver(folder: Path, devices: int, first: int, minutes: int, every: int = 1
             "-m",
             "benchmarks.workload",
             folder / "inbox",
-            *map(str, (devices, first, minutes, every)),
+            *map(str, (devices, first, minutes, every, n_channels)),
             name,
         ]
     )
@@ -64,7 +76,7 @@ def run(folder: Path, minute: int, *, afresh: bool = False) -> Cost:
     return process([*SENSORLAKE, "-C", folder, "run"], clock(minute))
 
 
-def _write(inbox: Path, devices: int, first: int, minutes: int, every: int, name: str) -> None:
+def _write(inbox: Path, devices: int, first: int, minutes: int, every: int, n_channels: int, name: str) -> None:
     import numpy as np
     import polars as pl
 
@@ -72,7 +84,8 @@ def _write(inbox: Path, devices: int, first: int, minutes: int, every: int, name
     times = pl.Series(steps * 60_000_000 + int(START.timestamp()) * 10**6).cast(pl.Datetime("us")).dt.to_string("%F %T")
     for device in range(devices):
         random, sid, columns = np.random.default_rng([device, first]), f"dev{device:04d}", {}
-        for channel, (_, usual, swing) in CHANNELS.items():
+        for channel, kind in channels_of(n_channels).items():
+            _, usual, swing = CHANNELS[kind]
             wander = np.convolve(random.normal(0, swing / 5, len(steps) + 29), np.ones(30) / 30, "valid")
             values = (
                 usual + swing * np.sin(steps * np.pi / 720 + device / 50) + wander + random.normal(0, 0.05, len(steps))
@@ -91,4 +104,4 @@ def _write(inbox: Path, devices: int, first: int, minutes: int, every: int, name
 
 
 if __name__ == "__main__":
-    _write(Path(sys.argv[1]), *map(int, sys.argv[2:6]), sys.argv[6])
+    _write(Path(sys.argv[1]), *map(int, sys.argv[2:7]), sys.argv[7])
