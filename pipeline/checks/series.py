@@ -65,7 +65,7 @@ class Series:
         None if all values are such.
         """
         channel = self.channels[self.name]
-        found = [pl.col(noise_column(self.name))] if noise_column(self.name) in self.rows.columns else []
+        found = [pl.col(noise_column(self.name))] if self._has(noise_column(self.name)) else []
         if channel.correction or not channel.is_read:
             found.append(self.value.abs() * ROUNDING)
         for each in (replace(self, name=name) for name in channel.own_inputs):
@@ -73,6 +73,10 @@ class Series:
             if self.channels[each.name].unit == channel.unit and self.channels[each.name].kind != "text":
                 found += [each.value.abs() * ROUNDING, *([] if each.noise is None else [each.noise])]
         return reduce(operator.add, (each.fill_null(0.0) for each in found)) if found else None
+
+    def _has(self, column: str) -> bool:
+        """Without listing the columns, of which there may be thousands."""
+        return self.rows.get_column(column, default=None) is not None
 
     @property
     def previous(self) -> pl.Expr:

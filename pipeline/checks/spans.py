@@ -22,12 +22,13 @@ class Spans:
     """The values of a series without the missing ones, in *runs* that have no hole above `max_gap`."""
 
     def __init__(self, series: Series) -> None:
-        self._series = series
-        self._valued = series.rows[series.name].is_not_null()
-        rows = series.rows.select(series.name, "_tick", "_follows", "_cadence", "_series", "_max_gap")
-        if series.rows[series.name].has_nulls():
-            rows = rows.filter(self._valued).with_columns(_follows=FOLLOWS)
-        self.rows = rows.select(value=series.value, tick="_tick", follows="_follows", cadence="_cadence")
+        self._series, rows = series, series.rows
+        self._has_holes = rows[series.name].has_nulls()
+        if self._has_holes:
+            rows = rows.select(series.name, "_tick", "_cadence", "_series", "_max_gap")
+            rows = rows.drop_nulls(series.name).with_columns(_follows=FOLLOWS)
+        names = {"value": series.name, "tick": "_tick", "follows": "_follows", "cadence": "_cadence"}
+        self.rows = pl.DataFrame([rows[theirs].alias(ours) for ours, theirs in names.items()])
 
     def ticks(self, span: timedelta) -> int:
         return self._series.ticks(span // TICK)
@@ -48,24 +49,30 @@ class Spans:
 
         Gives where they lie, their rows, and for each the least spread that counts as moving.
         """
-        series, step = self._series, pl.col("value").diff()
-        is_calm = (pl.col("follows") & ((turned(step) if series.wraps else step).abs() < tolerance)).fill_null(False)
-        rows = self.rows.with_columns(follows=is_calm)
-        ticks = rows["tick"].to_numpy()
+        series, ticks = self._series, self.rows["tick"].to_numpy()
+        if series.wraps:
+            steps = self.rows.select(turned(pl.col("value").diff())).to_series().to_numpy(writable=True)[1:]
+        else:
+            with np.errstate(over="ignore"):
+                steps = np.diff(self.rows["value"].to_numpy())
+        is_calm = np.zeros(len(ticks) + 1, np.bool_)
+        is_calm[1:-1] = self.rows["follows"].to_numpy()[1:] & (np.abs(steps, out=steps) < tolerance)
         # The first row follows nothing, so the edges come in pairs: each run's first row, then its last.
-        firsts, lasts = np.flatnonzero(np.diff(rows["follows"].to_numpy(), append=False)).reshape(-1, 2).T
+        firsts, lasts = np.flatnonzero(is_calm[1:] != is_calm[:-1]).reshape(-1, 2).T
         is_long = ticks[lasts] - ticks[firsts] >= self.ticks(span)
         firsts, sizes = firsts[is_long], (lasts - firsts + 1)[is_long]
         at = np.arange(sizes.sum()) + np.repeat(firsts - (sizes.cumsum() - sizes), sizes)
         least = np.full(len(at), tolerance)
-        if (noise := series.noise) is not None:
+        if len(at) and (noise := series.noise) is not None:
             margins = series.rows.select(self.noise_within(noise, tolerance).filter(series.value.is_not_null()))
             least -= margins.to_series().gather(at).to_numpy()
-        return at, rows[at], least
+        calm = self.rows[at].replace_column(self.rows.get_column_index("follows"), pl.Series("follows", is_calm[at]))
+        return at, calm, least
 
     def flat(self, calm: pl.DataFrame, ticks: int, least: Floats) -> tuple[Ints, Ints]:
         """The calm rows that end a span of so many ticks without moving, and how many rows each such span has."""
-        is_covered = _ages(calm) >= ticks
+        if not (is_covered := _ages(calm) >= ticks).any():
+            return np.empty(0, np.int64), np.empty(0, np.int64)
         # The span reaches back to the last value at or before its start, so sparse values can't look flat.
         sizes = np.where(is_covered, self.sizes(calm, ticks) + 1, 1)
         ends = np.flatnonzero(is_covered & (self.spread(calm, sizes) < least))
@@ -73,7 +80,7 @@ class Spans:
 
     def sizes(self, rows: pl.DataFrame, ticks: int) -> NDArray[np.int64]:
         """For some whole runs of `self.rows`: how many rows, up to each one, lie less than so many ticks before it."""
-        axis = axis_of(rows, ticks).to_numpy()
+        axis = axis_of(rows, ticks)
         return np.asarray(np.arange(1, len(axis) + 1) - np.searchsorted(axis, axis - ticks, side="right"))
 
     def spread(self, rows: pl.DataFrame, sizes: NDArray[np.int64]) -> Floats:
@@ -98,11 +105,14 @@ class Spans:
         """The rounding error of a spread about this large, from the `noise` of the value that ends its span."""
         return pl.when(noise > 0).then(2 * (noise + spread * ROUNDING)).otherwise(0.0)
 
-    def spread_back(self, values: pl.Series) -> pl.Expr:
+    def spread_back(self, values: pl.Series | pl.Expr) -> pl.Expr:
         """One result per value, as a column of the series: empty where a value is missing."""
-        if len(values) == len(self._valued):
-            return pl.lit(values)
-        return pl.when(self._valued).then(values.gather(self._index))
+        column = pl.lit(values) if isinstance(values, pl.Series) else values
+        return pl.when(self._valued).then(column.gather(self._index)) if self._has_holes else column
+
+    @cached_property
+    def _valued(self) -> pl.Series:
+        return self._series.rows[self._series.name].is_not_null()
 
     @cached_property
     def _index(self) -> pl.Series:
@@ -110,18 +120,20 @@ class Spans:
 
 
 def _run_sizes(rows: pl.DataFrame) -> Ints:
-    return np.asarray(np.diff((~rows["follows"]).arg_true().to_numpy(), append=rows.height), np.int64)
+    return np.diff(np.flatnonzero(~rows["follows"].to_numpy()), append=rows.height)
 
 
 def _ages(rows: pl.DataFrame) -> Ints:
     ticks, sizes = rows["tick"].to_numpy(), _run_sizes(rows)
-    return np.asarray(ticks - np.repeat(ticks[sizes.cumsum() - sizes], sizes))
+    firsts = np.repeat(ticks[sizes.cumsum() - sizes], sizes)
+    return np.asarray(np.subtract(ticks, firsts, out=firsts))
 
 
-def axis_of(rows: pl.DataFrame, ticks: int) -> pl.Series:
+def axis_of(rows: pl.DataFrame, ticks: int) -> Ints:
     """Time, but with the runs further apart than a span, so that one search serves all devices."""
-    step = pl.when("follows").then(pl.col("tick").diff()).otherwise(ticks + 1)
-    return rows.select(step.fill_null(0).cum_sum()).to_series()
+    steps = np.diff(rows["tick"].to_numpy(), prepend=0)
+    steps[~rows["follows"].to_numpy()] = ticks + 1
+    return steps.cumsum(out=steps)
 
 
 def _extreme(values: Floats, sizes: NDArray[np.int64], pick: np.ufunc) -> Floats:

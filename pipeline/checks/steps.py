@@ -30,9 +30,9 @@ class Steps:
 
     def axis(self, span: timedelta) -> Ints:
         """The time of each step, but with the series further apart than this span."""
-        follows = pl.col("_series") == pl.col("_series").shift()
+        follows = pl.col("_series").eq_missing(pl.col("_series").shift())
         rows = self._series.rows.select(tick="_tick", follows=follows)
-        return np.asarray(axis_of(rows, self._series.ticks(span // TICK)).to_numpy()[self.rows])
+        return axis_of(rows, self._series.ticks(span // TICK))[self.rows]
 
     @cached_property
     def _windows(self) -> tuple[Ints, Ints]:

@@ -10,6 +10,7 @@ import polars as pl
 from ..features.slots import strays
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
+from ..model.threads import within_budget
 from ..model.time import ALWAYS
 from ..rules.fold import in_order
 from ..rules.periods import each_hour
@@ -67,7 +68,8 @@ def derive_as_recorded(dataset: Dataset, name: str, hours: range) -> Recomputed:
         dataset.progress(f"Computing {name}", len(outcome.hours), len(outcome.hours) + todo.height)
         batch = first_batch(snapshot, table, todo, dataset.rows_per_batch)
         reached[:] = [range(batch["hour"][0] - 24, batch["hour"][-1] + 24)]
-        records = _write(snapshot, change, table, batch, dataset.rows_per_batch)
+        with within_budget(dataset.working_memory):
+            records = _write(snapshot, change, table, batch, dataset.rows_per_batch)
         if batch.height == stale.height:
             staleness.settle(snapshot, change, table)
         return records, todo.height - batch.height

@@ -1,23 +1,22 @@
 """Refining: raw readings with their states applied, the channels computed from them, and a verdict per check."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
-from ..checks import Series, checks_of, verdicts
-from ..checks.catalog import has_own_checks
+from ..checks import Series, checks_of
 from ..checks.series import links
+from ..checks.verdicts import all_verdicts
 from ..ledger import Snapshot
 from ..model.flags import Flag
-from ..model.threads import MANY_ROWS, in_threads
 from ..model.time import HOUR_US, TICK, time_of
 from ..rules import response
 from ..rules import states as rule
 from ..rules.calibration import refined_value
 from ..rules.fold import in_order
-from ..rules.reviews import review_verdict, summary
+from ..rules.reviews import flag, review_verdict, summary
 from ..settings.dependencies import in_computing_order, probes_of
 from ..tables import raw, staleness
 from ..tables.catalog import DERIVED
@@ -33,8 +32,10 @@ def refined(snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Col
     batch = valued(snapshot, hours, None if staleness.reach(snapshot, table).other_devices else sids)
     if batch is None:
         return pl.DataFrame()
+    batch.judge(list(settings.read_channels))
     for name in in_computing_order(settings.channels):
-        batch.judge(name)
+        if not settings.channels[name].is_read:
+            batch.judge([name])
 
     state_id = rule.of_state(states_of(snapshot), lambda state: state.state_id, pl.String())
     rows = batch.rows.with_columns(state_id=state_id, _hour=pl.col("_position") // HOUR_US)
@@ -101,48 +102,58 @@ class Batch:
             pl.col("start").dt.epoch("us") <= last, pl.col("end").dt.epoch("us") > first
         )
         self._links: dict[tuple[int, ...], pl.DataFrame] = {}
+        self._linked_rows: dict[tuple[int, ...], pl.DataFrame] = {}
 
     def add(self, *columns: pl.Series | pl.Expr) -> None:
         self.rows = self.rows.with_columns(columns)
+        self._linked_rows.clear()
 
     def series(self, name: str) -> Series:
         probes = probes_of(self._settings.channels, name)
         # Channels whose series begin anew at the same times share their links.
         if (key := tuple(state.series(*probes) for state in self._states)) not in self._links:
             self._links[key] = links(self.rows, rule.series_of(self._states, *probes), self._ticks * 1_000_000)
-        rows = self.rows.hstack(self._links[key])
-        return Series(
-            rows, name, self._settings.channels, self._ticks * 1_000_000, partial(rule.of_content, self._states)
-        )
+        if key not in self._linked_rows:
+            self._linked_rows[key] = self.rows.hstack(self._links[key])
+        facts = partial(rule.of_content, self._states)
+        return Series(self._linked_rows[key], name, self._settings.channels, self._ticks * 1_000_000, facts)
 
-    def judge(self, name: str) -> None:
-        """Adds a channel's verdicts. Its inputs have been judged."""
-        channel, value = self._settings.channels[name], pl.col(name)
-        series, checks = self.series(name), checks_of(channel)
-        # A user's own code is never run in threads.
-        worthwhile = self.rows.height >= MANY_ROWS and not has_own_checks(self._settings)
+    def judge(self, names: Sequence[str]) -> None:
+        """Adds the verdicts of channels whose inputs have been judged."""
+        channels, each = self._settings.channels, {name: self.series(name) for name in names}
+        # By channel, the columns that its summary is made from.
+        sources: dict[str, list[str]] = {name: [] for name in names}
 
-        def judged(series: Series, *, across: bool) -> list[pl.Series]:
-            names = [each for each, check in checks.items() if check.compares_devices == across]
-            return in_threads(lambda each: verdicts(each, checks[each], series), names, worthwhile=worthwhile)
+        def judged(some: dict[str, Series], *, across: bool) -> list[pl.Series]:
+            asked = [
+                (check, configured, series)
+                for name, series in some.items()
+                for check, configured in checks_of(channels[name]).items()
+                if configured.compares_devices == across
+            ]
+            found = all_verdicts(asked)
+            for (_, _, series), column in zip(asked, found, strict=True):
+                sources[series.name].append(column.name)
+            return found
 
-        def summed_up(found: list[pl.Series]) -> pl.Expr:
+        def summed_up(name: str) -> pl.Expr:
             review = pl.col(f"{name}_qc_review") if self._reviews.height else None
-            return summary(value, [pl.col(column.name) for column in found], review)
+            return summary(pl.col(name), [pl.col(column) for column in sources[name]], review)
 
-        found = judged(series, across=False)
-        if not channel.is_read:
-            inherited = summary(value, input_summaries(name, channel)).alias(f"{name}_qc_inputs")
-            found.append(self.rows.select(inherited).to_series())
-        self.add(*found, self.reviewed(series).alias(f"{name}_qc_review"))
-        if any(check.compares_devices for check in checks.values()):
-            lends = self.rows.select(summed_up(found) < Flag.SUSPECT.value).to_series()
-            found += judged(replace(series, lends=lends), across=True)
-            self.add(*found)
-        self.add(summed_up(found).alias(f"{name}_qc"))
+        inherited = []
+        for name in (name for name in names if not channels[name].is_read):
+            sources[name].append(column := f"{name}_qc_inputs")
+            inherited.append(summary(pl.col(name), input_summaries(name, channels[name])).alias(column))
+        reviewed = (self.reviewed(series).alias(f"{name}_qc_review") for name, series in each.items())
+        self.add(*judged(each, across=False), *inherited, *reviewed)
+        for name, series in each.items():
+            if any(check.compares_devices for check in checks_of(channels[name]).values()):
+                lends = self.rows.select(summed_up(name) < Flag.SUSPECT.value).to_series()
+                self.add(*judged({name: replace(series, lends=lends)}, across=True))
+        self.add(*(summed_up(name).alias(f"{name}_qc") for name in names))
 
     def reviewed(self, series: Series) -> pl.Expr:
         """What people have said of each reading of a channel."""
-        return review_verdict(
-            self._reviews, series.name, self.rows["ts"], series.devices if self._reviews.height else {}
-        )
+        if self._reviews.is_empty():
+            return flag(Flag.NOT_EVALUATED)
+        return review_verdict(self._reviews, series.name, self.rows["ts"], series.devices)

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..model.flags import Flag
 from ..model.runs import begins
-from ..model.threads import MANY_ROWS, in_threads
+from ..model.threads import BYTES_PER_ROW, MANY_ROWS, in_threads
 from ..model.time import TIME
 from ..settings import DatasetSettings
 from .groups import Groups, Mask
@@ -45,17 +45,22 @@ def aggregate(
         "sid", "date", "_hour", window=pl.col("start").cast(TIME), n_expected=slots.n_expected, _time=slots.time
     )
 
+    names = sorted(settings.channels)
+    counting = rows.select(used[name].alias(name) for name in names)
+    places = None if inside.height == rows.height else is_inside.to_numpy()
+
     def of_channel(name: str) -> dict[str, Any]:
-        everywhere = rows.select(used[name]).to_series().to_numpy()
-        uses = everywhere if inside.height == rows.height else everywhere[is_inside.to_numpy()]
+        everywhere = counting[name].to_numpy()
+        uses = everywhere if places is None else everywhere[places]
         return _columns(inside, name, used, uses, groups, slots, settings) | {
             "_covered": slots.covered(uses, everywhere)
         }
 
-    each = in_threads(of_channel, sorted(settings.channels), worthwhile=len(inside) >= MANY_ROWS)
-    tables = [keys.with_columns(**columns) for columns in each]
-    by_key = np.arange(keys.height * len(tables)).reshape(len(tables), -1).T.ravel()
-    table = pl.concat(tables)[by_key]
+    each = in_threads(of_channel, names, worthwhile=len(inside) >= MANY_ROWS, bytes_each=BYTES_PER_ROW * len(inside))
+    table = keys[np.repeat(np.arange(keys.height), len(names))].with_columns(
+        pl.Series("channel", names).gather(np.tile(np.arange(len(names)), keys.height)),
+        *(pl.Series(key, np.stack([own[key] for own in each], axis=1).ravel(), nan_to_null=True) for key in each[0]),
+    )
     return table.with_columns(completeness=np.minimum(table["_covered"].to_numpy() / table["_time"].to_numpy(), 1))
 
 
@@ -77,18 +82,14 @@ def _columns(
         values = rows[f"{name}__step" if channel.kind == "counter" else name].to_numpy()
         values = values if uses.all() else np.where(uses, values, np.nan)
         found = statistics(channel.kind, groups, values, each) | {"_unit": unit}
-    bands = rows[band_column(name)].to_numpy() if band_column(name) in rows.columns else None
+    bands, n_groups = rows.get_column(band_column(name), default=None), len(groups.starts)
     return {
-        "channel": pl.lit(name),
-        **{
-            key: pl.Series(found[key], nan_to_null=True) if key in found else pl.lit(None, pl.Float64)
-            for key in (*NAMES, *_POOLED)
-        },
+        **{key: found[key] if key in found else np.full(n_groups, np.nan) for key in (*NAMES, *_POOLED)},
         "n": groups.count(uses),
         "n_suspect": groups.count(flags == Flag.SUSPECT.value),
         "n_failed": groups.count(flags == Flag.FAIL.value),
-        "n_filled": pl.lit(0, pl.Int64) if bands is None else groups.count(uses & ~np.isnan(bands)),
-        "_bands": pl.lit(0.0) if bands is None else groups.sum(bands),
+        "n_filled": np.zeros(n_groups, np.int64) if bands is None else groups.count(uses & ~np.isnan(bands.to_numpy())),
+        "_bands": np.zeros(n_groups) if bands is None else groups.sum(bands.to_numpy()),
     }
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..model.ids import sha256
+from ..model.threads import within_budget
 from ..model.time import EPOCH, TICK
 from ..readers import Piece, Reading, Report
 from ..rules.fold import stacked
@@ -92,7 +93,7 @@ class Intake:
         """Puts the gathered files in the change, unless none of them brings anything."""
         snapshot, change = self._snapshot, self._change
         self._take_back_outgrown()
-        with ThreadPoolExecutor(1) as beside:
+        with ThreadPoolExecutor(1) as beside, within_budget(self._dataset.working_memory):
             frames = beside.submit(originals.compressed, [item.cut.piece for item in self.items])
             readings = [self._read(source) for source in sorted({item.listed.source for item in self.items})]
         deliveries = self._deliver(frames.result(), seen)

@@ -30,6 +30,7 @@ from .time.utc import ZONED_SHARE, remember, to_utc
 
 # So many bytes are parsed at a time: enough to keep the parser busy, few enough to leave little behind.
 _BATCH_BYTES = 12 * 2**20
+_MEMORY_PER_BYTE = 8
 _PACKED = (b"\x1f\x8b", b"PK", b"\x28\xb5\x2f\xfd")
 
 _Frames = tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]
@@ -50,6 +51,7 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
         lambda batch: list(_read_apart_if_need_be(batch, Sniffer(request.source), request)),
         batches,
         worthwhile=len(batches) > 1 and all(map(_is_light, pieces)),
+        bytes_each=_MEMORY_PER_BYTE * _BATCH_BYTES,
     )
     reports = [_finished(file) for files, _ in chain(*each) for file in files]
     parts = [nothing, *(frames for _, frames in chain(*each) if frames)]

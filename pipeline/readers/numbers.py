@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from ..formats.table import FAULT, Table
@@ -113,7 +114,8 @@ def read_numbers(
     found = {}
     for header, missing in wanted.items():
         numbers = _floats_of(spelled.get(header, cells[header]))
-        found[header] = _without_markers(numbers, missing), _unreadable(cells[header], numbers, missing)
+        values = _without_markers(numbers, missing)
+        found[header] = values, _unreadable(cells[header], numbers, missing) if values.has_nulls() else None
     return found
 
 
@@ -126,18 +128,18 @@ def _floats_of(cells: pl.Series) -> pl.Series:
 
 
 def _without_markers(numbers: pl.Series, missing: Markers) -> pl.Series:
-    number = pl.col("number")
-    is_present, low, high = number.is_finite(), numbers.min(), numbers.max()
-    if isinstance(low, float) and isinstance(high, float):
-        for marker in missing.numbers:
-            rounding = _FILL_ROUNDING if marker == _FILL else 0
-            if low - rounding <= marker <= high + rounding:
-                is_present &= (number - marker).abs() > rounding if rounding else number != marker
-    return (
-        numbers.to_frame("number")
-        .select(pl.when(is_present).then(pl.when(number == 0).then(0.0).otherwise(number)))
-        .to_series()
-    )
+    # Adding zero takes the sign off a zero.
+    values = numbers.to_numpy() + 0.0
+    low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+    if has_holes := not (math.isfinite(low) and math.isfinite(high)):
+        values[np.isinf(values)] = np.nan
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    for marker in missing.numbers:
+        rounding = _FILL_ROUNDING if marker == _FILL else 0
+        if low - rounding <= marker <= high + rounding:
+            values[np.abs(values - marker) <= rounding if rounding else values == marker] = np.nan
+            has_holes = True
+    return pl.Series(values, nan_to_null=has_holes)
 
 
 def _unreadable(cells: pl.Series, numbers: pl.Series, missing: Markers) -> pl.Series | None:

@@ -1,6 +1,7 @@
 """A person's verdicts, and the summary that they overrule."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from ..model.flags import Flag
 
 
+@cache
 def flag(code: int) -> pl.Expr:
     return pl.lit(int(code), pl.Int8)
 

@@ -81,8 +81,8 @@ class Document:
         self._lines: dict[Place, int] = {(): 1}
         try:
             text = path.read_text(encoding="utf-8-sig")
-            self._index(yaml.compose(text, _Loader), ())
-            self.content = content_of(text)
+            self._index(root := yaml.compose(text, _Loader), ())
+            self.content: Any = root and _Loader("").construct_document(root)  # type: ignore[no-untyped-call]
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise SettingsError(

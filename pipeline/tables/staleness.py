@@ -25,7 +25,8 @@ _STALE = pl.Schema({"hour": pl.Int64, "hour_end": pl.Int64, "cause": pl.String, 
 
 
 def reach(snapshot: Snapshot, table: Derived) -> Reach:
-    own = table.reach(snapshot.settings, snapshot.settings.gap_at(slowest_cadence(snapshot)))
+    max_gap = snapshot.settings.gap_at(slowest_cadence(snapshot))
+    own = snapshot.remember(("reach", table.reach), lambda: table.reach(snapshot.settings, max_gap))
     return Reach.widest([own, Reach(TICK, TICK)]) if table.sees_strays and snapshot.mark(marks.STRAYS) else own
 
 

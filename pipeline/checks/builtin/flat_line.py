@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 from pydantic import PositiveFloat
 
@@ -29,8 +30,12 @@ class FlatLine(Check):
         at, calm, least = spans.calm(self.tolerance, min(self.limits().values()))
         for flag, span in self.limits().items():
             ticks = spans.ticks(span)
-            moved = pl.select(pl.when(spans.age >= ticks).then(True)).to_series()
-            scores[flag] = spans.spread_back(moved.scatter(at[spans.flat(calm, ticks, least)[0]], False))
+            moved = pl.lit(True)
+            if len(ends := spans.flat(calm, ticks, least)[0]):
+                moves = np.ones(spans.rows.height, np.bool_)
+                moves[at[ends]] = False
+                moved = pl.lit(pl.Series(moves))
+            scores[flag] = spans.spread_back(pl.when(spans.age >= ticks).then(moved))
         return scores
 
     def accepts(self, score: pl.Expr, limit: timedelta) -> pl.Expr:
