@@ -50,7 +50,13 @@ def project(
 
 
 def deliver(
-    folder: Path, devices: int, first: int, minutes: int, every: int = 1, name: str = "{sid}-{first}", n_channels: int = 4
+    folder: Path,
+    devices: int,
+    first: int,
+    minutes: int,
+    every: int = 1,
+    name: str = "{sid}-{first}",
+    n_channels: int = 4,
 ) -> None:
     """Writes the readings of some minutes since the start. Devices whose `name` is the same share a file."""
     process(

@@ -82,7 +82,7 @@ class Document:
         try:
             text = path.read_text(encoding="utf-8-sig")
             self._index(root := yaml.compose(text, _Loader), ())
-            self.content: Any = root and _Loader("").construct_document(root)  # type: ignore[no-untyped-call]
+            self.content: Any = root and _Loader("").construct_document(root)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise SettingsError(
