@@ -23,7 +23,7 @@ check: $(READY) build/shape check-pages
 	PYTHONPATH=build/shape $(BIN)/lint-imports
 
 check-pages: $(PAGE_READY)
-	$(PAGE_BIN)/biome check --error-on-warnings --no-errors-on-unmatched pipeline
+	$(PAGE_BIN)/biome check --error-on-warnings pipeline
 	$(PAGE_BIN)/tsc
 
 format-pages: $(PAGE_READY)

@@ -1,7 +1,6 @@
 """The daily report, and the schedule that keeps Delta views current."""
 
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +8,17 @@ import dagster as dg
 
 from sensorlake.exports.delta import views_of
 from sensorlake.ledger.dataset import Dataset
-from sensorlake.model.errors import require
 from sensorlake.resources import LakeResource
 from sensorlake.resources.lake import opened
 
 from ..group import RUN_TAGS, Group
 from ..metadata.evaluations import newest
-from ..steps import plain_failures, step
+from ..steps import step
 from ..ticks import Answers, Tick, tick
 from ..work import backlog
 
 # In UTC. Both come after the hourly run, and the report is there when Europe's working day begins.
 _REPORT_CRON, _DELTA_CRON = "30 5 * * *", "15 * * * *"
-_NO_EXTRA = 'The report needs an extra. In the sensorlake checkout, run: pip install ".[plot]"'
 _ON: dict[str, Any] = {"execution_timezone": "UTC", "default_status": dg.DefaultScheduleStatus.RUNNING}
 
 
@@ -33,9 +30,6 @@ def _report(group: Group) -> dg.Definitions:
     @dg.asset(key=group.key("report"), group_name=group.name, deps=[group.key("lake_feature")], kinds={"plotly"})
     def report(lake: LakeResource) -> dg.MaterializeResult[None]:
         """The network report of the last 31 days, as one HTML file in the lake. Each replaces the one before."""
-        with plain_failures():
-            # A missing extra is no trouble of the lake's.
-            require("plotly", "plot")
         with step(group, lake, "report") as dataset, tempfile.TemporaryDirectory(prefix="sensorlake-") as scratch:
             page = lake.open().report(group.dataset, Path(scratch, "report.html")).read_bytes()
             key = f"reports/{dataset.project}/{dataset.name}/report.html"
@@ -46,10 +40,8 @@ def _report(group: Group) -> dg.Definitions:
     job = dg.define_asset_job(group.named("write_report"), [report], description="Writes the report.", tags=RUN_TAGS)
 
     @dg.schedule(name=group.named("daily_report"), job=job, cron_schedule=_REPORT_CRON, **_ON)
-    def daily() -> dg.RunRequest | dg.SkipReason:
+    def daily() -> dg.RunRequest:
         """Writes the report each morning."""
-        if find_spec("plotly") is None:
-            return dg.SkipReason(_NO_EXTRA)
         return dg.RunRequest()
 
     @dg.sensor(name=group.named("first_report"), job=job, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -59,8 +51,6 @@ def _report(group: Group) -> dg.Definitions:
         def look(group: Group, dataset: Dataset) -> Answers:
             if newest(context.instance, report.key):
                 return ["The schedule writes the reports from now on."]
-            if find_spec("plotly") is None:
-                return [_NO_EXTRA]
             return [dg.RunRequest("first")] if dataset.head().closed and not backlog(group, dataset) else []
 
         return tick([group], lake, look)

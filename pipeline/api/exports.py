@@ -6,7 +6,7 @@ from ..exports import export as formats
 from ..exports.batches import require_devices
 from ..exports.charts import page, picture
 from ..exports.charts.series import chart
-from ..exports.destination import drafted, local
+from ..exports.destination import drafted, local, refuse_other_format
 from ..exports.report.page import report
 from ..model.errors import UsageError
 from ..monitoring.status import current, status
@@ -57,6 +57,7 @@ class SharingVerbs(Verbs):
         """Writes the network report, one HTML file that needs no network. It covers the last 31 days unless told."""
         snapshot, scope = self._project.view(dataset, as_of, start=start, end=end, by_day=True, unmask=unmask)
         path = local(output, self._exports / f"{dataset}-report.html")
+        refuse_other_format(path, (".html", ".htm"), "End the name with .html; a browser can print that as a PDF.")
         opened = self._project.dataset(dataset)
         state = current(opened, scope.mask)[0] if as_of is None else status(snapshot, scope.now, scope.mask)
         return _written(path, report(snapshot, scope, state).encode())

@@ -15,7 +15,7 @@ import polars as pl
 from rich.console import Console
 from rich.text import Text
 
-from ..exports.destination import drafted
+from ..exports.destination import drafted, refuse_other_format
 from ..formats.cell_text import with_iso_times
 from ..formats.writers import write_result
 from ..ledger.dataset import Progress
@@ -25,7 +25,6 @@ from ..model.wording import counted
 
 Format = Literal["table", "csv", "json", "parquet"]
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
-_OF_EXPORTS = {".jsonl", ".xlsx", ".nc"}
 _ROWS_ON_A_SCREEN = 60
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
@@ -101,12 +100,9 @@ def show(rows: pl.DataFrame | Iterator[pl.DataFrame], format: Format | None = No
 
 
 def _format_of(file: Path) -> Format:
-    if (suffix := file.suffix.lower()) in _OF_EXPORTS:
-        raise UsageError(
-            f"{file}: this command writes no {suffix} files. End the name with .csv, .json or .parquet, "
-            "or use `sensorlake export`."
-        )
-    return _SUFFIXES.get(suffix, "csv")
+    remedy = "End the name with .csv, .json or .parquet, or use `sensorlake export`."
+    refuse_other_format(file, _SUFFIXES, remedy)
+    return _SUFFIXES.get(file.suffix.lower(), "csv")
 
 
 @contextmanager

@@ -1,12 +1,22 @@
 """The file that `-o` names."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..model.errors import SensorlakeError, UsageError
 from ..store.drafts import whole_file
+
+# Whoever names a file so expects that format in it. Any other suffix, such as .tmp or .2026, promises nothing.
+_OF_TABLES = (".csv", ".json", ".jsonl", ".parquet", ".xls", ".xlsx", ".ods", ".nc", ".xml", ".gz", ".zip")
+_OF_DOCUMENTS = (".html", ".htm", ".pdf", ".doc", ".docx", ".odt", ".pptx", ".png", ".svg", ".jpg", ".jpeg", ".gif")
+
+
+def refuse_other_format(path: Path, written: Container[str], remedy: str) -> None:
+    """Fails if the file's suffix promises a format that is not among those `written`."""
+    if (suffix := path.suffix.lower()) in (*_OF_TABLES, *_OF_DOCUMENTS) and suffix not in written:
+        raise UsageError(f"{path}: this command writes no {suffix} files. {remedy}")
 
 
 def local(output: str | Path | None, default: Path) -> Path:

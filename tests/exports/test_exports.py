@@ -183,7 +183,6 @@ def test_a_failed_export_leaves_the_earlier_file_alone(filled, tmp_path):
         ("deltalake", "delta", "export weather refined --format delta"),
         ("openlineage.client", "openlineage", "export weather refined --format openlineage"),
         ("matplotlib", "plot", "plot weather @mast temp"),
-        ("plotly", "plot", "report weather"),
     ],
 )
 def test_a_missing_extra_names_its_install_command(filled, monkeypatch, module, extra, command):

@@ -1,14 +1,13 @@
 import shlex
 import shutil
-from contextlib import contextmanager
 
 import dagster as dg
 import polars as pl
 import pytest
 
 from browsers import browser  # noqa: F401
+from reports import cells, drag, drawn, map_of, opened, shown_hours
 from sensorlake.assets.definitions import build_definitions
-from sensorlake.exports.report.coverage import STATES
 from sites import SHARED, Site, at, cli, lines, minutes, needs_samples
 
 ODD = "</script><img src=x onerror=alert(1)> it's"
@@ -32,31 +31,12 @@ def troubled(tmp_path_factory):
     return network(tmp_path_factory.mktemp("report") / "site")
 
 
-@contextmanager
-def opened(browser, path, **options):  # noqa: F811
-    """The page once it is drawn. It must raise no error and ask for nothing, then or later."""
-    with browser.visit(path, **options) as visit:
-        visit.page.wait_for_selector("body[data-ready], #chart .main-svg", state="attached")
-        yield visit.page
-        assert (visit.errors, visit.outside) == ([], [])
-
-
 @pytest.fixture(scope="module")
 def page(troubled, browser):  # noqa: F811
     path = troubled.cli("report", "weather", "-o", troubled.folder / "r.html").out.strip()
     options = {"timezone_id": "Asia/Kolkata", "permissions": ["clipboard-read", "clipboard-write"]}
     with opened(browser, troubled.folder / path, **options) as page:
-        page.wait_for_selector("body[data-ready]")
         yield page
-
-
-def map_of(page):
-    sids, codes = page.evaluate("[map.shown.map(d => d.sid), byId('map').data[0].z]")
-    return {sid: [list(STATES)[code] for code in row] for sid, row in zip(sids, codes, strict=True)}
-
-
-def cells(page, section):
-    return [row.split("\t") for row in page.locator(f"#{section} tbody tr:visible").all_inner_texts()]
 
 
 def test_the_map_shows_the_stuck_station_the_outage_and_the_backlog(page):
@@ -67,7 +47,7 @@ def test_the_map_shows_the_stuck_station_the_outage_and_the_backlog(page):
         "silent": ["complete"] * 6 + ["gap"] * 4,
         "stuck": ["complete"] * 3 + ["failed"] * 7,
     }
-    assert page.evaluate("byId('map').layout.xaxis.range[0]").startswith("2026-03-01T00:00")
+    assert shown_hours(page, "map") == ["01T00", "01T10"]
 
 
 def test_what_needs_a_person_comes_first_with_commands_to_copy(page):
@@ -84,22 +64,17 @@ def test_what_needs_a_person_comes_first_with_commands_to_copy(page):
 
 def test_the_tables_have_the_verdicts_the_changes_the_levels_and_the_gaps(page):
     assert [row[3:] for row in cells(page, "verdicts") if row[1] == "flat_line"] == [["204", "30", "0", "42", "0"]]
-    assert [row[2:5] for row in cells(page, "changes")] == [["late", "backlog", "2026-03-01 03:00 to 2026-03-01 05:00"]]
+    assert [row[:3] for row in cells(page, "changes")] == [["late", "backlog", "2026-03-01 03:00 to 2026-03-01 05:00"]]
     assert cells(page, "gaps") == [["silent", "2026-03-01 06:00", "2026-03-01 10:00", "4 h", "ongoing"]]
     assert "lag" in [row[0] for row in cells(page, "levels")]
 
 
 def test_the_series_opens_on_the_trouble_and_can_be_zoomed(page):
     assert page.locator("#series-device").input_value() == "stuck"
-    assert len(page.evaluate("byId('chart').data.find(trace => trace.name == 'flat_line: fail').x")) == 42
+    assert len(drawn(page, "chart", "data.find(trace => trace.name == 'flat_line: fail').x")) == 42
 
-    page.locator("#chart").scroll_into_view_if_needed()
-    box = page.locator("#chart .nsewdrag").first.bounding_box()
-    page.mouse.move(box["x"] + 0.52 * box["width"], box["y"] + 100)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 0.78 * box["width"], box["y"] + 100, steps=3)
-    page.mouse.up()
-    assert [time[11:13] for time in page.evaluate("byId('chart').layout.xaxis.range")] == ["05", "07"]
+    drag(page, "chart", 0.52, 0.78)
+    assert shown_hours(page, "chart") == ["01T05", "01T07"]
 
 
 def test_names_and_reasons_are_only_text(page):
@@ -142,14 +117,13 @@ def test_a_thousand_devices_are_paged_worst_first_and_can_be_found(site, browser
     site.write("all.csv", f"time,sid,temp\n{rows}").run(at="04:06")
 
     with opened(browser, site.lake.report("weather")) as page:
-        page.wait_for_selector("body[data-ready]")
         assert next(iter(map_of(page).items())) == ("d0777", ["complete", "gap", "gap", "gap"])
         page.click("#map-on")
         assert page.inner_text("#map-place") == "41 to 80 of 1000"
         page.fill("#map-filter", "D0999")
         assert list(map_of(page)) == ["d0999"]
         page.locator("#map .nsewdrag").click(force=True)
-        page.wait_for_function("() => byId('series-device').value == 'd0999'")
+        page.wait_for_function("() => document.getElementById('series-device').value == 'd0999'")
 
 
 def test_an_empty_lake_and_a_long_silent_one_have_reports(site):

@@ -1,13 +1,13 @@
 """Pages that carry their own scripts, styles and data, and may load nothing else."""
 
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ...model.errors import require
 from ...model.time import iso, micros
 from . import style
 from .series import Chart
@@ -15,29 +15,36 @@ from .series import Chart
 # A page can be zoomed, so it keeps more than a picture does.
 N_SLOTS = 20_000
 _TICKS = (60_000_000, 1_000_000, 1_000, 1)
-
-
-def require_libraries() -> None:
-    """Fails before any work is done if a page could not be made."""
-    for module in ("plotly", "jinja2"):
-        require(module, "plot")
+_EXPORTS = Path(__file__).parents[1]
+_IMPORT = re.compile(r'^import \{[\w\s,]+\} from "(.+)";$', re.MULTILINE)
 
 
 def render(template: str, **values: Any) -> str:
-    """Fills a template below `exports/`. Every value is escaped."""
-    jinja = require("jinja2", "plot")
-    pages = jinja.Environment(
-        loader=jinja.FileSystemLoader(Path(__file__).parents[1]),
+    """Fills a template below `exports/`, and adds the script of the same name. Every value is escaped."""
+    import jinja2
+    from plotly.offline import get_plotlyjs
+
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_EXPORTS),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
-        undefined=jinja.StrictUndefined,
+        undefined=jinja2.StrictUndefined,
     )
     pages.filters |= {"data": _data, "when": _when, "iso": iso, "number": _number}
     look = {"events": style.EVENTS, "flags": style.FLAG_COLOURS, "symbols": [name for _, name in style.SYMBOLS]}
     look |= {"ink": style.INK, "muted": style.MUTED, "grid": style.GRID, "raw": style.RAW, "refined": style.REFINED}
-    library = require("plotly.offline", "plot").get_plotlyjs()
-    return str(pages.get_template(template).render(library=library, look=look, **values))
+    script = "".join(_modules((_EXPORTS / template).with_suffix(".js")).values())
+    return pages.get_template(template).render(library=get_plotlyjs(), script=script, look=look, **values)
+
+
+def _modules(path: Path) -> dict[Path, str]:
+    """A script after all that it imports, without the imports. Joined, they share one scope, so names must differ."""
+    source = path.read_text(encoding="utf-8")
+    found: dict[Path, str] = {}
+    for name in _IMPORT.findall(source):
+        found |= _modules((path.parent / name).resolve())
+    return found | {path: _IMPORT.sub("", source)}
 
 
 def page(chart: Chart) -> str:
@@ -77,9 +84,9 @@ def spans(events: pl.DataFrame) -> dict[str, list[Any]]:
     return events.with_columns(pl.col("start", "end").dt.epoch("ms")).rows_by_key("sid", named=True)
 
 
-def _data(value: Any) -> Any:
+def _data(value: Any) -> str:
     """JSON that can stand inside a script element: no text in it can end the element."""
-    return require("markupsafe", "plot").Markup(json.dumps(value, separators=(",", ":")).replace("<", "\\u003c"))
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _when(time: datetime | None) -> str:

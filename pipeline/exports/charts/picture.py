@@ -56,12 +56,15 @@ def picture(chart: Chart, format: str) -> bytes:
         raw, refined, *lanes = panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         raw.set_title(chart.title, loc="left", fontsize=13, fontweight="bold", pad=10)
         raw.set_title(chart.subtitle, loc="right", fontsize=9, color=style.MUTED, pad=10)
-        for axes, points, colour, label in (
-            (raw, chart.raw, style.RAW, f"raw  {style.unit_sign(chart.raw_unit)}"),
-            (refined, chart.refined, style.REFINED, f"refined  {style.unit_sign(chart.unit)}"),
+        for axes, points, colour, name, unit in (
+            (raw, chart.raw, style.RAW, "raw", chart.raw_unit),
+            (refined, chart.refined, style.REFINED, "refined", chart.unit),
         ):
             draw_line(axes, points, colour)
-            axes.set_ylabel(label)
+            axes.set_ylabel(f"{name}  {style.unit_sign(unit)}")
+            if points.is_empty():
+                axes.set_yticks([])
+                axes.text(0.5, 0.5, f"No {name} values in this range", ha="center", transform=axes.transAxes)
             _shade(axes, chart.events)
         _draw_marks(refined, chart)
         for axes in lanes:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from ...ledger import Snapshot
+from ...model.commands import command
 from ...model.errors import ExpiredError
 from ...model.time import HOUR, time_of
 from ...query.diff import diff
@@ -17,7 +18,7 @@ _MAX_READ = 60_000
 def changes(snapshot: Snapshot, scope: Scope, n_series: int) -> pl.DataFrame:
     """A row per commit, device and cause, newest first, with the mean that moved most, or else a count.
 
-    `is_part` says that the commit changed more hours than were compared.
+    `is_part` says that the commit changed more hours than were compared, and `total` is the commit's sum of `n`.
     """
     records = snapshot.log("derivations", scope.hours).filter(pl.col("table") == "hourly", "changed")
     recomputed = records.filter(pl.col("cause") != "new").group_by("commit").agg(pl.col("hour").sort())
@@ -33,6 +34,13 @@ def changes(snapshot: Snapshot, scope: Scope, n_series: int) -> pl.DataFrame:
     return pl.concat(found) if found else pl.DataFrame()
 
 
+def diff_command(snapshot: Snapshot, scope: Scope, commit: int) -> str:
+    """Lists what one commit moved. Over several, `diff` nets their moves, and skips the hours published in between."""
+    assert scope.start and scope.end
+    since, until = str(commit - 1), str(commit)
+    return command("diff", snapshot.dataset_name, "hourly", since=since, until=until, from_=scope.start, to=scope.end)
+
+
 def _summary(moved: pl.DataFrame) -> pl.DataFrame:
     size = (pl.col("after") - pl.col("before")).abs()
     is_mean, is_count = pl.col("statistic") == "mean", pl.col("statistic") == "n"
@@ -46,4 +54,5 @@ def _summary(moved: pl.DataFrame) -> pl.DataFrame:
             end=pl.col("window").max() + HOUR,
         )
         .sort("n", "sid", descending=[True, False])
+        .with_columns(total=pl.col("n").sum(), is_first=pl.col("commit").is_first_distinct())
     )

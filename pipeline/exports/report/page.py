@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -21,13 +22,14 @@ from ..charts import page, style
 from ..charts.events import events, what_changed
 from ..charts.series import Series
 from . import attention
-from .changes import changes
+from .changes import changes, diff_command
 from .coverage import Coverage, coverage
 
 DEFAULT_HOURS = 31 * 24
 # What a page holds, so that it opens quickly however large the network: readings in all, and rows in a table.
 _MAX_POINTS, _MAX_ROWS = 700_000, 2000
 _MAX_SLOTS, _MIN_SLOTS, _N_TROUBLED = 5000, 24, 12
+_LEVELS = pl.Schema({"level": pl.String, "measured": pl.String, "objective": pl.String, "is_met": pl.Boolean})
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,6 @@ class _Readings:
 
 def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
     """The page. What needs a person, the histories and the gaps to fetch are of all time; the rest is of the range."""
-    page.require_libraries()
     hours = _hours(snapshot, asked)
     scope = Scope(asked.now, asked.mask, start=time_of(hours.start), end=time_of(hours.stop))
     sids = sorted({*snapshot.table("roster").drop_nulls("hour")["sid"], *(s.sid for s in states_of(snapshot))})
@@ -63,7 +64,7 @@ def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
         version=VERSION,
         snapshot=snapshot,
         scope=scope,
-        has_hours=bool(hours),
+        has_hours=bool(hours and sids),
         mask=scope.mask,
         max_rows=_MAX_ROWS,
         findings=state.findings,
@@ -73,8 +74,9 @@ def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
         counts=readings.counts.filter((pl.col("check") != "review") | (pl.col("pass") + pl.col("fail") > 0)),
         histories=histories,
         changes=changes(snapshot, scope, len(sids) * len(snapshot.settings.channels)),
-        levels=objectives.rows(state.service_levels),
+        levels=pl.DataFrame(objectives.rows(state.service_levels), _LEVELS, orient="row"),
         gaps=gaps,
+        command_for=partial(diff_command, snapshot, scope),
         spelled=attention.spelled,
         step=spell_duration(timedelta(hours=covered.step)),
         series={name: _series(snapshot, name, each, covered) for name, each in readings.series.items()},
