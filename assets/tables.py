@@ -23,6 +23,7 @@ from .metadata import facts, findings, hour_checks
 from .metadata.columns import column_schema
 from .metadata.evaluations import aimed, keep, of_step
 from .metadata.mirror import restate
+from .metadata.workbench import workbench_link
 from .steps import step
 
 Events = Iterator[Any]
@@ -32,7 +33,9 @@ _HOURLY = ("lake_raw", "lake_refined", "lake_feature")
 
 
 def assets(group: Group, references: list[dg.AssetKey]) -> list[dg.AssetsDefinition]:
-    @dg.asset(key=group.key("staging"), deps=references, group_name=group.name, kinds={"python"})
+    @dg.asset(
+        key=group.key("staging"), deps=references, group_name=group.name, metadata=workbench_link(), kinds={"python"}
+    )
     def staging(context: dg.AssetExecutionContext, lake: LakeResource) -> Events:
         """The new bytes of the inbox's files: read, verified and kept. A file that can't be read is quarantined."""
         with step(group, lake, "ingest") as dataset:
@@ -87,7 +90,7 @@ def _partitioned(group: Group, asset: str, above: list[str], description: str) -
         backfill_policy=dg.BackfillPolicy.single_run(),
         output_required=False,
         check_specs=hour_checks.specs(group, asset),
-        metadata=column_schema(group.settings, facts.TABLE_OF.get(asset, "raw")),
+        metadata=column_schema(group.settings, facts.TABLE_OF.get(asset, "raw")) | workbench_link(),
         freshness_policy=monitoring.freshness(group) if asset == "lake_feature" else None,
         kinds={"polars", "parquet"},
     )

@@ -51,17 +51,19 @@ def demo(folder: Path) -> int:
         f"   Its {amendments['n_new'].sum()} readings amended the {amendments.height} closed hours that they belong to."
     )
 
-    sensorlake = f"sensorlake -C {shlex.quote(str(folder))}"
-    say("\nTo go on from here:", "bold")
-    for command in ("up", "status", f"query {DATASET} hourly --sid {CUT_OFF}", f"report {DATASET} -o report.html"):
-        say(f"   {sensorlake} {command}", "cyan")
-
     say("\n3. A daily mean that was published has changed, and can say why.", "bold")
     changes = lake.diff(DATASET, "daily", since=before, sid=CUT_OFF, channel="temp", end=network.outage[1])
     show(changes.filter(pl.col("statistic").is_in(["mean", "n"])).with_columns(pl.col("before", "after").round(3)))
     say("")
     trace = lake.explain(DATASET, CUT_OFF, "temp", at=network.troubled_day, table="daily")
     say_trace(trace | {"amendments": [], "readings": [], "n_readings": 0})
+
+    sensorlake = f"sensorlake -C {shlex.quote(str(folder))}"
+    say("\nTo go on from here:", "bold")
+    for command in ("up", "status", f"query {DATASET} hourly --sid {CUT_OFF}", f"report {DATASET} -o report.html"):
+        say(f"   {sensorlake} {command}", "cyan")
+    say("To see it all in a browser, and to judge and mend it there, open the workbench:", "bold")
+    say(f"   {sensorlake} serve", "cyan")
     return 0
 
 

@@ -1,4 +1,4 @@
-"""`sensorlake up`: Dagster's UI and daemon for one project, on loopback."""
+"""`sensorlake up`: Dagster's UI and daemon and the workbench for one project, on loopback."""
 
 import os
 import signal
@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -13,7 +15,11 @@ import filelock
 
 from sensorlake.cli.terminal import say
 from sensorlake.model.errors import SensorlakeError
+from sensorlake.server import PORT
+from sensorlake.server.app import create_app
+from sensorlake.server.listening import in_background, listen, url_of
 
+from ..metadata.workbench import URL_VARIABLE
 from . import watchdog
 from .home import home_of
 
@@ -29,7 +35,7 @@ def serve(project: Path, port: int) -> int:
         lock = filelock.FileLock(home.parent / "up.lock").acquire(blocking=False)
     except filelock.Timeout:
         raise SensorlakeError(f"`sensorlake up` is running for {project} already. Stop that one first.") from None
-    with lock:
+    with lock, _workbench(project, port) as workbench:
         _await_free(port)
         _cancel_leftovers(home)
         (home / "workspace.yaml").write_text(_WORKSPACE)
@@ -37,14 +43,18 @@ def serve(project: Path, port: int) -> int:
         # Dagster warns at each start that it would rather be called through `dg`, which needs a project of its own.
         command = [sys.executable, "-W", "ignore", "-m", "dagster", "dev", *options]
         environment = os.environ | {"DAGSTER_HOME": str(home), "SENSORLAKE_PROJECT": str(project.resolve())}
-        dagster = subprocess.Popen(command, cwd=home, env=environment)
+        dagster = subprocess.Popen(command, cwd=home, env=environment | {URL_VARIABLE: workbench})
         guard = subprocess.Popen([sys.executable, "-P", watchdog.__file__, str(dagster.pid)], stdin=subprocess.PIPE)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while dagster.poll() is None and not _answers(port):
                 time.sleep(0.3)
             if dagster.poll() is None:
-                say(f"sensorlake is up at http://{_HOST}:{port}, and watching the inbox. Ctrl-C stops it.", "bold")
+                say(
+                    f"sensorlake is up at http://{_HOST}:{port}, and watching the inbox. Ctrl-C stops it.\n"
+                    f"The workbench is at {workbench}",
+                    "bold",
+                )
             dagster.wait()
             raise SensorlakeError("Dagster has stopped; its own messages are above. Nothing is lost: start it again.")
         except KeyboardInterrupt:
@@ -55,6 +65,14 @@ def serve(project: Path, port: int) -> int:
             guard.stdin.close()  # type: ignore[union-attr]
             dagster.wait()
             guard.wait()
+
+
+@contextmanager
+def _workbench(project: Path, dagster_port: int) -> Iterator[str]:
+    """Serves it, and gives its URL."""
+    app = create_app(project, dagster_url=f"http://{_HOST}:{dagster_port}")
+    with listen(0 if dagster_port == PORT else PORT, or_any=True) as listener, in_background(app, listener):
+        yield url_of(listener)
 
 
 def _cancel_leftovers(home: Path) -> None:

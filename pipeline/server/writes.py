@@ -146,7 +146,7 @@ def _followed_up(lake: Lake, dataset: str, recorded: Recorded) -> tuple[Recorded
     try:
         follow_up(project.each(None), dataset)
         return replace(recorded, commit=project.dataset(dataset).head().number), []
-    except SensorlakeError as error:
+    except (SensorlakeError, OSError) as error:
         return recorded, [f"This is on record, but what follows from it waits for the next run: {error}"]
 
 

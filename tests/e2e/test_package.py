@@ -63,6 +63,7 @@ def test_the_demo_runs_from_the_wheel_through_dagster_and_ends_with_a_changed_da
 
     assert (ended.returncode, ended.stderr) == (0, "")
     assert "n from 216 to 288" in ended.stdout.split("A daily mean")[1]
+    assert ended.stdout.endswith("sensorlake -C site serve\n")
     findings = sensorlake.open(tmp_path / "site").status()["weather"].findings
     assert [(each.kind, each.channel) for each in findings if each.alarm] == [("failing", "temp")]
     with dg.DagsterInstance.from_config(str(tmp_path / "site/.sensorlake/dagster")) as instance:

@@ -14,6 +14,7 @@ from browsers import browser  # noqa: F401
 from daemons import Up, eventually
 from sensorlake import Lake
 from sensorlake.assets.group import ranged
+from serving import Served
 from sites import SIGNED, Site, at, minutes
 
 CHANNELS = {"temp": {"unit": "degC", "checks": {"range": {"fail": [-40, 50]}}}}
@@ -50,6 +51,13 @@ def colours(page, up, **odd):
 
 def check(page, up, asset, name):
     page.goto(f"{up.url}/assets/weather/{asset}?view=checks&checkDetail={name}")
+
+
+def links_both_ways(up):
+    workbench = Served(re.search(r"The workbench is at (\S+)", up.log.read_text())[1])
+    assert workbench.get("session").json["dagster_url"] == up.url
+    assets = up.graphql("{assetNodes {metadataEntries {... on UrlMetadataEntry {url}}}}")["assetNodes"]
+    assert any({"url": workbench.url} in each["metadataEntries"] for each in assets)
 
 
 def follows_a_backlog_by_itself(evening, up):
@@ -156,6 +164,7 @@ def test_the_ui_of_up_tells_the_truth_even_after_it_was_killed_amid_a_ranged_run
 def test_up_catches_up_after_it_was_killed_amid_a_run_and_its_database_was_deleted(evening):
     with Up(evening.folder) as up:
         eventually(lambda: evening.commit, "a run is under way")
+        links_both_ways(up)
         second = subprocess.run(up.process.args, capture_output=True, text=True, check=False)
         assert (second.returncode, "already" in second.stderr) == (1, True)
     shutil.rmtree(evening.folder / ".sensorlake")

@@ -2,18 +2,20 @@
 
 import socket
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import polars as pl
 import typer
 
 from ...api.project import project_of, refuse_placeholders
-from ...server.users import Users
+from ...server import PORT
 from .. import options
 from ..app import lake_of
 from ..terminal import say, show, warn
 
-PORT = 8400
+if TYPE_CHECKING:
+    from ...server.users import Users
+
 Name = Annotated[str, typer.Argument(metavar="NAME", help="As it goes on record.")]
 commands = typer.Typer(name="user", help="Who may sign in to `serve`.", no_args_is_help=True)
 
@@ -41,7 +43,7 @@ def serve(
     with listen(PORT if port is None else port, host, or_any=port is None) as listener, suppress(KeyboardInterrupt):
         if not is_loopback(host):
             warn("Tokens and data travel unencrypted. Outside a network that you trust, put a proxy with TLS in front.")
-        say(f"The workbench is at {url_of(listener)}. Ctrl-C stops it.", "bold")
+        say(f"The workbench is at {url_of(listener)}\nCtrl-C stops it.", "bold")
         server_of(app).run([listener])
 
 
@@ -75,5 +77,7 @@ def remove(context: typer.Context, name: Name) -> None:
     say(f"Removed {name}.")
 
 
-def _users(context: typer.Context) -> Users:
+def _users(context: typer.Context) -> "Users":
+    from ...server.users import Users
+
     return Users(project_of(lake_of(context)).home)

@@ -13,9 +13,9 @@ from ..app import lake_of
 
 def up(
     context: typer.Context,
-    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="The port of the UI.")] = 3000,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="The port of Dagster's UI.")] = 3000,
 ) -> None:
-    """Serve the Dagster UI and daemon on 127.0.0.1, with sensors and schedules on."""
+    """Serve the workbench and Dagster on 127.0.0.1, with sensors and schedules on."""
     _hand_over("up", str(lake_of(context).directory), str(port))
 
 
