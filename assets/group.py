@@ -11,12 +11,14 @@ import dagster as dg
 from sensorlake.model.time import HOUR, TICK, hour_after, hour_of, overlap, parse_zone, time_of
 from sensorlake.rules.periods import periods, published
 from sensorlake.settings import DatasetSettings
+from sensorlake.tables.catalog import wanted
+from sensorlake.tables.derived import Derived
 
 from .names import distinct
 
 # Without a limit, a run whose process was killed stays "started" for ever.
 RUN_TAGS = {"dagster/max_runtime": str(6 * 3600)}
-DAILY = "lake_feature_daily"
+DAILY, FILLED = "lake_feature_daily", "filled"
 _HOUR_FORMAT = "%Y-%m-%d-%H:%M"
 _RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
@@ -36,6 +38,11 @@ class Group:
 
     def key(self, asset: str) -> dg.AssetKey:
         return dg.AssetKey([self.name, asset])
+
+    @cached_property
+    def partitioned(self) -> list[str]:
+        """Its assets that have partitions, each after those that it reads."""
+        return list(dict.fromkeys(["lake_raw", *map(asset_of, wanted(self.settings))]))
 
     def borrowed(self, asset: str) -> list[dg.AssetDep]:
         """The assets of other datasets that one of its own reads. They may begin later, or end sooner."""
@@ -115,6 +122,11 @@ def groups_of(datasets: Mapping[str, DatasetSettings]) -> list[Group]:
         Group(dataset, settings, names[dataset], tuple(names[lender] for lender in settings.lenders))
         for dataset, settings in datasets.items()
     ]
+
+
+def asset_of(table: Derived) -> str:
+    """The asset that computes a table. Estimates have their own, since a reading moves them for days around."""
+    return FILLED if table.name == FILLED else DAILY if table.grain == "day" else table.zone
 
 
 def ranged(first: str, last: str) -> dict[str, str]:

@@ -31,7 +31,7 @@ _RUNS_PER_TICK = 3
 
 def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefinition]:
     def sensor(seconds: int, *kinds: str) -> Any:
-        targets = [jobs[group.named(kind)] for group in groups for kind in kinds]
+        targets = [jobs[name] for group in groups for name in map(group.named, kinds) if name in jobs]
         return dg.sensor(jobs=targets, minimum_interval_seconds=seconds, default_status=dg.DefaultSensorStatus.RUNNING)
 
     def inbox(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
@@ -48,7 +48,7 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
         """Recomputes exactly the hours and days that the ledger says are stale, in ranged runs, newest first."""
 
         def look(group: Group, dataset: Dataset) -> Answers:
-            if is_busy(context.instance, group, "hours", "days", "run", "backfill"):
+            if is_busy(context.instance, group, "hours", "days", "fill", "run", "backfill"):
                 return ["A run is under way."]
             needed = backlog(group, dataset)
             # A failure stays in sight until a run has ended well, even if it left nothing to do. Damage needs more.
@@ -59,7 +59,7 @@ def sensors(groups: Sequence[Group], jobs: dict[str, Any]) -> list[dg.SensorDefi
 
         return tick(groups, lake, look)
 
-    return [sensor(2, "ingest")(inbox), sensor(5, "hours", "days", "run")(late_backlog)]
+    return [sensor(2, "ingest")(inbox), sensor(5, "hours", "days", "fill", "run")(late_backlog)]
 
 
 def is_busy(instance: dg.DagsterInstance, group: Group, *kinds: str) -> bool:

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Generator, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 
@@ -18,7 +18,7 @@ from sensorlake.resources import LakeResource
 from sensorlake.tables.catalog import wanted
 
 from . import monitoring
-from .group import DAILY, Group, hours_of
+from .group import DAILY, FILLED, Group, asset_of, hours_of
 from .metadata import facts, findings, hour_checks
 from .metadata.columns import column_schema
 from .metadata.evaluations import aimed, keep, of_step
@@ -27,9 +27,38 @@ from .metadata.workbench import workbench_link
 from .steps import step
 
 Events = Iterator[Any]
-# By asset, what `status` calls its work when that has failed.
-_STEPS = {"lake_raw": "ingest", "lake_refined": "refinement", "lake_feature": "aggregation", DAILY: "daily-aggregation"}
-_HOURLY = ("lake_raw", "lake_refined", "lake_feature")
+
+
+class _Kind(NamedTuple):
+    above: tuple[str, ...]
+    # What `status` calls its work when that has failed.
+    step: str
+    description: str
+
+
+_KINDS = {
+    "lake_raw": _Kind(
+        ("staging", "device_states"),
+        "ingest",
+        "Readings as they were sent, by clock hour. A backlog amends its own hour, which keeps its original count.",
+    ),
+    "lake_refined": _Kind(("lake_raw",), "refinement", "Calibrated readings with a verdict per check."),
+    "lake_feature": _Kind(
+        ("lake_refined",),
+        "aggregation",
+        "Hourly aggregates for each device and for the network, with counts, completeness and cut-off.",
+    ),
+    DAILY: _Kind(
+        ("lake_feature",),
+        "daily-aggregation",
+        "Aggregates by local day, straight from the refined readings, once all of the day's hours are closed.",
+    ),
+    FILLED: _Kind(
+        ("lake_refined",),
+        "estimation",
+        "Each series on its cadence's grid, with estimates in its holes. They learn from the days around them.",
+    ),
+}
 
 
 def assets(group: Group, references: list[dg.AssetKey]) -> list[dg.AssetsDefinition]:
@@ -53,32 +82,11 @@ def assets(group: Group, references: list[dg.AssetKey]) -> list[dg.AssetsDefinit
         yield dg.MaterializeResult(metadata=metadata)
         restate(context.instance, group, "device_states")
 
-    return [
-        staging,
-        device_states,
-        _partitioned(
-            group,
-            "lake_raw",
-            ["staging", "device_states"],
-            "Readings as they were sent, by clock hour. A backlog amends its own hour, which keeps its original count.",
-        ),
-        _partitioned(group, "lake_refined", ["lake_raw"], "Calibrated readings with a verdict per check."),
-        _partitioned(
-            group,
-            "lake_feature",
-            ["lake_refined"],
-            "Hourly aggregates for each device and for the network, with counts, completeness and cut-off.",
-        ),
-        _partitioned(
-            group,
-            DAILY,
-            ["lake_feature"],
-            "Aggregates by local day, straight from the refined readings, once all of the day's hours are closed.",
-        ),
-    ]
+    return [staging, device_states, *(_partitioned(group, asset) for asset in group.partitioned)]
 
 
-def _partitioned(group: Group, asset: str, above: list[str], description: str) -> dg.AssetsDefinition:
+def _partitioned(group: Group, asset: str) -> dg.AssetsDefinition:
+    above, _, description = _KINDS[asset]
     mapping = dg.TimeWindowPartitionMapping(allow_nonexistent_upstream_partitions=True) if asset == DAILY else None
 
     @dg.asset(
@@ -102,11 +110,17 @@ def _partitioned(group: Group, asset: str, above: list[str], description: str) -
         yield from (dg.Output(None, spec.get_python_identifier()) for spec in hour_checks.specs(group, asset))
         # It skips the steps below one that leaves partitions out, so their work is done here.
         selected = context.job_def.asset_layer.selected_asset_keys
-        for below in _HOURLY[_HOURLY.index(asset) + 1 :] if asset in _HOURLY else ():
+        for below in _hourly_below(asset):
             if group.key(below) in selected:
                 yield from _materialize(context, group, lake, below)
 
     return materialize
+
+
+def _hourly_below(asset: str) -> Iterator[str]:
+    for name, kind in _KINDS.items():
+        if asset in kind.above and name != DAILY:
+            yield from (name, *_hourly_below(name))
 
 
 def _materialize(
@@ -114,7 +128,7 @@ def _materialize(
 ) -> Generator[Any, None, bool]:
     """Does an asset's work, and yields the events of the closed partitions. Returns whether that is all of them."""
     hours = group.hours_of_days(context) if asset == DAILY else hours_of(context)
-    with step(group, lake, _STEPS[asset]) as dataset:
+    with step(group, lake, _KINDS[asset].step) as dataset:
         _compute(context, dataset, asset, hours)
         snapshot = dataset.head()
         names = group.closed_partitions(asset, hours, snapshot.closed)
@@ -153,12 +167,9 @@ def _compute(context: dg.AssetExecutionContext, dataset: Dataset, asset: str, ho
         # No window may close while a file waits, whether or not `staging` is part of this run.
         _ingest(context, dataset)
         close(dataset)
-    elif asset == "lake_refined":
-        derive(dataset, "refined", hours)
-    else:
-        for table in wanted(dataset.head().settings):
-            if table.zone == "lake_feature" and table.grain == ("day" if asset == DAILY else "hour"):
-                derive(dataset, table.name, hours)
+    for table in wanted(dataset.head().settings):
+        if asset_of(table) == asset:
+            derive(dataset, table.name, hours)
 
 
 def _ingest(context: dg.AssetExecutionContext, dataset: Dataset) -> Ingested:

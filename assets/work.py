@@ -1,5 +1,6 @@
 """What a dataset's runs would find to do. It is asked of the inbox and the ledger each time."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -15,7 +16,7 @@ from sensorlake.records.settings import is_in_force
 from sensorlake.tables import loans, staleness
 from sensorlake.tables.catalog import DERIVED
 
-from .group import Group, ranged
+from .group import DAILY, FILLED, Group, asset_of, ranged
 
 _SCHEDULE_LEAD = timedelta(minutes=2)
 _HOURS_PER_RUN = 240
@@ -30,6 +31,9 @@ class Work:
     job: str
     what: str
     tags: dict[str, str] = field(default_factory=dict)
+
+
+_WHOLE = Work("run", "all that is stale")
 
 
 def arrivals(dataset: Dataset) -> list[Work]:
@@ -47,33 +51,46 @@ def arrivals(dataset: Dataset) -> list[Work]:
 
 
 def backlog(group: Group, dataset: Dataset) -> list[Work]:
-    """The runs for what is stale, newest first. Days wait until the hours are done."""
-    (hours, days), whole = _stale(dataset), [Work("run", "all that is stale")]
-    if hours:
-        shown = group.shown()
-        if len(hours) > _MOST_HOURS_BY_PARTITION or min(hours) not in shown or max(hours) not in shown:
-            return whole
-        spans = [span[-_HOURS_PER_RUN:] for span in reversed(runs(hours))]
-        return [_range("hours", group.partition(span[0]), group.partition(span[-1])) for span in spans]
-    dates = group.shown_days() if days else {}
-    if days - dates.keys():
-        return whole
-    names, spans = list(dates.values()), runs(at for at, hour in enumerate(dates) if hour in days)
-    return [_range("days", names[span[0]], names[span[-1]]) for span in reversed(spans)]
+    """The runs for what is stale, newest first. Days and estimates wait until the hours are done."""
+    stale = _stale(dataset)
+    if hours := stale["lake_raw"] | stale["lake_refined"] | stale["lake_feature"]:
+        needed = _of_hours(group, "hours", hours)
+    elif stale[FILLED] and FILLED not in group.partitioned:
+        # `fill` was set after the definitions were loaded.
+        needed = [_WHOLE]
+    else:
+        needed = _of_days(group, stale[DAILY]) + _of_hours(group, "fill", stale[FILLED])
+    return [_WHOLE] if _WHOLE in needed else needed
 
 
 def is_up_to_date(dataset: Dataset) -> bool:
-    return not any(_stale(dataset)) and not arrivals(dataset)
+    return not any(_stale(dataset).values()) and not arrivals(dataset)
 
 
-def _stale(dataset: Dataset) -> tuple[set[int], set[int]]:
-    """The hours, and the days by their first hours."""
-    snapshot, stale = dataset.head(), {"hour": set[int](), "day": set[int]()}
+def _stale(dataset: Dataset) -> defaultdict[str, set[int]]:
+    """By asset, the hours, or the days by their first hours."""
+    snapshot, stale = dataset.head(), defaultdict[str, set[int]](set)
     for name, periods in staleness.all_stale(loans.renewed(snapshot)).items():
-        stale[DERIVED[name].grain].update(periods["hour"])
+        stale[asset_of(DERIVED[name])].update(periods["hour"])
     # The schedule closes the latest hour. What it has missed is caught up here.
-    stale["hour"].update(*closing.due(snapshot, dataset.clock() - _SCHEDULE_LEAD * bool(snapshot.closed)))
-    return stale["hour"], stale["day"]
+    stale["lake_raw"].update(*closing.due(snapshot, dataset.clock() - _SCHEDULE_LEAD * bool(snapshot.closed)))
+    return stale
+
+
+def _of_hours(group: Group, job: str, hours: set[int]) -> list[Work]:
+    shown = group.shown()
+    if len(hours) > _MOST_HOURS_BY_PARTITION or any(hour not in shown for hour in hours):
+        return [_WHOLE]
+    spans = [span[-_HOURS_PER_RUN:] for span in reversed(runs(hours))]
+    return [_range(job, group.partition(span[0]), group.partition(span[-1])) for span in spans]
+
+
+def _of_days(group: Group, days: set[int]) -> list[Work]:
+    dates = group.shown_days() if days else {}
+    if days - dates.keys():
+        return [_WHOLE]
+    names, spans = list(dates.values()), runs(at for at, hour in enumerate(dates) if hour in days)
+    return [_range("days", names[span[0]], names[span[-1]]) for span in reversed(spans)]
 
 
 def _range(job: str, first: str, last: str) -> Work:

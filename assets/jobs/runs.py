@@ -7,7 +7,7 @@ import dagster as dg
 from sensorlake.model.time import HOUR, hour_of
 from sensorlake.resources import LakeResource
 
-from ..group import RUN_TAGS, Group, ranged
+from ..group import DAILY, FILLED, RUN_TAGS, Group, ranged
 from ..registry import References, upstream_of
 from ..steps import plain_failures
 from ..tables import assets
@@ -26,13 +26,13 @@ def definitions(group: Group, references: References) -> dg.Definitions:
         )
 
     zones = assets(group, upstream_of(group, references))
-    hours = job(
-        "hours", "Closes windows, refines and aggregates a range of hours.", "lake_raw", "lake_refined", "lake_feature"
-    )
+    hourly = [asset for asset in group.partitioned if asset != DAILY]
+    hours = job("hours", "Closes windows, refines and aggregates a range of hours.", *hourly)
     jobs = [
         job("ingest", "Takes what waits in the inbox.", "staging", "device_states"),
         hours,
-        job("days", "Aggregates a range of days.", "lake_feature_daily"),
+        job("days", "Aggregates a range of days.", DAILY),
+        *([job("fill", "Estimates what is missing in a range of hours.", FILLED)] if FILLED in hourly else []),
     ]
     return dg.Definitions(assets=zones, jobs=[*jobs, _run(group)], schedules=[_hourly(group, hours)])
 

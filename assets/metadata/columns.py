@@ -18,6 +18,12 @@ _MEANINGS = {
     "uncertainty": "Of the mean, at 95%, from the spread of the readings and the channel's accuracy.",
     "cutoff": "The last commit that this number knows of.",
 }
+_OF_ESTIMATES = {
+    "ts": "The slot on the device's grid, in UTC.",
+    "method": "`measured`, or how the value was estimated: `neighbours` or `linear`.",
+    "uncertainty": "Of an estimate: the half-width of a 95% band.",
+    "neighbours": "The devices that the estimate was made from.",
+}
 
 
 def column_schema(settings: DatasetSettings, table: str) -> dict[str, dg.TableSchema]:
@@ -32,7 +38,7 @@ def column_schema(settings: DatasetSettings, table: str) -> dict[str, dg.TableSc
 def _meaning(settings: DatasetSettings, table: str, column: str) -> str | None:
     name, verdict = channel_of(column)
     if table not in ("raw", "refined") or name not in settings.channels:
-        return _MEANINGS.get(column)
+        return (_MEANINGS | _OF_ESTIMATES if table == "filled" else _MEANINGS).get(column)
     if verdict:
         return f"{verdict[3:] or 'summary'}: 1 pass, 2 not evaluated, 3 suspect, 4 fail, 9 missing."
     channel = settings.channels[name]

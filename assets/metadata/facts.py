@@ -17,11 +17,11 @@ from sensorlake.query.masking import mask_of
 from sensorlake.query.scope import Scope
 from sensorlake.tables import windows
 
-from ..group import DAILY
+from ..group import DAILY, FILLED
 
 Metadata = dict[str, Any]
 # The table whose derivation stands for a partition of each derived asset.
-TABLE_OF = {"lake_refined": "refined", "lake_feature": "hourly", DAILY: "daily"}
+TABLE_OF = {"lake_refined": "refined", "lake_feature": "hourly", DAILY: "daily", FILLED: "filled"}
 
 
 def staging(commit: int, found: Sequence[Finding]) -> Metadata:

@@ -29,7 +29,6 @@ _EVENTS_PER_BATCH = 200
 _SECONDS_PER_TICK = 4
 # An hour that is older gets only the check results that did not pass, since each one costs Dagster an event.
 _HOURS_WITH_PASSES = 31 * 24
-_PARTITIONED = ("lake_raw", *facts.TABLE_OF)
 _ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
 
 Place = dict[str, Any]
@@ -45,7 +44,7 @@ def sensor(groups: Sequence[Group]) -> dg.SensorDefinition:
             # A run is about to report what it does itself.
             if not is_busy(instance, group, "ingest"):
                 _report_inputs(instance, group, dataset)
-            if is_busy(instance, group, "hours", "days"):
+            if is_busy(instance, group, "hours", "days", "fill"):
                 return ["A run is under way."]
             place = cursor.setdefault(group.name, {})
             n_reported = catch_up(instance, group, dataset.head(), place, _SECONDS_PER_TICK / len(groups))
@@ -67,7 +66,7 @@ def catch_up(instance: dg.DagsterInstance, group: Group, snapshot: Snapshot, pla
     deadline, days = time.monotonic() + seconds, _closed_days(group, snapshot)
     todo = _plan(instance, group, snapshot, place, days)
     mirror = _Mirror(instance, group, snapshot, days)
-    events_per_hour = sum(1 + len(hour_checks.specs(group, asset)) for asset in _PARTITIONED if asset != DAILY)
+    events_per_hour = sum(1 + len(hour_checks.specs(group, asset)) for asset in group.partitioned if asset != DAILY)
     size = max(1, _EVENTS_PER_BATCH // events_per_hour)
     while todo:
         batch, todo = todo[-size:], todo[:-size]
@@ -91,9 +90,11 @@ def _plan(
 ) -> list[int]:
     """Adds to `todo` the hours that have changed, have come into view, or were part of a run that has ended."""
     now, hours = time.time(), overlap(snapshot.closed, group.shown())
-    if not 0 < place.get("commit", 0) <= snapshot.number or "hours" not in place:
-        place.clear()
+    # An asset or a check that a reload has brought needs all hours.
+    shape = {asset: [spec.name for spec in hour_checks.specs(group, asset)] for asset in group.partitioned}
+    if not 0 < place.get("commit", 0) <= snapshot.number or place.get("shape") != shape:
         place |= {"commit": snapshot.number, "at": now, "hours": (0, 0), "days": (0, 0), "todo": [], "waiting": []}
+        place["shape"] = shape
     todo = {*_hours(place["todo"]), *(set(hours) - set(range(*place["hours"])))}
     todo.update(hour for hour in days if hour not in range(*place["days"]))
     # The database keeps whole seconds.
@@ -117,7 +118,7 @@ class _Mirror:
 
     def report(self, batch: list[int]) -> None:
         instance, results, touched = self._instance, list[dg.AssetCheckEvaluation](), []
-        for asset in _PARTITIONED:
+        for asset in self._group.partitioned:
             before = self.n_reported + len(results)
             for span in runs(batch):
                 try:
@@ -142,8 +143,8 @@ class _Mirror:
             return []
         commits = dict(_changes(snapshot, span).filter(asset=asset)["hour", "commit"].iter_rows())
         if asset in facts.TABLE_OF and (uncomputed := names.keys() - commits.keys()):
-            stale = snapshot.remember("all stale", lambda: staleness.all_stale(snapshot))[facts.TABLE_OF[asset]]
-            self.waiting |= (unready := uncomputed & set(stale["hour"]))
+            stale = snapshot.remember("all stale", lambda: staleness.all_stale(snapshot)).get(facts.TABLE_OF[asset])
+            self.waiting |= (unready := uncomputed if stale is None else uncomputed & set(stale["hour"]))
             names = {hour: name for hour, name in names.items() if hour not in unready}
         told = latest(instance, key, list(names.values()))
         untold = [hour for hour, name in names.items() if _commit_of(told.get(name)) < commits.get(hour, 1)]

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 import yaml
 
-from deployments import CHANNELS, deployed, verdict
+from deployments import CHANNELS, HOURS, deployed, verdict
 from sensorlake.assets import build_definitions, tables
 from sensorlake.assets.group import groups_of, ranged
 from sensorlake.assets.metadata import mirror
@@ -14,7 +14,6 @@ from sensorlake.ingest.closing import close
 from sensorlake.model.time import hour_of
 from sites import at
 
-HOURS = [f"2026-03-01-{hour:02}:00" for hour in range(9, 13)]
 RESULTS = dict(zip(HOURS, (True, "WARN", "ERROR", True), strict=True))
 
 

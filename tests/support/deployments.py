@@ -14,6 +14,7 @@ from sites import SIGNED, Site, at
 
 CHANNELS = {"temp": {"unit": "degC", "checks": {"range": {"suspect": [0, 30], "fail": [-40, 50]}}}}
 MORNING = {"start": "2026-03-01T09:00:00Z", "end": "2026-03-01T13:00:00Z", "day_timezone": "-05:00"}
+HOURS = [f"2026-03-01-{hour:02}:00" for hour in range(9, 13)]
 
 
 @contextmanager
