@@ -27,6 +27,8 @@ from .evaluations import aimed, in_sight, keep, latest, newest, report_without_r
 # Dagster ends a tick after a minute, and an event costs it some 20 ms.
 _EVENTS_PER_BATCH = 200
 _SECONDS_PER_TICK = 4
+# Each dataset gets at least one batch, so after this long the others wait for the next tick, where they come first.
+_LONGEST_TICK_SECONDS = 15
 # An hour that is older gets only the check results that did not pass, since each one costs Dagster an event.
 _HOURS_WITH_PASSES = 31 * 24
 _ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
@@ -39,19 +41,24 @@ def sensor(groups: Sequence[Group]) -> dg.SensorDefinition:
     def outside_commits(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
         """Reports what commands have committed, newest first, and restores the results that a stopped run hides."""
         instance, cursor = context.instance, json.loads(context.cursor or "{}")
+        queue = sorted(groups, key=lambda group: cursor.get(group.name, {}).get("turn", 0))
+        deadline = time.monotonic() + _LONGEST_TICK_SECONDS
 
         def look(group: Group, dataset: Dataset) -> Answers:
+            if group is not queue[0] and time.monotonic() > deadline:
+                return ["It waits for its turn."]
+            place = cursor.setdefault(group.name, {})
+            place["turn"] = time.time()
             # A run is about to report what it does itself.
             if not is_busy(instance, group, "ingest"):
                 _report_inputs(instance, group, dataset)
             if is_busy(instance, group, "hours", "days", "fill"):
                 return ["A run is under way."]
-            place = cursor.setdefault(group.name, {})
             n_reported = catch_up(instance, group, dataset.head(), place, _SECONDS_PER_TICK / len(groups))
             left = counted(len(_hours(place["todo"])), "hour is", "hours are")
             return [f"Reported {counted(n_reported, 'partition')}; {left} left."]
 
-        answer = tick(groups, lake, look)
+        answer = tick(queue, lake, look)
         context.update_cursor(json.dumps(cursor))
         return answer
 

@@ -8,6 +8,7 @@ import yaml
 
 from deployments import CHANNELS, deployed, verdict
 from sensorlake.assets import tables
+from sensorlake.assets.metadata import mirror
 from sensorlake.ledger.notes import RUN, attended, notes
 from sensorlake.model.errors import StoreError
 from sites import minutes
@@ -91,6 +92,17 @@ def test_a_dataset_whose_ledger_is_damaged_keeps_no_sensor_from_the_others(proje
     assert project.shown("lake_raw", "lake_readable").passed
     assert verdict(project.shown("lake_raw", "lake_readable", "broken")) == "ERROR"
     assert project.shown("staging", "no_quarantined_files", "broken") is None
+
+
+def test_a_tick_that_has_had_its_time_leaves_the_other_datasets_to_come_first_in_the_next(project, monkeypatch):
+    monkeypatch.setattr(mirror, "_LONGEST_TICK_SECONDS", 0)
+    settings = project.site.project | {"datasets": dict.fromkeys(("first", "second"), project.site.dataset)}
+    (project.site.folder / "sensorlake.yaml").write_text(yaml.safe_dump(settings))
+    project.reload()
+
+    for served, waiting in (("first", "second"), ("second", "first"), ("first", "second")):
+        project.tick("outside_commits")
+        assert project.reason == f"{served}: Reported 0 partitions; 0 hours are left. {waiting}: It waits for its turn."
 
 
 def test_a_typo_in_the_settings_is_one_line_in_the_terminal_and_a_failed_check(project, capsys):
