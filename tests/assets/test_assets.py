@@ -1,18 +1,22 @@
-"""The Dagster definitions, run in this process on a real instance."""
+"""The Dagster definitions, run in this process."""
 
+import tomllib
 from datetime import UTC, datetime
 
 import dagster as dg
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 from deployments import deployed
 from sensorlake.assets.group import ranged
-from sites import minutes
+from sensorlake.assets.launch.home import home_of
+from sites import ROOT, minutes
 
 
 @pytest.fixture
 def project(tmp_path):
-    with deployed(tmp_path, on_disk=True) as project:
+    with deployed(tmp_path) as project:
         yield project
 
 
@@ -69,5 +73,15 @@ def test_every_job_has_a_maximum_runtime_and_telemetry_is_off(project):
     jobs = [job for job in project.definitions.resolve_all_job_defs() if not job.name.startswith("__")]
 
     assert [job.name for job in jobs if "dagster/max_runtime" not in job.tags] == []
-    assert project.instance.run_monitoring_settings["max_runtime_seconds"] > 0
-    assert not project.instance.telemetry_enabled
+    with dg.DagsterInstance.from_config(str(home_of(project.site.folder))) as instance:
+        assert instance.run_monitoring_settings["max_runtime_seconds"] > 0
+        assert not instance.telemetry_enabled
+
+
+def test_dagster_is_held_to_the_minor_version_whose_private_names_are_tested():
+    needs = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    (allowed,) = (each.specifier for each in needs if each.name == "dagster")
+    tested = Version(dg.__version__)
+
+    assert tested in allowed
+    assert f"{tested.major}.{tested.minor + 1}" not in allowed

@@ -29,6 +29,7 @@ def test_filled_lies_below_lake_refined_and_only_its_own_backfill_computes_it(pr
     assert node.backfill_policy == dg.BackfillPolicy.single_run()
 
     others = [dg.AssetKey(["weather", asset]) for asset in ("lake_raw", "lake_refined", "lake_feature")]
+    project.reload()
     job = project.definitions.resolve_job_def("weather_hours")
     job.execute_in_process(instance=project.instance, tags=ranged(HOURS[0], HOURS[3]), asset_selection=others)
     project.mirror()

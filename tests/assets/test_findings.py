@@ -15,7 +15,7 @@ from sensorlake.assets.metadata import findings
 from sensorlake.assets.metadata.remedies import as_text, way_out
 from sensorlake.monitoring import status
 from sensorlake.monitoring.finding import KINDS, Finding
-from sites import SIGNED, minutes
+from sites import SIGNED, Site, minutes
 
 ALL = ranged("2026-03-01-09:00", "2026-03-01-12:00")
 
@@ -24,6 +24,11 @@ ALL = ranged("2026-03-01-09:00", "2026-03-01-12:00")
 def project(tmp_path):
     with deployed(tmp_path) as project:
         yield project
+
+
+@pytest.fixture(scope="module")
+def definitions(tmp_path_factory):
+    return build_definitions(Site(tmp_path_factory.mktemp("forms")).folder)
 
 
 def group_of(project):
@@ -105,12 +110,12 @@ def test_kinds_that_dagster_was_not_told_of_get_a_check_too(project, monkeypatch
         ("readmit weather", ""),
     ],
 )
-def test_a_command_becomes_the_form_of_its_job(site, command, form):
+def test_a_command_becomes_the_form_of_its_job(definitions, site, command, form):
     link = way_out(groups_of(site.lake._project.settings.datasets)[0], f"sensorlake {command}")
     job, config = re.search(r"/guess/(\w+)/playground/setup\?config=(.*)\)", link).groups()
     config = yaml.safe_load(unquote(config))
     assert [op["config"] for op in config["ops"].values()] == [(yaml.safe_load(form) or {}) | {"by": "", "reason": ""}]
-    assert dg.validate_run_config(build_definitions(site.folder).resolve_job_def(job), config)
+    assert dg.validate_run_config(definitions.resolve_job_def(job), config)
 
 
 def test_a_name_is_not_taken_for_markup():

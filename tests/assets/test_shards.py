@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections import Counter
+from functools import cache
 
 import dagster as dg
 import pytest
@@ -32,6 +33,25 @@ def assert_same(one, other):
             *(site.query(table).drop("cutoff", "cutoff_ts", strict=False) for site in (one, other)), check_exact=True
         )
     assert one.query("stale").is_empty()
+
+
+@pytest.fixture
+def sharded(tmp_path):
+    return Site(tmp_path, cadence="10m", channels=CHECKED)
+
+
+@pytest.fixture(scope="module")
+def three_days(tmp_path_factory):
+    """As a single process takes them, for a zone."""
+
+    @cache
+    def single(zone):
+        site = Site(tmp_path_factory.mktemp("single"), cadence="10m", channels=CHECKED, day_timezone=zone)
+        days(site, 0, 3)
+        site.run(at="3 01:05")
+        return site
+
+    return single
 
 
 @pytest.fixture
@@ -74,25 +94,21 @@ def backfill(site, now, n_files=2, n_hours=24):
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata"])
-def test_shards_that_share_no_reading_are_committed_as_prepared(twins, zone):
-    for site in twins:
-        days(site.configure(day_timezone=zone), 0, 3)
-    outcomes = backfill(twins[0], "3 01:05")
-    twins[1].run(at="3 01:05")
+def test_shards_that_share_no_reading_are_committed_as_prepared(sharded, three_days, zone):
+    days(sharded.configure(day_timezone=zone), 0, 3)
+    outcomes = backfill(sharded, "3 01:05")
 
     assert outcomes["files"] == Counter(as_prepared=3)
     assert all(set(each) == {"as_prepared"} for each in outcomes.values())
-    assert_same(*twins)
+    assert_same(sharded, three_days(zone))
 
 
-def test_shards_that_are_cut_by_the_memory_budget_each_fit_one_batch(twins):
-    for site in twins:
-        days(site.configure(project={"memory_budget": "2MiB"}), 0, 3)
-    outcomes = backfill(twins[0], "3 01:05", n_files=1000)
-    twins[1].run(at="3 01:05")
+def test_shards_that_are_cut_by_the_memory_budget_each_fit_one_batch(sharded, three_days):
+    days(sharded.configure(project={"memory_budget": "2MiB"}), 0, 3)
+    outcomes = backfill(sharded, "3 01:05", n_files=1000)
 
     assert outcomes["files"] == Counter(as_prepared=3)
-    assert_same(*twins)
+    assert_same(sharded, three_days("UTC"))
 
 
 def test_copies_corrections_bad_files_and_late_days_end_the_same(twins):
@@ -112,11 +128,10 @@ def test_copies_corrections_bad_files_and_late_days_end_the_same(twins):
     assert_same(*twins)
 
 
-def test_no_window_closes_amid_the_shards_and_a_rival_or_a_second_commit_doubles_nothing(twins):
-    site = twins[0]
-    for each in twins:
-        days(each, 0, 3)
-        each.now = at("3 01:05")
+def test_no_window_closes_amid_the_shards_and_a_rival_or_a_second_commit_doubles_nothing(sharded, three_days):
+    site = sharded
+    days(site, 0, 3)
+    site.now = at("3 01:05")
     prepared, dataset = prepared_files(site, 2), site.lake._project.dataset("weather")
     file_shards.commit(dataset, prepared[:1])
     assert due(dataset.head(), site.now) == []
@@ -125,9 +140,8 @@ def test_no_window_closes_amid_the_shards_and_a_rival_or_a_second_commit_doubles
     close(dataset)
     computed = prepared_hours(site, "refined")
     assert hour_shards.commit(dataset, "refined", computed + computed) == Counter(as_prepared=4, redone=4)
-    for each in twins:
-        each.run()
-    assert_same(*twins)
+    site.run()
+    assert_same(site, three_days("UTC"))
 
 
 def test_a_shard_whose_inputs_changed_meanwhile_is_computed_again(twins):

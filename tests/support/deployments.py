@@ -8,31 +8,32 @@ import dagster as dg
 import yaml
 
 from sensorlake.assets import build_definitions
-from sensorlake.assets.launch.home import home_of
 from sensorlake.resources import ClockResource, LakeResource
 from sites import SIGNED, Site, at
 
 CHANNELS = {"temp": {"unit": "degC", "checks": {"range": {"suspect": [0, 30], "fail": [-40, 50]}}}}
 MORNING = {"start": "2026-03-01T09:00:00Z", "end": "2026-03-01T13:00:00Z", "day_timezone": "-05:00"}
 HOURS = [f"2026-03-01-{hour:02}:00" for hour in range(9, 13)]
+_DEFINITIONS = {}
 
 
 @contextmanager
-def deployed(folder, *, on_disk=False, **dataset):
+def deployed(folder, **dataset):
     """A campaign of four hours, a day later. Its readings pass, are suspect, fail and are missing, in that order."""
     site = Site(folder, **{"channels": CHANNELS} | MORNING | dataset)
     site.now = at("1 00:00")
     site.deliver("a", [("09:00", 10), ("10:00", 35), ("11:00", 99)])
-    with (
-        dg.DagsterInstance.from_config(str(home_of(folder))) if on_disk else dg.DagsterInstance.ephemeral() as instance
-    ):
+    with dg.DagsterInstance.ephemeral() as instance:
         yield Deployment(site, instance)
 
 
 class Deployment:
     def __init__(self, site, instance):
         self.site, self.instance, self.cursors, self.reason = site, instance, {}, None
-        self.reload()
+        # Runs and ticks are given their folder, so tests that begin with the same settings can share definitions.
+        if (settings := (site.folder / "sensorlake.yaml").read_text()) not in _DEFINITIONS:
+            _DEFINITIONS[settings] = build_definitions(site.folder)
+        self.definitions = _DEFINITIONS[settings]
 
     def reload(self):
         self.definitions = build_definitions(self.site.folder)
