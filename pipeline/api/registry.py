@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..files import DEFAULT_BUDGET
 from ..ledger.dataset import working_memory
 from ..model.time import system_clock
 from ..registry import declaration
 from ..registry.audit import audit
 from ..registry.catalog import Catalog
 from ..registry.server import LoopbackServer
+from ..settings.project import DEFAULT_BUDGET
 from ..store import open_store
 from .project import project_in
 

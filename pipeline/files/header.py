@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..formats.cells import unique_names
+
 Row = Sequence[str]
 SAMPLE_ROWS = 100
 MISSING = ["", "NaN", "NAN", "nan", "NA", "N/A", "n/a", "null", "NULL"]
@@ -29,8 +31,8 @@ def heading_of(rows: Sequence[Row]) -> Heading:
         start = 0
     first, *below = rows[start:]
     if _is_data(first) and not _heads_numbers(first, below):
-        return Heading(start, _distinct([""] * len(first)), has_header=False)
-    return Heading(start, _distinct(first))
+        return Heading(start, unique_names([""] * len(first)), has_header=False)
+    return Heading(start, unique_names(first, "_"))
 
 
 def _is_title(row: Row) -> bool:
@@ -55,13 +57,3 @@ def _is_data(row: Row) -> bool:
 
 def _is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or _TIME.fullmatch(cell))
-
-
-def _distinct(header: Row) -> list[str]:
-    names: list[str] = []
-    for position, cell in enumerate(header, 1):
-        name = cell or f"column_{position}"
-        while name in names:
-            name += f"_{position}"
-        names.append(name)
-    return names

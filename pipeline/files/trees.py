@@ -12,10 +12,13 @@ from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
+from pydantic import TypeAdapter, ValidationError
 
 from ..ledger.dataset import working_memory
 from ..model.errors import SensorlakeError, UnreadableError, UsageError
+from ..settings.fields import Size
 
+Place = str | Path
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 _DRAFTS = ".sensorlake-draft-"
@@ -26,10 +29,17 @@ _OVERHEAD = 200 * 2**20
 _PARSING_FAULTS = (pl.exceptions.PolarsError, ValueError, EOFError, OverflowError, RecursionError, OSError, zlib.error)
 
 
-def local(place: str | Path) -> Path:
+def local(place: Place) -> Path:
     if "://" in str(place) or str(place).startswith("s3:/"):
         raise UsageError(f"{place}: this must be a local path. Copy the files here first.")
     return Path(place).expanduser()
+
+
+def bytes_in(budget: int | str) -> int:
+    try:
+        return int(TypeAdapter(Size).validate_python(budget))
+    except ValidationError:
+        raise UsageError(f"`{budget}` is no memory budget. Write it like 512MiB or 2GiB.") from None
 
 
 def files_in(source: Path) -> dict[str, Path]:

@@ -38,13 +38,13 @@ def apart(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([column.alias(name) for column, name in zip(frame, names, strict=True)])
 
 
-def unique_names(names: Sequence[str]) -> list[str]:
+def unique_names(names: Sequence[str], sign: str = " #") -> list[str]:
     """With a number after each name that came before, and a name for each that is empty."""
     taken: dict[str, None] = {}
     for at, name in enumerate(names, 1):
         name = name or f"column_{at}"
         while name in taken:
-            name = f"{name} #{at}"
+            name = f"{name}{sign}{at}"
         taken[name] = None
     return list(taken)
 

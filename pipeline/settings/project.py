@@ -15,6 +15,7 @@ from .fields import Name, Section, Size
 from .retention import ObjectAcl
 
 FILE_NAME = "sensorlake.yaml"
+DEFAULT_BUDGET = 2 * 2**30
 
 Place = tuple[str | int, ...]
 Problem = tuple[Place, ValidationError | str]
@@ -27,7 +28,7 @@ class ProjectSettings(Section):
     project: Name = Field(description="Names the project's folders in the lake.")
     lake: str = Field("lake", description="A folder, or s3://bucket/prefix.")
     acl: ObjectAcl | None = Field(None, description="A canned ACL for every object that is written to S3.")
-    memory_budget: Size = Field(2 * 2**30, description="Sizes every batch.")
+    memory_budget: Size = Field(DEFAULT_BUDGET, description="Sizes every batch.")
     datasets: dict[Name, DatasetSettings] = Field(min_length=1, description="One entry per sensor family.")
 
 

@@ -17,9 +17,8 @@ from polars.testing import assert_frame_equal
 from references import place  # noqa: F401
 from sensorlake import SensorlakeError, UsageError, files
 from sensorlake.files.inputs import parquet_table
-from sensorlake.files.tools.gold import gold
+from sensorlake.files.tools.gold import publish
 from sensorlake.model.errors import StoreError
-from sensorlake.model.time import system_clock
 from sensorlake.store import open_store
 from servers import FailingStore
 from sites import cli
@@ -438,7 +437,7 @@ def test_after_a_crash_at_any_step_a_rerun_leaves_one_copy_of_a_gold_version(pla
     for step in count():
         crashing = FailingStore(store, step, "crash")
         with suppress(StoreError):
-            gold(Path("clean"), crashing, "gold", f"v{step}", system_clock, 2**30)
+            publish(Path("clean"), crashing, "gold", f"v{step}", 2**30)
 
         assert files.gold("clean", place, version=f"v{step}")["rows"] == 2
         assert sum(entry.key.endswith(".parquet") for entry in store.entries(f"v{step}")) == 1
@@ -458,7 +457,7 @@ def test_of_two_publishers_of_one_gold_version_the_first_to_switch_stands(place)
             super().create(key, data)
 
     with pytest.raises(UsageError, match="made from other files"):
-        gold(Path("ours"), Overtaken(open_store(place, Path())), "gold", "v1", system_clock, 2**30)
+        publish(Path("ours"), Overtaken(open_store(place, Path())), "gold", "v1", 2**30)
     assert files.gold("theirs", place, version="v1")["rows"] == 2
 
 
@@ -472,4 +471,4 @@ def test_a_gold_publisher_whose_files_a_rival_has_cleared_away_verifies_the_riva
                 theirs.append(files.gold("clean", "gold", version="v1"))
             return super().read(key, *span)
 
-    assert [gold(Path("clean"), Overtaken(open_store("gold", Path())), "gold", "v1", system_clock, 2**30)] == theirs
+    assert [publish(Path("clean"), Overtaken(open_store("gold", Path())), "gold", "v1", 2**30)] == theirs

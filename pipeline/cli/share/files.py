@@ -10,6 +10,7 @@ import typer
 from ... import files
 from ...api.project import project_in
 from ...model.wording import counted
+from ...settings.project import DEFAULT_BUDGET
 from ..terminal import say, say_json
 
 commands = typer.Typer(
@@ -100,7 +101,7 @@ def gold(
 def _budget(context: typer.Context, given: str | None) -> int | str:
     if given:
         return given
-    return project.memory_budget if (project := project_in(Path(context.obj))) else files.DEFAULT_BUDGET
+    return project.memory_budget if (project := project_in(Path(context.obj))) else DEFAULT_BUDGET
 
 
 def _report(result: Mapping[str, object], words: str, as_json: bool) -> None:

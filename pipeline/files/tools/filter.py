@@ -11,9 +11,10 @@ from urllib.parse import unquote
 import polars as pl
 
 from ...model.errors import SensorlakeError, UsageError, nearest
+from ...settings.project import DEFAULT_BUDGET
 from ..inputs import bytes_per_row, parquet_table, scan
 from ..rules import Rule, error_code
-from ..trees import in_parallel, naming, output_to, parquet_files_in, require_apart
+from ..trees import Place, bytes_in, in_parallel, local, naming, output_to, parquet_files_in, require_apart
 
 Partitions = Mapping[str, object] | Sequence[str] | str
 # That of pyarrow, which writes for the other tools.
@@ -40,13 +41,22 @@ class _Job:
     passes: list[pl.Expr]
 
 
-def filter_tree(
-    source: Path, clean: Path, trash: Path, rules: Sequence[str], partitions: Partitions, memory_budget: int
+def filter(
+    source: Place,
+    clean: Place,
+    trash: Place,
+    *,
+    rules: str | Sequence[str],
+    partition: Partitions = (),
+    memory_budget: int | str = DEFAULT_BUDGET,
 ) -> Filtered:
+    """Writes the rows that pass every rule to `clean`, and the others, with an `audit_error_code`, to `trash`."""
+    source, clean, trash, budget = local(source), local(clean), local(trash), bytes_in(memory_budget)
+    rules = [rules] if isinstance(rules, str) else rules
     if not rules:
         raise UsageError("Give at least one rule, such as --rule 'rh <= 100'.")
     parsed = [Rule.parse(rule) for rule in rules]
-    paths = _chosen(parquet_files_in(source), partitions)
+    paths = _chosen(parquet_files_in(source), partition)
     require_apart(*([source] if source.is_dir() else []), clean, trash)
     if any((folder / name).resolve() == paths[name].resolve() for name in paths for folder in (clean, trash)):
         raise UsageError(f"{source} would be overwritten. Choose other folders for the output.")
@@ -54,9 +64,7 @@ def filter_tree(
     about = {"sensorlake.rules": json.dumps(list(rules))}
     with output_to(clean) as kept, output_to(trash) as refused:
         counts = in_parallel(
-            lambda job, memory: _sort(job, kept.file(job.name), refused.file(job.name), about, memory),
-            jobs,
-            memory_budget,
+            lambda job, memory: _sort(job, kept.file(job.name), refused.file(job.name), about, memory), jobs, budget
         )
     n_clean, n_trash = (sum(count[side] for count in counts) for side in (0, 1))
     return {"files": len(jobs), "rows": n_clean + n_trash, "clean_rows": n_clean, "trash_rows": n_trash}

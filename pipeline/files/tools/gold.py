@@ -12,10 +12,11 @@ from ...generations.generation import Generation, GenerationWriter, advising, re
 from ...generations.names import require_plain
 from ...generations.pointer import Pointer
 from ...model.errors import ConflictError, DamagedError, UsageError
-from ...model.time import Clock, parse_time
-from ...store import Store
+from ...model.time import parse_time, system_clock
+from ...settings.project import DEFAULT_BUDGET
+from ...store import LocalStore, Store, open_store
 from ..inputs import parquet_table
-from ..trees import in_parallel, naming, parquet_files_in
+from ..trees import Place, bytes_in, in_parallel, local, naming, parquet_files_in, require_apart, require_folder
 
 METADATA = "_gold_metadata.json"
 
@@ -30,7 +31,23 @@ class Gold(TypedDict):
     uri: str
 
 
-def gold(source: Path, store: Store, table: str, version: str, clock: Clock, memory_budget: int) -> Gold:
+def gold(
+    clean: Place,
+    destination: Place,
+    *,
+    version: str,
+    table: str | None = None,
+    memory_budget: int | str = DEFAULT_BUDGET,
+) -> Gold:
+    """Publishes a Parquet tree as a version of a table, in a folder or at s3://bucket/prefix."""
+    source, store = local(clean), open_store(str(destination), Path())
+    if isinstance(store, LocalStore):
+        require_apart(source, store.root)
+        require_folder(store.root)
+    return publish(source, store, table or Path(store.uri("")).name, str(version), bytes_in(memory_budget))
+
+
+def publish(source: Path, store: Store, table: str, version: str, memory_budget: int) -> Gold:
     """A version is published once. Doing it again from the same files only verifies it."""
     require_plain(version, "a version")
     paths, pointer = parquet_files_in(source), Pointer(store, version, METADATA)
@@ -38,7 +55,7 @@ def gold(source: Path, store: Store, table: str, version: str, clock: Clock, mem
     about = {"kind": "gold", "table_name": table, "version": version, "inputs": inputs}
     if not pointer.position():
         try:
-            return _published(_publish(pointer, paths, about, clock, memory_budget))
+            return _published(_write(pointer, paths, about, memory_budget))
         except (ConflictError, DamagedError):
             # Another publisher that has switched also clears away the files that we were writing.
             if not pointer.position():
@@ -54,13 +71,13 @@ def gold(source: Path, store: Store, table: str, version: str, clock: Clock, mem
     return _published(active)
 
 
-def _publish(pointer: Pointer, paths: dict[str, Path], about: Json, clock: Clock, memory_budget: int) -> Generation:
-    with GenerationWriter(pointer.store, pointer.folder, now := clock(), METADATA) as writer:
+def _write(pointer: Pointer, paths: dict[str, Path], about: Json, memory_budget: int) -> Generation:
+    with GenerationWriter(pointer.store, pointer.folder, now := system_clock(), METADATA) as writer:
         n_rows = in_parallel(lambda name, memory: _add(writer, name, paths[name], memory), [*paths], memory_budget)
         written = writer.finish(
             about | {"created_epoch": int(now.timestamp()), "files": len(paths), "rows": sum(n_rows)}
         )
-    pointer.switch(0, written, "publish", clock(), is_new=True)
+    pointer.switch(0, written, "publish", system_clock(), is_new=True)
     return written
 
 

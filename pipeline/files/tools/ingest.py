@@ -3,13 +3,14 @@
 import os
 import shutil
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import TypedDict
 
 from ...formats.writers import write
 from ...model.errors import UsageError
+from ...settings.project import DEFAULT_BUDGET
 from ..inputs import ROW_FORMATS, format_of, tables_in
-from ..trees import files_in, in_parallel, naming, output_to, require_apart
+from ..trees import Place, bytes_in, files_in, in_parallel, local, naming, output_to, require_apart
 
 NORMALIZE_VARIABLE = "SENSORLAKE_INGEST_NORMALIZE"
 
@@ -21,7 +22,11 @@ class Ingested(TypedDict):
     rows: int
 
 
-def ingest(source: Path, destination: Path, normalize: bool | None, memory_budget: int) -> Ingested:
+def ingest(
+    source: Place, destination: Place, *, normalize: bool | None = None, memory_budget: int | str = DEFAULT_BUDGET
+) -> Ingested:
+    """Copies a folder byte for byte. With `normalize`, its tables become Parquet."""
+    source, destination, budget = local(source), local(destination), bytes_in(memory_budget)
     if normalize is None:
         normalize = os.environ.get(NORMALIZE_VARIABLE, "").lower() in {"1", "true", "yes"}
     paths = files_in(source)
@@ -45,7 +50,7 @@ def ingest(source: Path, destination: Path, normalize: bool | None, memory_budge
                         write(file, "parquet", table.schema, table.batches())
             return sum(table.n_rows for table in tables.values())
 
-        n_rows = sum(in_parallel(take, list(paths), memory_budget))
+        n_rows = sum(in_parallel(take, list(paths), budget))
         # Only now are the names of all sheets known.
         _refuse_clashes(written)
     return {"files": len(paths), "rows": n_rows}

@@ -9,11 +9,12 @@ from typing import IO, Any, TypedDict
 from ...formats.writers import SEPARATORS, write, write_records
 from ...ledger.dataset import working_memory
 from ...model.errors import UsageError, nearest
+from ...settings.project import DEFAULT_BUDGET
 from ..delimited import delimited_table
 from ..dialect import sniff
 from ..inputs import FORMATS, format_of, tables_in
 from ..records import RECORD_FORMATS, values_in
-from ..trees import naming, output_to
+from ..trees import Place, bytes_in, local, naming, output_to
 
 # How many rows there are, batches of them, and what writes some of those to a file.
 _Rows = tuple[int, Iterable[Any], Callable[[IO[bytes], Iterable[Any]], None]]
@@ -27,15 +28,19 @@ class Split(TypedDict):
     paths: list[str]
 
 
-def split(path: Path, folder: Path, max_rows: int, format: str | None, memory_budget: int) -> Split:
+def split(
+    file: Place, folder: Place, *, max_rows: int, format: str | None = None, memory_budget: int | str = DEFAULT_BUDGET
+) -> Split:
+    """Writes `<stem>_part_001.<format>` and so on, by default in the file's own format."""
+    path, folder, memory = local(file), local(folder), working_memory(bytes_in(memory_budget))
     given, format = format_of(path), (format or format_of(path)).lower().lstrip(".")
     _vet(path, given, format, max_rows)
     with naming(path), output_to(folder) as output:
-        n_rows, batches, write_part = _rows(path, given, format, working_memory(memory_budget))
+        n_rows, batches, write_part = _rows(path, given, format, memory)
         width = max(3, len(str(-(-n_rows // max_rows))))
         for part, pieces in groupby(_pieces(batches, max_rows), key=lambda piece: piece[0]):
-            with open(output.file(f"{path.stem}_part_{part + 1:0{width}d}.{format}"), "wb") as file:
-                write_part(file, (rows for _, rows in pieces))
+            with open(output.file(f"{path.stem}_part_{part + 1:0{width}d}.{format}"), "wb") as target:
+                write_part(target, (rows for _, rows in pieces))
     # Parts left by an earlier, finer split of the same file would repeat its rows.
     for old in folder.iterdir():
         if re.fullmatch(rf"{re.escape(path.stem)}_part_\d{{3,}}\.{format}", old.name) and old.name not in output.paths:
