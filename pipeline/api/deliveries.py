@@ -12,7 +12,7 @@ from ..ledger import marks
 from ..ledger.dataset import Dataset
 from ..model.errors import UnreadableError, UsageError
 from ..model.ids import AMENDMENT, DELIVERY, IdKind
-from ..model.time import parse_time, parse_zone
+from ..model.time import parse_time, zone_in
 from ..model.wording import counted, some
 from ..monitoring.alerts import alert
 from ..monitoring.doubts import new_doubts
@@ -133,10 +133,7 @@ class DeliveryVerbs(Verbs):
     ) -> Recorded:
         """Reads deliveries again under today's settings. `timezone` overrides even a zone that the file states."""
         chosen = _selection(delivery_ids, path, sid, start, end)
-        try:
-            parse_zone(timezone or "UTC")
-        except ValueError as error:
-            raise UsageError(f"--timezone: {error}") from None
+        zone_in(timezone or "UTC", "--timezone")
         try:
             return self._record(
                 dataset, DELIVERY, by, reason, dry_run, unmask, lambda d: reread(d, chosen, timezone, by, reason)

@@ -1,9 +1,10 @@
 """From files to the settings that read them."""
 
+import glob
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -13,7 +14,18 @@ import polars as pl
 
 from ..ledger.dataset import Progress
 from ..model.errors import UnreadableError, UsageError
-from ..model.time import EPOCH, TICK, hour_after, hour_of, iso, parse_zone, spell_duration, time_of
+from ..model.time import (
+    EPOCH,
+    TICK,
+    hour_after,
+    hour_of,
+    iso,
+    parse_zone,
+    spell_duration,
+    system_clock,
+    time_of,
+    zone_in,
+)
 from ..model.units import UNKNOWN
 from ..model.wording import some
 from ..settings import FILE_NAME
@@ -21,10 +33,11 @@ from ..settings.encoding import layout_for
 from .cadence import cadence_of, snap_for, steps_of
 from .channels import channels_of, slug, unused
 from .families import Family, families_of
-from .sources import clash, escaped, globs_for, key_of, shared_start, sid_in, sid_rule
+from .sources import clash, globs_for, key_of, shared_start, sid_in, sid_rule
 from .survey import Sample, files_in, look_at
 from .yaml_text import Inline, Remarked, comment, lines_of
 
+Files = str | Path | Iterable[str | Path]
 _FINISHED_AFTER = timedelta(days=60)
 _HEADING = "Written by `sensorlake init`. Change what you like: the next `sensorlake run` takes it up."
 _REMARKS = {
@@ -77,9 +90,8 @@ class Proposal:
 
 
 def propose(
-    directory: Path,
-    given: Sequence[str | Path],
-    now: datetime,
+    directory: str | Path,
+    given: Files,
     *,
     timezone: str | None = None,
     name: str | None = None,
@@ -87,8 +99,9 @@ def propose(
     progress: Progress | None = None,
 ) -> Proposal:
     """Reads the files and changes nothing. `name` goes to the dataset with the most files."""
+    directory, now = Path(directory), system_clock()
     _vet(directory, timezone, name, date_order)
-    files, folders = files_in(given)
+    files, folders = files_in([given] if isinstance(given, str | Path) else given)
     samples, skipped = _samples(files, timezone, date_order, progress)
     home = Path(os.path.abspath(directory))
     datasets, outlines = dict[str, Any](), list[Outline]()
@@ -112,10 +125,7 @@ def _vet(directory: Path, timezone: str | None, name: str | None, date_order: st
         raise UsageError(f"--name: `{name}` can't be a name. Use letters, digits, _ and -, such as `{slug(name)}`.")
     if date_order not in (None, "dmy", "mdy", "ymd"):
         raise UsageError(f"--date-order: `{date_order}` is no order. Write dmy, mdy or ymd.")
-    try:
-        parse_zone(timezone or "UTC")
-    except ValueError as error:
-        raise UsageError(f"--timezone: {error}") from None
+    zone_in(timezone or "UTC", "--timezone")
 
 
 def _samples(
@@ -205,7 +215,7 @@ def _sources(
         options = members[0][1]
         harmless = [sample.path for sample in everything if options["table"] and sample.table != options["table"]]
         harmless = list(set(harmless) - {s.path for s in everything if s.table in (None, options["table"])})
-        alone = {escaped(key_of(sample.path, home)): sid for sample, _, sid in members}
+        alone = {glob.escape(key_of(sample.path, home)): sid for sample, _, sid in members}
         for place in globs_for(list(dict.fromkeys(sample.path for sample, *_ in members)), home, folders, harmless):
             sources.append(_source(place | options, alone.get(str(place["path"]))))
             if "sid" not in options:

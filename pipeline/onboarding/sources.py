@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from glob import escape
 from itertools import pairwise
 from pathlib import Path
 
@@ -55,9 +56,9 @@ def globs_for(
         if not others:
             places.append({"path": glob})
         elif glob and len(others) < min(len(keys), _MOST_EXCLUDED + len(keys) // 10):
-            places.append({"path": glob, "exclude": [escaped(other) for other in others]})
+            places.append({"path": glob, "exclude": [escape(other) for other in others]})
         else:
-            places += [{"path": escaped(key)} for key in keys]
+            places += [{"path": escape(key)} for key in keys]
     return places
 
 
@@ -65,18 +66,18 @@ def _candidates(keys: Sequence[str]) -> list[str]:
     """Globs that match all the keys, the widest first."""
     parents, names = [key.rpartition("/")[0] for key in keys], [key.rpartition("/")[2] for key in keys]
     if len(set(parents)) == 1:
-        folder = escaped(parents[0]) + "/" * bool(parents[0])
+        folder = escape(parents[0]) + "/" * bool(parents[0])
     else:
         shared = shared_start([f"{parent}/" for parent in parents])
-        folder = escaped(shared[: shared.rfind("/") + 1]) + "**/"
+        folder = escape(shared[: shared.rfind("/") + 1]) + "**/"
         if folder == "/**/":
             return []
-    suffix = escaped("".join(Path(names[0]).suffixes[-1:]))
+    suffix = escape("".join(Path(names[0]).suffixes[-1:]))
     # Digits that the names share are mostly those of a date, and tomorrow's file won't have them.
     start = re.sub(r"[-_.\d]*\d[-_.\d]*$", "", shared_start(names) if len(names) > 1 else Path(names[0]).stem)
     end = re.sub(r"^[-_.\d]*\d", "", shared_start([name[len(start) :][::-1] for name in names])[::-1])
     starts = ["", *(start[: sign.end()] for sign in re.finditer(r"[-_ .]", start)), start]
-    patterns = [*(f"{escaped(words)}*{suffix}" for words in starts), f"{escaped(start)}*{escaped(end)}"]
+    patterns = [*(f"{escape(words)}*{suffix}" for words in starts), f"{escape(start)}*{escape(end)}"]
     # Without a suffix, a wildcard beside the settings would take them too.
     return [folder + pattern for pattern in dict.fromkeys(patterns) if pattern != "*" or folder not in ("", "**/")]
 
@@ -84,10 +85,6 @@ def _candidates(keys: Sequence[str]) -> list[str]:
 def shared_start(texts: Sequence[str]) -> str:
     first, last = min(texts), max(texts)
     return first[: next((at for at, sign in enumerate(first) if last[at] != sign), len(first))]
-
-
-def escaped(key: str) -> str:
-    return re.sub(r"[*?\[]", r"[\g<0>]", key)
 
 
 def sid_rule(samples: Sequence[Sample], home: Path) -> dict[str, str]:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from ..model.errors import UnreadableError, UsageError, nearest
-from ..model.time import iso, local_midnight, parse_time, parse_zone
+from ..model.time import iso, local_midnight, parse_time, zone_in
 from ..model.units import spelled
 from ..readers.headers import label, sid_header
 from ..readers.typed_tables import TypedTable, numbers_in, times_in, typed_table
@@ -127,10 +127,7 @@ def rows_in(
     Without `tell`, nothing is assumed or passed over. With it, a row's `others` has the cells of unknown columns.
     """
     title = _title(sheet)
-    try:
-        parse_zone(timezone or "UTC")
-    except ValueError as error:
-        raise UsageError(f"--timezone: {error}") from None
+    zone_in(timezone or "UTC", "--timezone")
     try:
         table, word = _table(sheet, columns)
         if table is None:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import sensorlake
 from loggers import FILES, PAIRS, described
 from sensorlake import readers, settings
-from sensorlake.api.init import proposal_for
 from sensorlake.model.errors import UnreadableError
+from sensorlake.onboarding.proposal import propose
 from sensorlake.readers.inspection import facts
 from sites import SHARED, Site, needs_samples
 
@@ -22,7 +22,7 @@ REAL += ["icartt_test.ict", "nasa_ames_1001.na", "tomst_tms4.csv", "cr10x_solar.
 
 
 def read_as_init_would(home, path):
-    proposal_for(home, path, timezone="UTC").write()
+    propose(home, path, timezone="UTC").write()
     (dataset,) = settings.load(home / settings.FILE_NAME, lambda _: ()).datasets.values()
     bounds = {"start": dataset.start, "end": dataset.end, "stamp_end": dataset.stamp == "end"}
     request = readers.Request(dataset.sources[0], dataset.channels, dataset.time_unit, **bounds)

@@ -7,7 +7,7 @@ import pytest
 
 import sensorlake
 from sensorlake import readers, settings
-from sensorlake.api.init import proposal_for
+from sensorlake.onboarding.proposal import propose
 from sensorlake.store.inbox import Inbox
 from sites import SHARED, needs_samples
 
@@ -52,7 +52,7 @@ def assert_within_ranges(dataset, rows):
 def test_a_folder_of_real_files_is_read_whole_and_passes_its_checks(tmp_path, folder):
     facts = json.loads((CORPUS / "EXPECTED.json").read_text())["files"]
     wanted = {name: each["data_rows"] for name, each in facts.items()} | OTHER_ROWS
-    proposal_for(tmp_path, CORPUS / folder, timezone="UTC").write()
+    propose(tmp_path, CORPUS / folder, timezone="UTC").write()
     assert sensorlake.open(tmp_path).datasets
 
     found = []
@@ -67,7 +67,7 @@ def test_a_folder_of_real_files_is_read_whole_and_passes_its_checks(tmp_path, fo
 @pytest.mark.parametrize("name", SECOND_SET)
 def test_a_file_of_the_second_set_is_read_whole_by_the_settings_that_init_writes(tmp_path, name):
     facts = SECOND_SET[name]
-    proposal_for(tmp_path, CORPUS / "second-set" / name, timezone="UTC").write()
+    propose(tmp_path, CORPUS / "second-set" / name, timezone="UTC").write()
 
     ((_, dataset, rows),) = readings(tmp_path)
 

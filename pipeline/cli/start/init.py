@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...api.init import proposal_for
 from ...model.time import spell_duration
 from ...model.wording import counted, some
 from ..terminal import progress, say, warn
@@ -32,10 +31,12 @@ def init(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the settings, and write nothing.")] = False,
 ) -> None:
     """Write commented settings that read your files where they lie."""
+    from ...onboarding.proposal import propose
+
     directory = context.obj / directory
     with progress() as report:
         given = [*files, *(more or ())]
-        proposal = proposal_for(directory, given, timezone=timezone, name=name, date_order=date_order, progress=report)
+        proposal = propose(directory, given, timezone=timezone, name=name, date_order=date_order, progress=report)
     for problem in proposal.skipped[:_MOST_SKIPPED]:
         warn(f"Skipped {problem}")
     if len(proposal.skipped) > _MOST_SKIPPED:
