@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from ..model import manifests
-from ..model.errors import UnreadableError, UsageError, nearest
+from ..model.errors import UnreadableError, UsageError, attempt, nearest
 from ..model.manifests import ChunkManifest, Manifest, ObjectManifest
 from ..model.units import certain_conversion, is_known
 from ..model.version import FORMAT_VERSION
@@ -114,15 +114,8 @@ def _unit_problems(found: Mapping[str, str], expected: Mapping[str, str]) -> Ite
         if name not in found:
             yield f"has no unit for `{name}`", False
         elif not manifests.units_agree(found[name], unit):
-            yield f"gives `{name}` the unit `{found[name]}`, and not `{unit}`", not _converts(found[name], unit)
-
-
-def _converts(one: str, other: str) -> bool:
-    try:
-        certain_conversion(one, other)
-    except ValueError:
-        return False
-    return True
+            is_other_kind = not attempt(certain_conversion, found[name], unit)
+            yield f"gives `{name}` the unit `{found[name]}`, and not `{unit}`", is_other_kind
 
 
 def _convention_problems(found: Mapping[str, Any], expected: Mapping[str, Any]) -> Iterator[tuple[str, bool]]:

@@ -1,9 +1,12 @@
 """Errors, grouped by what the caller does next. Bad data is never one of these: it becomes a row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
 
 
 class SensorlakeError(Exception):
@@ -55,6 +58,14 @@ class UnreadableError(SensorlakeError):
     def __init__(self, cause: str, remedy: str = "", setting: str | None = None, choices: Iterable[str] = ()) -> None:
         super().__init__(f"{cause} {remedy}" if remedy else cause)
         self.cause, self.remedy, self.setting, self.choices = cause, remedy, setting, tuple(choices)
+
+
+def attempt(read: Callable[..., _T], *given: Any) -> _T | None:
+    """What a function makes of its arguments, or None if it refuses them with a ValueError."""
+    try:
+        return read(*given)
+    except ValueError:
+        return None
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from .errors import attempt
 from .units import certain_conversion
 
 SUFFIX = ".manifest.json"
@@ -123,10 +124,7 @@ def major(version: str) -> str:
 
 def units_agree(one: str, other: str) -> bool:
     """Whether these are spellings of one unit."""
-    try:
-        return certain_conversion(one, other) == (1.0, 0.0)
-    except ValueError:
-        return False
+    return attempt(certain_conversion, one, other) == (1.0, 0.0)
 
 
 def faults(error: ValidationError, but: str = "") -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from ..model import units
+from ..model.errors import attempt
 from .cadence import cadence_of
 from .channels import readings_of
 from .survey import Sample
@@ -68,7 +69,4 @@ def _clear_cadence(sample: Sample) -> timedelta | None:
 
 
 def _converts(one: str | None, other: str | None) -> bool:
-    try:
-        return not (one and other) or bool(units.certain_conversion(one, other))
-    except ValueError:
-        return False
+    return not (one and other) or bool(attempt(units.certain_conversion, one, other))

@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from ..model import units
+from ..model.errors import attempt
 from ..model.unit_spellings import meanings, scale_of
 from ..model.units import UNKNOWN
 from ..readers import Column
@@ -232,7 +233,4 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
     # A humidity in percent is no other kind of share.
     if source != target and (units.is_label(target) or {source, target} & {"percent", "psu", "pH"}):
         return None
-    try:
-        return units.certain_conversion(source, target)
-    except ValueError:
-        return None
+    return attempt(units.certain_conversion, source, target)

@@ -1,7 +1,6 @@
 """Making and verifying releases. A release's pointer is the ledger: one commit names its manifest and pins its past."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,7 +12,7 @@ from ..generations.generation import Generation, GenerationWriter, advising, ref
 from ..generations.names import require_plain
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
-from ..model.errors import ExpiredError, SensorlakeError, UsageError, nearest
+from ..model.errors import ExpiredError, SensorlakeError, UsageError, attempt, nearest
 from ..model.time import ALWAYS, hour_after, hour_of, iso, overlap, time_of, within
 from ..model.wording import counted
 from ..query import releases as view
@@ -44,7 +43,7 @@ class Request:
 
     def __post_init__(self) -> None:
         require_plain(self.name, "a release")
-        if self.name.isdecimal() or _is_time(self.name):
+        if attempt(datetime.fromisoformat, self.name) or self.name.isdecimal():
             raise UsageError(f"--as-of would take `{self.name}` for a commit or a time. Name the release v{self.name}.")
         for flag, time in (("--from", self.start), ("--to", self.end)):
             if time and time != time_of(hour_of(time)):
@@ -196,9 +195,3 @@ def _write(
         writer.add("SHA256SUMS", contents.checksum_list(writer.objects).encode())
         origin = {"kind": "release", "project": dataset.project, "commit_hash": snapshot.commit(snapshot.number).hash}
         return writer.finish(origin | facts | {"rows": dict(n_rows)})
-
-
-def _is_time(text: str) -> bool:
-    with suppress(ValueError):
-        return bool(datetime.fromisoformat(text))
-    return False

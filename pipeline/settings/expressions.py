@@ -13,7 +13,7 @@ import polars as pl
 
 from ..model import units
 from ..model.arithmetic import divided, finite
-from ..model.errors import nearest
+from ..model.errors import attempt, nearest
 
 Sort = Literal["a number", "text", "a condition"]
 _MAX_LENGTH = 1000
@@ -160,11 +160,7 @@ def _call(node: ast.Call, name: str, known: Mapping[str, Term]) -> Term:
 def _shared_unit(node: ast.expr, *terms: Term) -> str | None:
     stated = [term.unit for term in terms if term.unit and not units.is_label(term.unit)]
     for one, other in pairwise(stated):
-        try:
-            is_same = units.conversion(one, other) == (1.0, 0.0)
-        except ValueError:
-            is_same = False
-        if not is_same:
+        if attempt(units.conversion, one, other) != (1.0, 0.0):
             raise ValueError(
                 f"`{ast.unparse(node)}` mixes {one} with {other}. "
                 "Give both channels one unit, or convert one by multiplying it."

@@ -3,7 +3,7 @@
 import re
 
 from ..model import units
-from ..model.errors import nearest
+from ..model.errors import attempt, nearest
 
 # Each quantity's usual units. Any other is tried against the first.
 QUANTITIES = {
@@ -32,11 +32,8 @@ def require_unit_of(quantity: str, unit: str) -> None:
     if quantity not in QUANTITIES:
         raise ValueError(f"`{quantity}` is no quantity that sensorlake knows. {nearest(quantity, QUANTITIES)}")
     usual = QUANTITIES[quantity]
-    try:
-        if units.spelled(unit) not in usual:
-            units.conversion(unit, usual[0])
-    except ValueError:
-        raise ValueError(f"`{unit}` is no unit of {quantity}. Write one such as {usual[0]}.") from None
+    if units.spelled(unit) not in usual and not attempt(units.conversion, unit, usual[0]):
+        raise ValueError(f"`{unit}` is no unit of {quantity}. Write one such as {usual[0]}.")
 
 
 def contradiction(name: str, unit: str) -> str | None:

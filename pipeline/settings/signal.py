@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, FiniteFloat, NonNegativeFloat, field_validator, model_validator
 
 from ..model import units
-from ..model.errors import nearest
+from ..model.errors import attempt, nearest
 from .fields import Pattern, Section
 
 # A channel of this name is the device's monotonic clock.
@@ -112,11 +112,6 @@ class SignalOptions(Section):
                     f"`{name}` is corrected for `{condition}`, which is no other channel of numbers from files. "
                     + nearest(condition, others)
                 )
-        if MONOTONIC_CLOCK in channels:
-            try:
-                units.conversion(channels[MONOTONIC_CLOCK].unit or "", "s")
-            except ValueError:
-                raise ValueError(
-                    f"`{MONOTONIC_CLOCK}` is a clock. Give it a `unit` of time: s, ms, us or ns."
-                ) from None
+        if MONOTONIC_CLOCK in channels and not attempt(units.conversion, channels[MONOTONIC_CLOCK].unit or "", "s"):
+            raise ValueError(f"`{MONOTONIC_CLOCK}` is a clock. Give it a `unit` of time: s, ms, us or ns.")
         return channels

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from ...model.errors import attempt
 from ...model.time import parse_zone
 from .abbreviations import HOURS, HOURS_OF_A_ROW, offset_of
 
@@ -32,13 +33,7 @@ def zone_named(text: str, *, of_a_row: bool = False) -> str | None:
     if (match := re.fullmatch(_OFFSET, name, re.IGNORECASE)) and int(match[2]) <= 14:
         offset = f"{int(match[2]):02}:{match[3] or '00'}"
         return "UTC" if offset == "00:00" else ("+" if match[1] == "+" else "-") + offset
-    if re.fullmatch(_IANA, text := text.strip(" ()[]")):
-        try:
-            parse_zone(text)
-        except ValueError:
-            return None
-        return text
-    return None
+    return text if re.fullmatch(_IANA, text := text.strip(" ()[]")) and attempt(parse_zone, text) else None
 
 
 def is_abbreviation(zone: str) -> bool:

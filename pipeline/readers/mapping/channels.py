@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...formats.table import Table
-from ...model.errors import UnreadableError
+from ...model.errors import UnreadableError, attempt
 from ...model.units import spelled
 from ...settings import Channel, Source
 from ..headers import either, first_named, header_for, label, matching, words_of
@@ -84,15 +84,7 @@ def _may_feed(header: str, wanted: str, channel: Channel) -> bool:
     found = label(header)
     if not found.is_guess or re.sub(r"[\W_]", "", found.name).casefold() != re.sub(r"[\W_]", "", wanted).casefold():
         return True
-    return _converts(found.unit, channel)
-
-
-def _converts(unit: str | None, channel: Channel) -> bool:
-    try:
-        channel.conversion(unit)
-    except ValueError:
-        return False
-    return True
+    return bool(attempt(channel.conversion, found.unit))
 
 
 def stated_unit(table: Table, header: str, channel: Channel) -> str | None:
@@ -100,7 +92,8 @@ def stated_unit(table: Table, header: str, channel: Channel) -> str | None:
     found = label(header)
     if channel.kind == "text":
         return None
-    unit = table.units.get(header) or (None if found.is_guess and not _converts(found.unit, channel) else found.unit)
+    is_wrong_guess = found.is_guess and not attempt(channel.conversion, found.unit)
+    unit = table.units.get(header) or (None if is_wrong_guess else found.unit)
     return unit and as_made(unit, table, header)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from ...formats.table import FAULT, Table
 from ...model import units
+from ...model.errors import attempt
 from ...model.units import unit_column
 from ...settings import Channel, Source
 from ..file import File
@@ -41,10 +42,7 @@ class _Claim:
 def _conversion(unit: str, channel: Channel) -> tuple[float, float] | None:
     """To the unit that the channel's numbers are otherwise taken to be in."""
     assumed = channel.source_unit or channel.unit
-    try:
-        return None if assumed is None or units.is_label(assumed) else units.certain_conversion(unit, assumed)
-    except ValueError:
-        return None
+    return None if assumed is None or units.is_label(assumed) else attempt(units.certain_conversion, unit, assumed)
 
 
 def split_units(cells: pl.Series, first: str | None, channel: Channel | None) -> tuple[pl.Series, pl.Series | None]:
