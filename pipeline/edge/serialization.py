@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import zstandard
 from pydantic import ValidationError
 
@@ -116,8 +118,6 @@ def serialize(
 
 def deserialize(data: bytes | Serialized, fmt: str | None = None) -> pl.DataFrame:
     """The samples that `serialize` was given. The format and the compression are told from the bytes."""
-    import pyarrow as pa
-
     fmt = fmt and codec_of(fmt, None).format
     try:
         plain = _decompressed(bytes(data))
@@ -129,8 +129,6 @@ def deserialize(data: bytes | Serialized, fmt: str | None = None) -> pl.DataFram
 
 def identified(data: bytes, compress: str | None) -> tuple[str, str | None]:
     """The format of some bytes, and their compression, where it shows and the caller doesn't know it."""
-    import pyarrow.parquet as pq
-
     fmt, codec = _format_of(_decompressed(data)), _wrapper_of(data)
     if fmt == "parquet" and (metadata := pq.read_metadata(io.BytesIO(data))).num_row_groups:
         codec = metadata.row_group(0).column(0).compression.lower().replace("uncompressed", "none").split("_")[0]
@@ -148,8 +146,6 @@ def _compressed(data: bytes, codec: Codec) -> bytes:
     if codec.name == "zstd":
         return zstandard.ZstdCompressor(codec.level, write_checksum=True).compress(data)
     if codec.name == "lz4":
-        import pyarrow as pa
-
         return bytes(pa.Codec("lz4", codec.level).compress(data, asbytes=True))
     return gzip.compress(data, codec.level, mtime=0) if codec.name == "gzip" else data
 
@@ -160,7 +156,5 @@ def _wrapper_of(data: bytes) -> str | None:
 
 
 def _decompressed(data: bytes) -> bytes:
-    import pyarrow as pa
-
     codec = _wrapper_of(data)
     return bytes(pa.CompressedInputStream(io.BytesIO(data), codec).read()) if codec else data

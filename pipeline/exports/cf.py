@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ..model import udunits
@@ -84,8 +85,6 @@ def names(columns: list[str], taken: set[str]) -> dict[str, str]:
 
 
 def _reading(table: ExportTable, name: str) -> list[Variable]:
-    import numpy as np
-
     settings, about = table.snapshot.settings, _about(table, name)
     codes = {"flag_values": np.array(list(MEANINGS), np.int8), "flag_meanings": " ".join(MEANINGS.values()).upper()}
     tests = {f"{name}_qc": ("aggregate_quality_flag", "summary")} | {
@@ -121,8 +120,6 @@ def _aggregate(table: ExportTable, name: str, rows: pl.DataFrame) -> list[Variab
 
 
 def _estimate(table: ExportTable, name: str) -> list[Variable]:
-    import numpy as np
-
     about = _about(table, name)
     codes = {"flag_values": np.arange(len(METHODS), dtype=np.int8), "flag_meanings": " ".join(METHODS)}
     beside = (

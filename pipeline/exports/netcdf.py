@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ..model.errors import UsageError, require
@@ -72,8 +73,6 @@ def _global_attributes(table: ExportTable, rows: pl.DataFrame) -> dict[str, Any]
 
 
 def _write_stations(file: Any, rows: pl.DataFrame) -> _Layout:
-    import numpy as np
-
     stations, times = rows["sid"].rle().struct.unnest(), rows["ts"].unique().sort()
     names = np.array([sid.encode() for sid in stations["value"]])
     file.createDimension("station", len(names))
@@ -96,8 +95,6 @@ def _write_stations(file: Any, rows: pl.DataFrame) -> _Layout:
 
 def _write_times(file: Any, table: ExportTable, rows: pl.DataFrame, layout: _Layout) -> None:
     """Times are whole numbers of the coarsest step that holds them all, so that they read back exactly."""
-    import numpy as np
-
     has_offsets = "ts_device" in rows.columns and (rows["ts_device"] != rows["ts"]).any()
     ticks = pl.concat([layout.times, *([rows["ts_device"]] if has_offsets else [])]).dt.epoch("ns")
     step, size = next((step, size) for step, size in _STEPS.items() if (ticks % size == 0).all())
@@ -154,8 +151,6 @@ def _write_positions(file: Any, table: ExportTable, rows: pl.DataFrame, layout: 
 def _write(
     file: Any, name: str, values: pl.Series, layout: _Layout, attributes: dict[str, Any], absent: int | None = None
 ) -> None:
-    import numpy as np
-
     filler: str | float
     if values.dtype == pl.String:
         filler, kind, variable = "", object, file.createVariable(name, str, layout.dimensions)

@@ -93,11 +93,6 @@ class _Lease:
 
 
 def _has_died(holder: Json) -> bool:
-    if os.name != "posix" or holder["host"] != socket.gethostname():
-        return False
-    try:
-        # Signal 0 only asks whether the process exists.
-        os.kill(holder["pid"], 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+    import psutil
+
+    return holder["host"] == socket.gethostname() and not psutil.pid_exists(holder["pid"])
