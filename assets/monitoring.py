@@ -21,7 +21,7 @@ from .metadata import findings
 from .metadata.evaluations import keep, last_change, of_step
 from .sensors import state_of
 from .steps import plain_failures
-from .ticks import Answers, Tick, cause_of, tick
+from .ticks import Answers, Tick, cause_of, sensor, tick
 
 _EVERY_SECONDS = 300
 # What time alone brings about, or a folder that has gone, shows after this long.
@@ -34,11 +34,7 @@ def definitions(group: Group) -> dg.Definitions:
         op = "objectives" if kind in OBJECTIVES else kind if kind == "drift" else f"{spec.asset_key.path[-1]}_findings"
         ops.setdefault(op, []).append(spec)
 
-    @dg.sensor(
-        name=group.named("service_levels"),
-        minimum_interval_seconds=_EVERY_SECONDS,
-        default_status=dg.DefaultSensorStatus.RUNNING,
-    )
+    @sensor(name=group.named("service_levels"), minimum_interval_seconds=_EVERY_SECONDS)
     def service_levels(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.SkipReason:
         """Evaluates the objectives and all other findings without a run, with their figures as they are now."""
         try:
@@ -55,8 +51,8 @@ def definitions(group: Group) -> dg.Definitions:
 
 
 def findings_sensor(groups: Sequence[Group]) -> dg.SensorDefinition:
-    @dg.sensor(name="findings", minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
-    def sensor(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.SkipReason:
+    @sensor(name="findings", minimum_interval_seconds=5)
+    def watch(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.SkipReason:
         """Keeps the check of each kind of finding current. It reports a result only when that has changed."""
         cursor, reasons = json.loads(context.cursor or "{}"), []
         for group in groups:
@@ -70,7 +66,7 @@ def findings_sensor(groups: Sequence[Group]) -> dg.SensorDefinition:
         context.update_cursor(json.dumps(cursor))
         return dg.SkipReason(" ".join(reasons) or "The checks are current.")
 
-    return sensor
+    return watch
 
 
 def _watch(instance: dg.DagsterInstance, group: Group, lake: LakeResource, seen: dict[str, str]) -> dict[str, str]:
@@ -105,11 +101,7 @@ def _by_hand(group: Group, op: str, specs: list[dg.AssetCheckSpec]) -> dg.Assets
 
 
 def _drift_watch(group: Group) -> dg.SensorDefinition:
-    @dg.sensor(
-        name=group.named("drift_watch"),
-        minimum_interval_seconds=3 * _EVERY_SECONDS,
-        default_status=dg.DefaultSensorStatus.RUNNING,
-    )
+    @sensor(name=group.named("drift_watch"), minimum_interval_seconds=3 * _EVERY_SECONDS)
     def drift_watch(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
         """Evaluates the drift check without a run, and tells how the last day stood."""
 

@@ -4,7 +4,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import dagster as dg
 
@@ -18,6 +18,9 @@ from .group import Group
 Tick = list[dg.RunRequest] | dg.SkipReason
 # The runs to start, and the reasons for starting none.
 Answers = Iterable[dg.RunRequest | str]
+# All are on from the start, and schedules go by UTC.
+sensor = partial(dg.sensor, default_status=dg.DefaultSensorStatus.RUNNING)
+schedule = partial(dg.schedule, execution_timezone="UTC", default_status=dg.DefaultScheduleStatus.RUNNING)
 
 
 def tick(groups: Sequence[Group], lake: LakeResource, look: Callable[[Group, Dataset], Answers]) -> Tick:

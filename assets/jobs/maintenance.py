@@ -13,7 +13,7 @@ from sensorlake.resources import LakeResource
 
 from ..group import RUN_TAGS, Group
 from ..sensors import is_busy
-from ..ticks import Answers, Tick, tick
+from ..ticks import Answers, Tick, sensor, tick
 
 # In UTC. Expiry follows compaction, and verification sees the result of both.
 _SCHEDULES = {"compact": "20 2 * * *", "expire": "20 3 * * *", "verify": "20 4 * * 0"}
@@ -67,12 +67,7 @@ def _job(name: str, op: dg.OpDefinition) -> dg.JobDefinition:
 
 
 def _sensor(group: Group, job: dg.JobDefinition) -> dg.SensorDefinition:
-    @dg.sensor(
-        name=group.named("small_files"),
-        job=job,
-        minimum_interval_seconds=_LOOK_EVERY_SECONDS,
-        default_status=dg.DefaultSensorStatus.RUNNING,
-    )
+    @sensor(name=group.named("small_files"), job=job, minimum_interval_seconds=_LOOK_EVERY_SECONDS)
     def small_files(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
         """Starts a compaction when too many objects are small, or a partition has too many files."""
 

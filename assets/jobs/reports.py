@@ -2,7 +2,6 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
 
@@ -14,12 +13,11 @@ from sensorlake.resources.lake import opened
 from ..group import RUN_TAGS, Group
 from ..metadata.evaluations import newest
 from ..steps import step
-from ..ticks import Answers, Tick, tick
+from ..ticks import Answers, Tick, schedule, sensor, tick
 from ..work import backlog
 
 # In UTC. Both come after the hourly run, and the report is there when Europe's working day begins.
 _REPORT_CRON, _DELTA_CRON = "30 5 * * *", "15 * * * *"
-_ON: dict[str, Any] = {"execution_timezone": "UTC", "default_status": dg.DefaultScheduleStatus.RUNNING}
 
 
 def definitions(group: Group) -> dg.Definitions:
@@ -39,12 +37,12 @@ def _report(group: Group) -> dg.Definitions:
 
     job = dg.define_asset_job(group.named("write_report"), [report], description="Writes the report.", tags=RUN_TAGS)
 
-    @dg.schedule(name=group.named("daily_report"), job=job, cron_schedule=_REPORT_CRON, **_ON)
+    @schedule(name=group.named("daily_report"), job=job, cron_schedule=_REPORT_CRON)
     def daily() -> dg.RunRequest:
         """Writes the report each morning."""
         return dg.RunRequest()
 
-    @dg.sensor(name=group.named("first_report"), job=job, default_status=dg.DefaultSensorStatus.RUNNING)
+    @sensor(name=group.named("first_report"), job=job)
     def first(context: dg.SensorEvaluationContext, lake: LakeResource) -> Tick:
         """Writes the first report once there is something to report, so that it isn't missing until the morning."""
 
@@ -69,7 +67,7 @@ def _delta(group: Group) -> dg.Definitions:
         """Brings the Delta views that `sensorlake export --format delta` has made up to date."""
         refresh()
 
-    @dg.schedule(name=group.named("delta_views"), job=delta, cron_schedule=_DELTA_CRON, **_ON)
+    @schedule(name=group.named("delta_views"), job=delta, cron_schedule=_DELTA_CRON)
     def hourly(lake: LakeResource) -> Tick:
         """Refreshes the Delta views each hour, if there are any."""
         none = f"There is no view yet: sensorlake export {group.dataset} refined --format delta"

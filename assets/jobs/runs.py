@@ -11,6 +11,7 @@ from ..group import DAILY, FILLED, RUN_TAGS, Group, ranged
 from ..registry import References, upstream_of
 from ..steps import plain_failures
 from ..tables import assets
+from ..ticks import schedule
 
 
 def definitions(group: Group, references: References) -> dg.Definitions:
@@ -40,13 +41,7 @@ def definitions(group: Group, references: References) -> dg.Definitions:
 def _hourly(group: Group, job: Any) -> dg.ScheduleDefinition:
     wait = group.settings.close_after
 
-    @dg.schedule(
-        name=group.named("hourly"),
-        job=job,
-        cron_schedule=f"{-(-(wait % HOUR).seconds // 60) % 60} * * * *",
-        execution_timezone="UTC",
-        default_status=dg.DefaultScheduleStatus.RUNNING,
-    )
+    @schedule(name=group.named("hourly"), job=job, cron_schedule=f"{-(-(wait % HOUR).seconds // 60) % 60} * * * *")
     def hourly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Publishes each hour as soon as it can close."""
         hour = hour_of(context.scheduled_execution_time - wait) - 1
