@@ -72,3 +72,10 @@ class Check(Section):
     def accepts(self, score: pl.Expr, limit: Any) -> pl.Expr:
         """A score on the limit passes."""
         return score.le(limit)
+
+
+class Condition(Check):
+    """A check whose scores say themselves whether a reading passes."""
+
+    def accepts(self, score: pl.Expr, limit: Any) -> pl.Expr:
+        return score

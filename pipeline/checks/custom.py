@@ -15,11 +15,11 @@ from ..model.reach import Reach
 from ..settings import Channel
 from ..settings.fields import Duration
 from . import custom_modules
-from .base import Check
+from .base import Condition
 from .series import Series
 
 
-class Own(Check):
+class Own(Condition):
     """Flags a reading for which the pandera check `module:attribute` gives false.
 
     It sees `sid`, `ts` and every channel. One that looks `back` or `forward` is given one unbroken series at a time.
@@ -65,9 +65,6 @@ class Own(Check):
                 f"{str(error).strip().partition(chr(10))[0]}. "
                 "No verdict was stored for these hours. Mend the check, then run again."
             ) from error
-
-    def accepts(self, score: pl.Expr, limit: None) -> pl.Expr:
-        return score
 
     def _loaded(self) -> Any:
         import pandera.polars as pa

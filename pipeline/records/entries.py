@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, ValidationError, field_validator
 from pydantic import model_validator as validator
 
 from ..model.errors import UsageError
 from ..model.flags import Flag
 from ..model.time import TICK, iso, local_midnight
-from ..settings.fields import Instant, Offset, Section, Span, Text, listed
+from ..settings.fields import Instant, Offset, Section, Span, Text, listed, must
 
 # What stands for all devices in an approval.
 ALL_DEVICES = "*"
@@ -57,18 +57,6 @@ def _named(pairs: dict[str, str]) -> dict[str, str]:
     return pairs
 
 
-def _polynomial(terms: tuple[float, ...]) -> tuple[float, ...]:
-    if not any(terms[1:]):
-        raise ValueError("this would make every value the same. The value is C0 + C1*x: for an offset, write C0,1.")
-    return terms
-
-
-def _on_earth(position: tuple[float, ...]) -> tuple[float, ...]:
-    if len(position) != 2 or abs(position[0]) > 90 or not -180 <= position[1] <= 360:
-        raise ValueError("write LAT,LON in degrees, the latitude first, such as 51.22,4.40.")
-    return position
-
-
 def plausible(time: datetime) -> datetime:
     if not 1000 <= time.year < 3000:
         raise ValueError(f"the year {time.year} is out of range. Write a time between the years 1000 and 2999.")
@@ -82,8 +70,16 @@ def _verdict(value: Any) -> Flag:
     raise ValueError(f"`{value}` is no verdict. Write accept, reject or clear.")
 
 
+_VARIES = must(
+    lambda terms: any(terms[1:]),
+    "this would make every value the same. The value is C0 + C1*x: for an offset, write C0,1.",
+)
+_ON_EARTH = must(
+    lambda position: len(position) == 2 and abs(position[0]) <= 90 and -180 <= position[1] <= 360,
+    "write LAT,LON in degrees, the latitude first, such as 51.22,4.40.",
+)
 _Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(numbers)]
-_Calibrations = Annotated[dict[str, Annotated[_Numbers, AfterValidator(_polynomial)]], BeforeValidator(_pairs)]
+_Calibrations = Annotated[dict[str, Annotated[_Numbers, _VARIES]], BeforeValidator(_pairs)]
 
 
 class Entry(Section):
@@ -102,7 +98,7 @@ class Event(Entry):
     channel: Text | None = Field(None, description="The channel whose probe is meant; default: the whole device.")
     serial: Text | None = Field(None, description="The serial number.")
     firmware: Text | None = Field(None, description="The firmware version.")
-    position: Annotated[_Numbers, AfterValidator(_on_earth)] | None = Field(None, description="LAT,LON in degrees.")
+    position: Annotated[_Numbers, _ON_EARTH] | None = Field(None, description="LAT,LON in degrees.")
     height: FiniteFloat | None = Field(None, description="Metres above the ground; negative for a depth.")
     calibration: _Calibrations = Field({}, description="By channel, C0, C1, ... of C0 + C1*x + ...")
     calibration_expires: Instant | None = Field(None, description="When the calibration runs out.")
@@ -160,18 +156,22 @@ class Event(Entry):
         return facts | ({"probes": probes} if probes else {})
 
 
-class Approval(Entry):
-    """A range of a device's series, to approve or to reopen."""
-
+class _Range(Entry):
     channels: Annotated[tuple[Text, ...], BeforeValidator(listed)] = Field((), description="Default: all.")
-    start: Annotated[Instant, AfterValidator(plausible)] = Field(description="From this corrected time on.")
-    end: Annotated[Instant, AfterValidator(plausible)] = Field(description="Up to, but without, this corrected time.")
+    start: Instant = Field(description="From this corrected time on.")
+    end: Instant = Field(description="Up to, but without, this corrected time.")
 
     @validator(mode="after")
     def _covers_something(self) -> Self:
         if self.end <= self.start:
             raise ValueError("The range is empty, since it excludes its end. Give an end after the start.")
         return self
+
+
+class Approval(_Range):
+    """A range of a device's series, to approve or to reopen."""
+
+    _are_plausible = field_validator("start", "end")(plausible)
 
 
 def on_local_days(given: Mapping[str, Any], zone: str) -> dict[str, Any]:
@@ -180,19 +180,10 @@ def on_local_days(given: Mapping[str, Any], zone: str) -> dict[str, Any]:
     return {**given, **{name: local_midnight(value, zone) or value for name, value in dates.items()}}
 
 
-class Review(Entry):
+class Review(_Range):
     """A person's verdict on a device's readings in a time range."""
 
-    channels: Annotated[tuple[Text, ...], BeforeValidator(listed)] = Field((), description="Default: all.")
-    start: Instant = Field(description="From this corrected time on.")
-    end: Instant = Field(description="Up to, but without, this corrected time.")
     verdict: Annotated[Flag, BeforeValidator(_verdict)] = Field(description="accept, reject or clear.")
-
-    @validator(mode="after")
-    def _covers_something(self) -> Self:
-        if self.end <= self.start:
-            raise ValueError("The range is empty, since it excludes its end. Give an end after the start.")
-        return self
 
 
 _Entry = TypeVar("_Entry", bound=Entry)

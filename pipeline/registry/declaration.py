@@ -16,7 +16,7 @@ from ..generations.generation import MANIFEST
 from ..generations.names import stays_inside
 from ..model.errors import SettingsError, UsageError, nearest
 from ..settings import Problem
-from ..settings.fields import Name, Section, Words
+from ..settings.fields import Name, Section, Words, must
 from ..settings.project import Document
 
 FILE_NAME = "registry.yaml"
@@ -54,21 +54,19 @@ def _digest(value: str) -> str:
     return value.lower()
 
 
-def _inside(value: str) -> str:
-    if not stays_inside(value) or value.partition("/")[0] == MANIFEST:
-        raise ValueError(f"`{value}` is no path that stays in its folder. Write it like data/ratings.csv.")
-    return value
-
-
 def _revision(value: object) -> object:
     if isinstance(value, float):
         raise ValueError("without quotes, YAML would read 1.10 as 1.1. Put the revision in quotes.")
     return value.isoformat() if isinstance(value, date) else value
 
 
+_INSIDE = must(
+    lambda path: stays_inside(path) and path.partition("/")[0] != MANIFEST,
+    "`{0}` is no path that stays in its folder. Write it like data/ratings.csv.",
+)
 Revision = Annotated[str, BeforeValidator(_revision)]
 Digest = Annotated[str, AfterValidator(_digest)]
-RelativePath = Annotated[str, AfterValidator(_inside)]
+RelativePath = Annotated[str, _INSIDE]
 
 
 class Provenance(Section):

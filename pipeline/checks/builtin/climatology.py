@@ -10,7 +10,7 @@ from ...model.flags import Flag
 from ...model.time import TICK, parse_zone
 from ...settings import Channel
 from ...settings.fields import Section, Zone, listed
-from ..base import Check, settled
+from ..base import Condition, settled
 from ..series import Series
 from .range import Bounds, inside, require_ascending
 
@@ -40,7 +40,7 @@ class Period(Section):
         return self
 
 
-class Climatology(Check):
+class Climatology(Condition):
     """Flags a reading outside what is usual for the time of year. Where periods overlap, the later one stands."""
 
     shorthand = "periods"
@@ -80,9 +80,6 @@ class Climatology(Check):
             Flag.SUSPECT: _within(series, [period.suspect for period in self.periods], which),
             Flag.FAIL: _within(series, [period.fail for period in self.periods], which),
         }
-
-    def accepts(self, score: pl.Expr, limit: None) -> pl.Expr:
-        return score
 
     def _local_date(self) -> pl.Expr:
         offset = parse_zone(self.timezone).utcoffset(None)

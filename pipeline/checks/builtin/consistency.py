@@ -12,11 +12,11 @@ from ...settings import Channel
 from ...settings.computed import Formula
 from ...settings.dependencies import terms_of
 from ...settings.expressions import Expression, Term
-from ..base import Check, settled
+from ..base import Condition, settled
 from ..series import Series
 
 
-class Consistency(Check):
+class Consistency(Condition):
     """Flags a reading where a condition, such as `dew_point <= temp`, does not hold."""
 
     needs_numbers = False
@@ -52,9 +52,6 @@ class Consistency(Check):
                         for flag, holds in found.items()
                     }
         return found
-
-    def accepts(self, score: pl.Expr, limit: str) -> pl.Expr:
-        return score
 
     def _conditions(self, terms: Mapping[str, Term]) -> dict[Flag, pl.Expr]:
         return {

@@ -9,12 +9,12 @@ from pydantic import PositiveFloat
 from ...model.flags import Flag
 from ...model.reach import Reach
 from ...settings.fields import Span
-from ..base import Check
+from ..base import Condition
 from ..series import Series
 from ..spans import Spans
 
 
-class FlatLine(Check):
+class FlatLine(Condition):
     """Flags a reading when the values have stayed closer together than `tolerance` for a whole span."""
 
     tolerance: PositiveFloat
@@ -37,6 +37,3 @@ class FlatLine(Check):
                 moved = pl.lit(pl.Series(moves))
             scores[flag] = spans.spread_back(pl.when(spans.age >= ticks).then(moved))
         return scores
-
-    def accepts(self, score: pl.Expr, limit: timedelta) -> pl.Expr:
-        return score

@@ -11,7 +11,7 @@ from ...model.flags import Flag
 from ...model.reach import Reach
 from ...model.runs import covered
 from ...settings.fields import Span, listed
-from ..base import Check
+from ..base import Condition
 from ..series import Series
 from ..spans import Floats, Mask, Spans
 from .range import Bounds
@@ -23,7 +23,7 @@ def _bands(given: Any) -> Any:
     return [each if isinstance(each, list | tuple) else (each, each) for each in listed(given)]
 
 
-class Stuck(Check):
+class Stuck(Condition):
     """Flags every reading of a stretch whose values stay closer together than `tolerance` for a whole span.
 
     `rests_at` lists the values, or `[low, high]` bands, at which the quantity may stay. They aren't judged.
@@ -56,9 +56,6 @@ class Stuck(Check):
                 spans.rows.select(pl.when(is_judged).then(pl.Series(~is_frozen))).to_series()
             )
         return scores
-
-    def accepts(self, score: pl.Expr, limit: timedelta) -> pl.Expr:
-        return score
 
 
 def _in_flat_span(spans: Spans, rows: pl.DataFrame, ticks: int, least: Floats) -> Mask:
