@@ -40,14 +40,11 @@ class UpkeepVerbs(Verbs):
         except ValueError as error:
             raise UsageError(f"--grace: {error}") from None
 
-        def once(each: Dataset) -> Expired:
-            return expire(each, lambda: adopt(each), span, trust_clock) if each.head().number else Expired()
+        def once(opened: Dataset) -> Expired:
+            with self._project.rehearsal(opened) if dry_run else nullcontext(opened) as each:
+                return expire(each, lambda: adopt(each), span, trust_clock) if each.head().number else Expired()
 
-        def rehearsed(each: Dataset) -> Expired:
-            with self._project.rehearsal(each) as trial:
-                return once(trial)
-
-        return {each.name: rehearsed(each) if dry_run else once(each) for each in self._project.each(dataset)}
+        return {each.name: once(each) for each in self._project.each(dataset)}
 
     def verify(self, dataset: str | None = None, *, reproduce: bool = False) -> dict[str, Verified]:
         """Checks every stored file, and lists the damage in `problems`. `reproduce` recomputes all results as well."""

@@ -9,12 +9,12 @@ For example:
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 import polars as pl
@@ -58,7 +58,7 @@ class Chunk:
     manifest: dict[str, Any]
 
 
-class Writer:
+class Writer(AbstractContextManager["Writer"]):
     """Cuts one device's samples into chunks, and puts each in an inbox (a folder or `s3://`) with its manifest.
 
     Samples bring their `ts`, or are counted from `start` at `rate` Hz. `ref_cond` and `delta_form` go into each
@@ -107,9 +107,6 @@ class Writer:
         self._how |= {"fmt": fmt, "compress": compress or usual, "units": dict(units or {})}
         self._cutter = Cutter(sid, encoding.chunk_size, rate, parse_time(start, "`start`") if start else None)
         self._outbox = Outbox(store, backpressure or fullness, timeout, retries)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         if not isinstance(error, BackpressureError):

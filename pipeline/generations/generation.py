@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -70,16 +70,13 @@ class Generation:
         return [self.store.uri(key) for key in keys if not key.rpartition("/")[2].startswith(".")]
 
 
-class GenerationWriter:
+class GenerationWriter(AbstractContextManager["GenerationWriter"]):
     """A generation being written. No reader knows of it. If the `with` block fails, it is removed again."""
 
     def __init__(self, store: Store, folder: str, now: datetime, manifest_name: str = MANIFEST) -> None:
         self._store, self._now, self._manifest_name = store, now, manifest_name
         self.prefix = _key(folder, f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(6)}")
         self.objects: list[Json] = []
-
-    def __enter__(self) -> "GenerationWriter":
-        return self
 
     def __exit__(self, kind: Any, *_: Any) -> None:
         if kind is not None:

@@ -32,7 +32,8 @@ def inspect(
     try:
         found = inspection.inspect(file, **{"timezone": timezone} | given)
     except UnreadableError as error:
-        raise UnreadableError(_for_a_command(str(error))) from None
+        hint = "\nHere, give a setting as --set KEY=VALUE." if "sensorlake.yaml" in str(error) else ""
+        raise UnreadableError(f"{error}{hint}") from None
     if rows:
         show(_clean(found), "json" if format == "json" else "csv")
     elif format == "json":
@@ -50,10 +51,6 @@ def _setting(text: str) -> tuple[str, Any]:
         return key, yaml.load(value, yaml.BaseLoader) if value.startswith(("[", "{")) else value
     except yaml.YAMLError:
         raise UsageError(f"--set {text}: write a list as [a, b], and a mapping as {{a: b}}.") from None
-
-
-def _for_a_command(problem: str) -> str:
-    return problem + ("\nHere, give a setting as --set KEY=VALUE." if "sensorlake.yaml" in problem else "")
 
 
 def _clean(found: Description) -> pl.DataFrame:

@@ -52,7 +52,7 @@ def _leaves(
         rows = [row for row, is_open in zip(rows, opens, strict=True) if is_open]
         values = [_keyed(value) for value, is_open in zip(values, opens, strict=True) if is_open]
     for key, (inner_rows, inner) in _by_key(rows, values).items():
-        name = _spelled(key)
+        name = key.decode("utf-8", "replace") if isinstance(key, bytes) else str(key) or "_"
         yield from _leaves(f"{path}.{name}" if depth else name, inner_rows, inner, depth + 1)
 
 
@@ -71,10 +71,6 @@ def _by_key(rows: Sequence[int], records: Sequence[Record]) -> dict[Any, tuple[S
 
 def _keyed(value: Record | list[Any]) -> Record:
     return value if isinstance(value, dict) else dict(enumerate(value))
-
-
-def _spelled(key: Any) -> str:
-    return key.decode("utf-8", "replace") if isinstance(key, bytes) else str(key) or "_"
 
 
 def as_text(value: Any) -> str | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import polars as pl
 
@@ -145,8 +144,4 @@ def _quick_sheet(bodies: Sequence[Body], numeric: Numeric) -> Sheet | None:
     if cells is None:
         return None
     sheet.table.cells = cells
-    return replace(sheet, fetch_texts=partial(_texts, bodies))
-
-
-def _texts(bodies: Sequence[Body]) -> pl.Series:
-    return lines_in(joined(bodies))
+    return replace(sheet, fetch_texts=lambda: lines_in(joined(bodies)))
