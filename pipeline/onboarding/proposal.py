@@ -27,7 +27,7 @@ from ..model.time import (
     zone_in,
 )
 from ..model.units import UNKNOWN
-from ..model.wording import some
+from ..model.wording import counted, some
 from ..settings import FILE_NAME
 from ..settings.encoding import layout_for
 from .cadence import cadence_of, snap_for, steps_of
@@ -52,27 +52,13 @@ _STAMPS = {"end": "a time closes the interval before it", "start": "a time opens
 
 
 @dataclass(frozen=True)
-class Outline:
-    """One dataset, in short."""
-
-    name: str
-    n_files: int
-    cadence: timedelta
-    first: datetime
-    last: datetime
-    channels: list[str]
-    without_unit: list[str]
-    # By channel, what became of the words among its numbers.
-    remarks: dict[str, str]
-
-
-@dataclass(frozen=True)
 class Proposal:
     """Settings that are not written yet. `skipped` says, for each file that they don't read, why not."""
 
     path: Path
     text: str
-    datasets: list[Outline]
+    # By dataset, a few lines that sum it up.
+    outlines: dict[str, list[str]]
     skipped: list[str]
     # What the user should check in files that are read.
     doubts: list[str]
@@ -104,13 +90,12 @@ def propose(
     files, folders = files_in([given] if isinstance(given, str | Path) else given)
     samples, skipped = _samples(files, timezone, date_order, progress)
     home = Path(os.path.abspath(directory))
-    datasets, outlines = dict[str, Any](), list[Outline]()
+    datasets, outlines = dict[str, Any](), dict[str, list[str]]()
     for family in families_of(samples):
         own = _name_of(family)
         title = unused(f"{name}_{own}" if name and datasets else name or own, datasets)[-100:].lstrip("_")
         sources, rows = _sources(family, home, folders, samples)
-        datasets[title], outline = _dataset(title, family, sources, rows, timezone, now)
-        outlines.append(outline)
+        datasets[title], outlines[title] = _dataset(title, family, sources, rows, timezone, now)
     project = re.sub(r"[^A-Za-z0-9_-]+", "_", home.name).strip("_-")[:100] or "project"
     settings = {"project": project, "lake": Remarked("lake", "a folder, or s3://bucket/prefix"), "datasets": datasets}
     text = "\n".join([comment(_HEADING), *lines_of(settings), ""])
@@ -241,7 +226,7 @@ def _source(options: dict[str, Any], only_sid: str | None) -> dict[str, Any]:
 
 def _dataset(
     name: str, family: Family, sources: list[dict[str, Any]], rows: pl.DataFrame, timezone: str | None, now: datetime
-) -> tuple[dict[str, Any], Outline]:
+) -> tuple[dict[str, Any], list[str]]:
     steps = pl.concat(sample.steps for sample in family.samples)
     # Files of a reading or two each show their cadence only together.
     steps = steps if len(steps) > 2 * len(family.samples) else steps_of(rows)
@@ -252,7 +237,7 @@ def _dataset(
     last = EPOCH + max(sample.last for sample in family.samples) // 1000 * TICK
     start, end = (first - cadence, last) if family.stamp == "end" else (first, last + cadence - (snap or 0 * TICK))
     remarked, left_out = channels_of(family.samples, cadence)
-    channels = {channel: each.value.value for channel, each in remarked.items()}
+    channels = {channel: each.value for channel, each in remarked.items()}
     without_unit = [channel for channel, options in channels.items() if options.get("unit") == UNKNOWN]
     has_totals = any(options.get("kind") == "total" for options in channels.values())
     doubt = (
@@ -281,9 +266,14 @@ def _dataset(
             f"the files state no unit where it says '{UNKNOWN}'" if without_unit else "",
         ),
     }
-    n_files = len({sample.path for sample in family.samples})
-    remarks = {channel: each.remark for channel, each in remarked.items() if each.remark}
-    return dataset, Outline(name, n_files, cadence, first, last, list(channels), without_unit, remarks)
+    files = counted(len({sample.path for sample in family.samples}), "file")
+    outline = [
+        f"{name}: {files}, every {spell_duration(cadence)}, from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC",
+        f"  {counted(len(channels), 'channel')}: {some(list(channels), 8)}",
+    ]
+    if without_unit:
+        outline.append(f"  no unit is stated for {some(without_unit)}: add it if you know it")
+    return dataset, outline + [f"  {channel}: {each.remark}" for channel, each in remarked.items() if each.remark][:10]
 
 
 def _day_zone(family: Family, timezone: str | None) -> str:

@@ -20,11 +20,8 @@ class Remarked:
     is_off: bool = False
 
 
-@dataclass(frozen=True)
-class Inline:
+class Inline(dict[str, Any]):
     """A mapping that is written on one line if it fits."""
-
-    value: dict[str, Any]
 
 
 def lines_of(mapping: dict[str, Any], indent: str = "") -> Iterator[str]:
@@ -36,8 +33,8 @@ def lines_of(mapping: dict[str, Any], indent: str = "") -> Iterator[str]:
             yield indent + comment(key[1:].strip())
         elif isinstance(value, Inline) and len(f"{lead} {_spelled(value)}") > _WIDTH:
             yield _remarked(lead, remark)
-            yield from (f"{indent}  {_spelled(name)}: {_spelled(inner)}" for name, inner in value.value.items())
-        elif isinstance(value, dict):
+            yield from (f"{indent}  {_spelled(name)}: {_spelled(inner)}" for name, inner in value.items())
+        elif isinstance(value, dict) and not isinstance(value, Inline):
             yield _remarked(lead, remark)
             yield from lines_of(value, indent + "  ")
         elif isinstance(value, list) and value and isinstance(value[0], dict):
@@ -58,9 +55,8 @@ def _remarked(line: str, remark: str) -> str:
 
 
 def _spelled(value: Any) -> str:
-    if isinstance(value, Inline | dict):
-        items = (value.value if isinstance(value, Inline) else value).items()
-        return "{" + ", ".join(f"{_spelled(key)}: {_spelled(inner)}" for key, inner in items) + "}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_spelled(key)}: {_spelled(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, list):
         return _spelled(value[0]) if len(value) == 1 else f"[{', '.join(map(_spelled, value))}]"
     if value == math.inf:

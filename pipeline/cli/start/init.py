@@ -2,17 +2,14 @@
 
 import shlex
 import sys
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ...model.time import spell_duration
-from ...model.wording import counted, some
+from ...model.wording import counted
 from ..terminal import progress, say, warn
-
-if TYPE_CHECKING:
-    from ...onboarding.proposal import Outline
 
 _MOST_SKIPPED = 10
 
@@ -48,21 +45,9 @@ def init(
         return
     proposal.write()
     say(f"Wrote {proposal.path}", "bold")
-    for dataset in proposal.datasets:
-        _outline(dataset)
+    for line in chain(*proposal.outlines.values()):
+        say(f"  {line}")
     place = "" if directory == Path() else f" -C {shlex.quote(str(directory))}"
     say(f"Next: sensorlake{place} run", "bold")
-    for dataset in proposal.datasets:
-        say(f"Then, for checks that fit your readings: sensorlake{place} suggest {dataset.name}")
-
-
-def _outline(dataset: "Outline") -> None:
-    say(
-        f"  {dataset.name}: {counted(dataset.n_files, 'file')}, every {spell_duration(dataset.cadence)}, "
-        f"from {dataset.first:%Y-%m-%d %H:%M} to {dataset.last:%Y-%m-%d %H:%M} UTC"
-    )
-    say(f"    {counted(len(dataset.channels), 'channel')}: {some(dataset.channels, 8)}")
-    if dataset.without_unit:
-        say(f"    no unit is stated for {some(dataset.without_unit)}: add it if you know it")
-    for channel, remark in list(dataset.remarks.items())[:_MOST_SKIPPED]:
-        say(f"    {channel}: {remark}")
+    for dataset in proposal.outlines:
+        say(f"Then, for checks that fit your readings: sensorlake{place} suggest {dataset}")
