@@ -141,7 +141,12 @@ def in_batches(
 def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The `raw` table and, row for row, the unit of each of its values."""
     channels = [name for name in scope.channels_of(snapshot) if name in snapshot.settings.read_channels]
-    rows = scope.narrow(folded(snapshot, scope.hours, scope.sids or None, channels, scope.times), "ts")
+    return with_units(snapshot, scope, folded(snapshot, scope.hours, scope.sids or None, channels, scope.times))
+
+
+def with_units(snapshot: Snapshot, scope: Scope, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Likewise for any folded rows."""
+    rows, channels = scope.narrow(rows, "ts"), [name for name in scope.channels_of(snapshot) if name in rows.columns]
     return scope.mask(rows.select("sid", "ts", *channels), WIDE), _stated(snapshot, rows, channels)
 
 

@@ -118,3 +118,4 @@ class Outcome(BaseModel):
         description="Of a dry run: each table's first numbers that would move, as `diff` gives them, with `table`."
     )
     n_changes: int | None = Field(description="Of a dry run: how many there are in all.")
+    n_periods: dict[str, int] = Field(description="Of a dry run: by table, in how many of its rows they lie.")

@@ -161,10 +161,12 @@ def _tried(verb: Verb, lake: Lake, dataset: str, given: dict[str, Any]) -> Recor
 def _outcome(recorded: Recorded, notes: list[str], *, is_dry: bool = False) -> Outcome:
     changes = pl.DataFrame({"table": []}) if recorded.changes is None else recorded.changes
     first = changes.filter(pl.int_range(pl.len()).over("table") < CHANGES_PER_TABLE)
+    periods = ["table", "sid", "channel", "window"]
     return Outcome(
         ids=recorded.ids,
         commit=recorded.commit,
         notes=[*(recorded.notes if isinstance(recorded, Registered) else ()), *notes],
         changes=json.loads(with_iso_times(first).write_json()),
         n_changes=changes.height if is_dry else None,
+        n_periods=dict(changes.unique(periods)["table"].value_counts().iter_rows()) if changes.height else {},
     )

@@ -8,6 +8,7 @@ import copy
 import math
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +20,7 @@ import yaml
 from ..checks import load_settings
 from ..exports.destination import drafted
 from ..model.errors import SettingsError
-from ..settings.project import content_of
+from ..settings.project import ProjectSettings, content_of
 
 Keys = tuple[str, ...]
 _WIDTH = 120
@@ -80,14 +81,21 @@ class SettingsFile:
         with drafted(self._path) as draft:
             draft.write_bytes(text.encode("utf-8-sig" if self._original.startswith(b"\xef\xbb\xbf") else "utf-8"))
             shutil.copymode(self._path, draft)
-            try:
-                load_settings(draft, home=self._path.parent)
-            except SettingsError as error:
-                raise SettingsError(
-                    f"{str(error).replace(str(draft), str(self._path))}\nNothing was written."
-                ) from None
+            self._load(draft)
             if self._path.read_bytes() != self._original:
                 raise SettingsError(f"{self._path} has been changed meanwhile. Nothing was written; try again.")
+
+    def loaded(self) -> ProjectSettings:
+        """The settings as they would be, once saved."""
+        with tempfile.TemporaryDirectory(prefix="sensorlake-") as folder:
+            (draft := Path(folder, self._path.name)).write_bytes(self._text.encode())
+            return self._load(draft)
+
+    def _load(self, draft: Path) -> ProjectSettings:
+        try:
+            return load_settings(draft, home=self._path.parent)
+        except SettingsError as error:
+            raise SettingsError(f"{str(error).replace(str(draft), str(self._path))}\nNothing was written.") from None
 
 
 def flow(value: Any) -> str:

@@ -48,7 +48,7 @@ def test_a_review_is_foreseen_recorded_in_effect_at_once_and_taken_back(site, se
     assert (tried["commit"], site.commit) == (before, before)
 
     done = post(server, "reviews", **REVIEW)
-    assert done == {"ids": [], "commit": site.commit, "notes": [], "changes": [], "n_changes": None}
+    assert done == {"ids": [], "commit": site.commit, "notes": [], "changes": [], "n_changes": None, "n_periods": {}}
     assert (mean(server), site.rows("reviews", "by", "reason")) == (1, [("tester", "a test")])
 
     post(server, "reviews", **REVIEW | {"verdict": "clear", "channels": "temp"})
