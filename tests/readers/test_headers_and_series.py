@@ -71,6 +71,7 @@ def test_a_note_under_the_names_or_amid_the_rows_is_a_rejected_line(names, note,
 def test_a_title_is_never_the_header(title):
     headerless = f"{title}\n" + rows("{t},1.{i},50")
     assert "there is no header above the data" in error_of(headerless)
+    assert "there is no header above the data" in error_of(f"{title}\n" + rows("{t},a,1.{i}"))
     assert read_text(headerless, columns=["time", "temp"]).rows["temp"].to_list()[:2] == [1, 1.1]
     for time in ("Moment", "time", "Sample time"):
         assert rows_of(f"{title}\n{time},temp,rh\n" + rows("{t},1{i},50", 2), "temp") == [10, 11]
@@ -81,6 +82,7 @@ def test_a_title_is_never_the_header(title):
     [
         ("Survey date,Monday,Ann\nMoment,a,b\n", "`skip: 1`", {"skip": 1}),
         ("Date,Monday,Ann\nMoment,a,rh\n", "`skip: 1`", {"skip": 1}),
+        ("Date,today,by ann\nMoment,a,b\n", "`skip: 1`", {"skip": 1}),
         ("time,a,b\nTime fix,good,gps\n", "as `time`", {"time": "time"}),
         ("Sample time,a,b\nBattery,changed,Ann\n", "`time: [Sample time]`", {"time": "Sample time"}),
         ("Sample time,10 min,60 min\n", "`time: [Sample time]`", {"time": "Sample time"}),
@@ -99,6 +101,12 @@ def test_a_tomst_file_is_known_under_a_title(title):
     for cuts in ([], line_ends(text)[1:]):
         assert rows_in_parts(text, cuts, request_of({"T1": {}}), "T1") == expected
     assert read_text(text, {"T1": {}}).rejected.is_empty()
+
+
+@pytest.mark.parametrize("title", ["", "Mast,Pier,Gent\n", "Survey date,Monday,Ann\n"])
+@pytest.mark.parametrize("names", ["time,on,off", "Date,10 min,60 min"])
+def test_names_that_look_like_answers_are_names_beside_a_plain_time(tmp_path, title, names):
+    assert inspected(tmp_path, f"{title}{names}\n" + rows("{t},1,2")).headers == tuple(names.split(","))
 
 
 def test_numbers_may_be_names_or_units(tmp_path):

@@ -23,13 +23,15 @@ from .long_cells import flattened
 from .makers import with_preamble
 from .names import true_names
 from .refusals import head_without_rows
-from .titles import doubt_of, is_note
+from .titles import doubt_of, is_note, outdoes
 
 # How far above a row its names may lie, counted in rows that could be names.
 _N_CANDIDATES = 6
 _N_ROWS_OF_TEXT = 30
 # No name of a time starts like this.
 _TITLE = re.compile(r"(?i)(?:station|site|location|logger|device|serial|project|title|plot|file)\b")
+# A time of day with the next field right after it, which is more than its decimals.
+_DELIMITED = re.compile(r"\d:\d\d[\d:.]*[,;|](?:[^\d\s]|\d+[,;|.])")
 _GLANCE = 20
 _LINES_OF_A_HEAD = 6
 
@@ -141,11 +143,15 @@ def _heads(
     lines: Sequence[str], at: int, rows: dict[str, list[str]], above: dict[str, list[Names]], source: Source
 ) -> Iterator[tuple[Head, bool]]:
     """The ways to read a line as the first row, best first, and whether it then has values."""
+    delimited = () if source.time else rows.keys() & DELIMITERS
+    notes = {n for separator in delimited for n in _notes_among(above[separator], rows[separator])}
     ways = [
         ((rank, order, *_likeness(names, lines, separator)), separator, names)
         for order, (separator, cells) in enumerate(rows.items())
         for names in above[separator]
-        if (rank := _rank(names, cells, separator, source)) is not None
+        if names.at not in notes
+        and (separator in DELIMITERS or source.separator or not _DELIMITED.search(lines[at]))
+        and (rank := _rank(names, cells, separator, source)) is not None
         and not (separator == SPACE and _has_one_name_for_two(names, lines[names.at], cells, lines[at]))
     ]
     for _, separator, names in sorted(ways, key=lambda way: way[0]):
@@ -208,12 +214,16 @@ def _likeness(names: Names, lines: Sequence[str], separator: str) -> tuple[int, 
 def _rank(names: Names, cells: list[str], separator: str, source: Source) -> int | None:
     is_timed = all(matching(name, names.cells) for name in source.time) if source.time else names.is_timed
     if _fits(names, cells):
-        rank = int(names.is_like_a_row and not source.time) if is_timed else 2
-    elif is_timed and separator in {*DELIMITERS, SPACE, SPACE_BUT_TIME}:
-        rank = 3
-    else:
-        return None
-    return rank + 4 * (not (source.time and is_timed) and is_note(names.cells))
+        return int(names.is_like_a_row and not source.time) if is_timed else 2
+    return 3 if is_timed and separator in {*DELIMITERS, SPACE, SPACE_BUT_TIME} else None
+
+
+def _notes_among(candidates: Sequence[Names], cells: list[str]) -> Iterator[int]:
+    """The lines that read as notes, while another that fits the row reads as names."""
+    for names in candidates:
+        rivals = (each for each in candidates if _fits(each, cells) and (each.at > names.at or each.is_timed))
+        if is_note(names.cells) and any(outdoes(each.cells, names.cells) for each in rivals):
+            yield names.at
 
 
 def _fits(names: Names, cells: list[str]) -> bool:

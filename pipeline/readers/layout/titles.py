@@ -27,6 +27,15 @@ def is_note(cells: Sequence[str]) -> bool:
     return bool(_OF_THE_FILE.search(words_of(said[0]))) or 2 * sum(bool(_ANSWER.fullmatch(c)) for c in rest) > len(rest)
 
 
+def outdoes(cells: Sequence[str], note: Sequence[str]) -> bool:
+    """Whether a row is the header rather than a note. `time,on,off` yields only to one that shows as much."""
+    return not is_note(cells) and (_shows_names(cells) or not any(map(is_plain_time_name, note)))
+
+
+def _shows_names(cells: Sequence[str]) -> bool:
+    return _has_quantity(cells) or any(map(is_plain_time_name, cells))
+
+
 def _has_quantity(cells: Iterable[str]) -> bool:
     others = (cell for cell in cells if not speaks_of_time(cell) and not _ANSWER.fullmatch(cell))
     return any(names_a_quantity(cell) or is_unit(cell) or label(cell).unit for cell in others)
@@ -44,9 +53,9 @@ def doubt_of(
     is_plain, shown = any(map(is_plain_time_name, time)), ",".join(names).rstrip(",")[:60]
     remedy = f"set `time: [{', '.join(time)}]` {_SETTLE}"
     for other, cells in rivals:
-        is_better = _has_quantity(cells) or any(map(is_plain_time_name, cells))
+        is_better = _shows_names(cells)
         # Titles mostly stand above the names, so a row further down needs less in its favour.
-        is_as_likely = (is_better or not is_plain) if other > at else (is_better and not is_plain)
+        is_as_likely = (is_better or not is_plain or is_note(names)) if other > at else (is_better and not is_plain)
         if is_as_likely and not is_note(cells):
             first = f"set `skip: {other}`" if other > at else "give its name for the time as `time`"
             return UnreadableError(
