@@ -106,7 +106,7 @@ def computed(
     stamp = dict(zip(table.stamped, (pl.lit(snapshot.number), pl.lit(snapshot.ts)), strict=False))
     parts = [
         rows.filter(wanted).with_columns(**stamp).select(schema.keys()).cast(schema)  # type: ignore[arg-type]
-        for run in stretches(snapshot, table.grain, batch["hour"])
+        for run in stretches(snapshot, table.grain, batch["hour"], max_rows)
         for sids in ([only] if only else _device_groups(snapshot, table, run, max_rows))
         if (rows := COMPUTE[table.name](snapshot, table, run, sids)).height
     ]

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from ..ledger import Change, Snapshot
-from ..rules.fold import in_order
+from ..rules.fold import in_order, stacked
 from ..rules.periods import each_hour, periods
 from ..tables import objects, staleness
 from ..tables.derived import Derived
 from ..tables.storage.writer import Packer, Parents
+
+# A smaller day is written again whole in less time and room than its hours would take as files of their own.
+_WORTH_SPLITTING = 2**18
 
 
 def store_changed(
@@ -21,37 +24,58 @@ def store_changed(
     rows: pl.DataFrame,
     max_rows: int,
 ) -> set[int]:
-    """Gives the periods that differ, and retires their objects. A day that changes in part is split into its hours."""
-    changed = differing(table, objects.load_hours(snapshot, table.name, stored, hours, renamed=False), rows)
-    if not changed:
+    """Gives the periods that differ, and writes the objects that hold them again, by the day.
+
+    An amendment to some hours of a large day splits that into its hours, since more amendments tend to follow.
+    """
+    old = objects.load_hours(snapshot, table.name, stored, hours, renamed=False)
+    if not (changed := differing(table, old, rows)):
         return changed
-    is_changed = pl.col("_hour").is_in(list(changed))
-    retired = each_hour(stored, "_hour").filter(is_changed).drop("_hour").unique("key")
+    retired = _holding(stored, changed)
+    held = set(each_hour(retired, "at")["at"])
+    # A period that is the same keeps its cut-off. Where there is none, the new rows serve, and are sorted already.
+    kept = old.filter(objects.among((held & hours) - changed if table.stamped else (), "_hour"))
+    rows = rows.filter(objects.among(changed if table.stamped else changed | held, "_hour"))
+    del old
     packer, parents = Packer(snapshot, change), _parents(snapshot, table, range(min(changed) - 24, max(changed) + 25))
     packer.retire(retired)
-    split_days = set[int]()
-    for kept in _unchanged_rows(snapshot, table, retired, changed, max_rows):
-        packer.put(table.name, in_order(kept, table.key), parents, by_hour=True)
-        split_days.update((kept["_hour"] // 24).unique())
-    rows = rows.filter(is_changed)
-    if split_days:
-        is_split = (pl.col("_hour") // 24).is_in(list(split_days))
-        packer.put(table.name, rows.filter(is_split), parents, by_hour=True)
-        rows = rows.filter(~is_split)
-    packer.put(table.name, rows, parents)
+    beyond = retired.join(each_hour(retired, "at").filter(~objects.among(hours, "at")), "key", "semi")
+    by_hour = max(hours) - min(hours) < 24 and beyond["size_bytes"].sum() > _WORTH_SPLITTING
+
+    def put(where: pl.Expr, *others: pl.DataFrame) -> None:
+        fresh, *more = rows.filter(where), *filter(len, (kept.filter(where), *others))
+        packer.put(table.name, in_order(stacked(fresh, *more), table.key) if more else fresh, parents, by_hour=by_hour)
+
+    done = list[int]()
+    for span, near in _portions(beyond, max_rows):
+        put(objects.among(span, "_hour"), objects.load_hours(snapshot, table.name, near, set(span) - hours))
+        done += span
+    put(~objects.among(done, "_hour"))
     return changed
 
 
-def _unchanged_rows(
-    snapshot: Snapshot, table: Derived, retired: pl.DataFrame, changed: set[int], max_rows: int
-) -> Iterator[pl.DataFrame]:
-    """The other periods of the retired objects, in batches."""
-    crossing = retired.filter(pl.col("hour_end") > pl.col("hour") + 1)
-    for _, day in crossing.group_by(pl.col("hour") // 24, maintain_order=True):
-        span = range(*day.select(pl.col("hour").min(), pl.col("hour_end").max()).row(0))
-        for hours, near in objects.in_slices(day, span, max_rows):
-            if others := set(hours) - changed:
-                yield objects.load_hours(snapshot, table.name, near, others)
+def _holding(stored: pl.DataFrame, changed: set[int]) -> pl.DataFrame:
+    """The objects that reach into these periods, and all that share an hour with one of those."""
+    is_apart = (pl.col("hour") >= pl.col("hour_end").cum_max().shift()).fill_null(True)
+    runs = stored.sort("hour", maintain_order=True).with_columns(_run=is_apart.cum_sum())
+    touched = each_hour(runs, "at").filter(objects.among(changed, "at"))
+    return runs.join(touched, "_run", "semi", maintain_order="left").drop("_run")
+
+
+def _portions(stored: pl.DataFrame, max_rows: int) -> Iterator[tuple[range, pl.DataFrame]]:
+    """Spans of as many days as fit in memory, or of the hours of one that doesn't, with their objects."""
+    days = stored.group_by(day=pl.col("hour") // 24).agg(
+        pl.col("hour").min(), pl.col("hour_end").max(), pl.col("n_records").sum()
+    )
+    spans, size = list[range](), 0
+    for _, first, stop, n_rows in days.sort("day").iter_rows():
+        if spans and size + n_rows <= max_rows:
+            spans[-1], size = range(spans[-1].start, stop), size + n_rows
+        else:
+            spans.append(range(first, stop))
+            size = n_rows
+    for span in spans:
+        yield from objects.in_slices(stored.filter(objects.among(span)), span, max_rows)
 
 
 def differing(table: Derived, old: pl.DataFrame, new: pl.DataFrame) -> set[int]:

@@ -161,7 +161,7 @@ def test_spectra_and_nanosecond_readings_are_merged_and_reproduced(tmp_path):
     assert problems(site, reproduce=True) == []
 
 
-def test_a_day_too_large_for_the_memory_budget_is_split_into_its_hours_when_one_changes(site):
+def test_a_day_too_large_for_the_memory_budget_is_written_again_in_parts_when_an_hour_changes(site):
     site.deliver("a", minutes("00:00", 600, lambda i: i // 60)).run("1 00:05")
     site.configure(project={"memory_budget": "1MiB"})
 
@@ -169,5 +169,5 @@ def test_a_day_too_large_for_the_memory_budget_is_split_into_its_hours_when_one_
 
     assert site.rows("refined", "temp") == [64 if i == 270 else i // 60 for i in range(600)]
     assert site.rows("hourly", "mean") == [0, 1, 2, 3, 5, 5, 6, 7, 8, 9]
-    assert site.query("objects").filter(zone="lake_refined")["n_records"].to_list() == [60] * 10
+    assert site.query("objects").filter(zone="lake_refined")["n_records"].to_list() == [240, 240, 120]
     assert problems(site) == []
