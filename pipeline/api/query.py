@@ -9,7 +9,7 @@ import polars as pl
 from ..ledger import Snapshot
 from ..model.errors import UsageError
 from ..monitoring.status import Status, current
-from ..query.catalog import batches, query
+from ..query.catalog import query
 from ..query.diff import diff
 from ..query.explain import explain, explain_period
 from ..query.form import Form
@@ -142,9 +142,7 @@ def query_batches(
     """What `query` gives for the same arguments, in batches that fit `memory_budget`. Errors come before the first."""
     form, project = Form(wide, timezone), project_of(lake)
     snapshot, scope = _question(project, dataset, table, form, **asked)
-    max_rows = project.dataset(dataset).rows_per_batch
-    parts = [query(snapshot, table, scope)] if wide else batches(snapshot, table, scope, max_rows)
-    return (form(rows, snapshot, table, scope) for rows in parts)
+    return form.batches(snapshot, table, scope, project.dataset(dataset).rows_per_batch)
 
 
 def _question(

@@ -1,5 +1,6 @@
 """The form in which a table is handed over: with a column per device, or in local time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -10,10 +11,13 @@ from ..ledger import Snapshot
 from ..model.errors import UsageError, nearest
 from ..model.flags import Flag, channel_of
 from ..model.time import HOUR, local_midnight, zone_in
+from ..rules.fold import stacked
 from ..settings.dataset import RESERVED
 from ..tables.catalog import DERIVED
 from ..tables.optional.filled import filled_channels
+from .catalog import batches, query
 from .scope import Scope
+from .stretches import spooled, stretches
 
 _READINGS = ("raw", "refined")
 
@@ -46,6 +50,27 @@ class Form:
         if not self.timezone:
             return rows
         return rows.with_columns(pl.selectors.datetime().dt.convert_time_zone(_zone_name(self.timezone)))
+
+    def batches(self, snapshot: Snapshot, table: str, scope: Scope, max_rows: int) -> Iterator[pl.DataFrame]:
+        """The table in this form, in at least one batch, each made of about so many stored rows."""
+        if self.wide and len(parts := stretches(snapshot, table, scope, max_rows)) > 1:
+            return self._wide_batches(snapshot, table, scope, parts)
+        return (self(rows, snapshot, table, scope) for rows in batches(snapshot, table, scope, max_rows))
+
+    def _wide_batches(self, snapshot: Snapshot, table: str, scope: Scope, parts: list[Scope]) -> Iterator[pl.DataFrame]:
+        """Each has the columns of the whole, which one row of each series is enough to tell."""
+        samples = []
+
+        def read(part: Scope) -> pl.DataFrame:
+            rows, series = query(snapshot, table, part), pl.selectors.by_name("sid", "channel", require_all=False)
+            samples.append(rows.unique(series))
+            # A table that doesn't lead with `sid` is given back by time.
+            return rows.select(~series, series)
+
+        none = None
+        for rows in spooled(table, map(read, parts)):
+            none = self(stacked(*samples), snapshot, table, scope).clear() if none is None else none
+            yield stacked(none, self(rows, snapshot, table, scope))
 
 
 AS_STORED = Form()

@@ -41,6 +41,18 @@ def test_batches_are_narrowed_and_shaped_as_a_query_is(cramped, asked):
     assert_frame_equal(pl.concat(parts), cramped.query("refined", **asked))
 
 
+@pytest.mark.parametrize("table", ["raw", "refined", "hourly", "network_hourly"])
+def test_each_wide_batch_has_the_columns_of_devices_that_it_has_no_rows_of(site, monkeypatch, table):
+    site.configure(cadence="30m", channels={"temp": {"unit": "degC"}, "rh": {"unit": "%"}})
+    site.deliver("b", [("00:00", 1, 2), ("01:00", 3, 4)]).deliver("a", [("01:00", 5, 6), ("02:30", 7, 8)]).run("03:10")
+    monkeypatch.setattr(Dataset, "rows_per_batch", 1)
+    wide = "mean" if "hourly" in table else "value"
+    parts = list(query_batches(site.lake, "weather", table, wide=wide))
+
+    assert len(parts) > 1
+    assert_frame_equal(pl.concat(parts), site.query(table, wide=wide))
+
+
 def test_a_batch_holds_about_an_hour_if_the_budget_allows_no_more_and_is_masked(cramped):
     cramped.configure(channels={"temp": {"unit": "degC", "pii": True}})
     parts = list(query_batches(cramped.lake, "weather", "refined"))

@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from sensorlake.query.catalog import TABLES
+from sensorlake.server import reads
 from serving import served
 from sites import SIGNED, Site, at, minutes
 
@@ -128,3 +129,17 @@ def test_the_server_follows_commits_settings_and_a_lake_that_is_made_anew(site):
         del site.dataset["cadense"]
         site.configure(channels={"temp": {"unit": "degC", "pii": True}})
         assert temps() == [None]
+
+
+@pytest.mark.parametrize(("fault", "status"), [(KeyError("inner"), 500), (OSError(28, "No space left"), 503)])
+def test_a_failure_amid_a_table_is_an_error_and_no_shorter_table(both, monkeypatch, fault, status):
+    def failing(*_, **__):
+        yield pl.DataFrame({"n": [1]})
+        raise fault
+
+    monkeypatch.setattr(reads, "query_batches", failing)
+    # More often than there are turns at the gate, which a failure must give back.
+    replies = [both[1].get("datasets/weather/tables/raw", format="csv") for _ in range(3)]
+
+    assert [(reply.status, list(reply.json)) for reply in replies] == [(status, ["error"])] * 3
+    assert "inner" not in replies[0].json["error"]
