@@ -15,6 +15,7 @@ from ..query.masking import mask_of
 from ..query.scope import Scope
 from ..records.settings import adopt
 from ..tables.catalog import wanted
+from ..tables.storage import recent
 
 
 @dataclass
@@ -39,10 +40,11 @@ def run(
     with span("run", dataset=dataset.name), attended(dataset, "ingest" if ingest_only else RUN):
         outcome = Ran(dataset.head().number)
         adopt(dataset, by, reason)
-        outcome.ingested = ingest(dataset, Waiver(by, reason) if accept_late else None)
-        if not ingest_only:
-            outcome.n_closed = close(dataset)
-            outcome.recomputed = recompute(dataset)
+        with recent.kept(0 if ingest_only else dataset.working_memory):
+            outcome.ingested = ingest(dataset, Waiver(by, reason) if accept_late else None)
+            if not ingest_only:
+                outcome.n_closed = close(dataset)
+                outcome.recomputed = recompute(dataset)
         outcome.until = dataset.head().number
         dataset.ledger.checkpoint()
     failures = [error for error in outcome.ingested.unlisted.values() if not isinstance(error, MissingError)]

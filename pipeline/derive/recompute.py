@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -163,13 +164,16 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
     for sids in _stored_apart(snapshot, table, batch, stored, max_rows):
         rows = computed(snapshot, table, batch, max_rows, sids)
         theirs = stored if sids is None else stored.filter(pl.col("sid").is_in(sids))
-        changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
+        # Parquet is encoded on one core, which leaves another for the ledger's records.
+        with ThreadPoolExecutor(1) as beside:
+            summed_up = beside.submit(_summed_up, snapshot, table, rows)
+            changed |= store_changed(snapshot, change, table, set(hours), theirs, rows, max_rows)
         departures.record(snapshot, change, table.name, changed, rows, sids)
-        if table.name == "refined":
-            profiled.append(records_of(snapshot, rows))
-            if not snapshot.mark(marks.STRAYS) and _has_strays(snapshot, rows):
-                change.mark(marks.STRAYS, True)
-        sizes.append(rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64)))
+        size, profile, has_first_strays = summed_up.result()
+        sizes.append(size)
+        profiled += [profile] if profile else []
+        if has_first_strays:
+            change.mark(marks.STRAYS, True)
         del rows
     if profiled:
         profiles.record(snapshot, change, hours, profiled)
@@ -193,6 +197,16 @@ def _write(snapshot: Snapshot, change: Change, table: Derived, batch: pl.DataFra
     )
     change.add("derivations", records)
     return records
+
+
+def _summed_up(
+    snapshot: Snapshot, table: Derived, rows: pl.DataFrame
+) -> tuple[pl.DataFrame, dict[str, pl.DataFrame], bool]:
+    """How many rows each period has; and of refined ones, their records, and whether they are the first to stray."""
+    sizes = rows.group_by(hour="_hour").agg(n_records=pl.len().cast(pl.Int64))
+    if table.name != "refined":
+        return sizes, {}, False
+    return sizes, records_of(snapshot, rows), not snapshot.mark(marks.STRAYS) and _has_strays(snapshot, rows)
 
 
 def _has_strays(snapshot: Snapshot, rows: pl.DataFrame) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -49,6 +48,7 @@ class Intake:
         self._tables = snapshot.mark(marks.TABLES)
         self._banned = dict(snapshot.table("banned").select("content", "delivery").iter_rows())
         self.items: list[Item] = []
+        self._frames = originals.Frames()
 
     def gather(self, files: list[Listed], waited_for: dict[str, tuple[int, int]]) -> list[Listed]:
         """Cuts the first files, and gives those out of reach. `waited_for` has sizes and times of a `settle` ago."""
@@ -75,6 +75,7 @@ class Intake:
                 nothing = Cut(replace(listed.entry, size=Unfinished.UNOPENED), Piece(listed.entry.key, b""), 0, 0, "")
                 item = Item(listed, record, nothing, Report(error=problem))
             self.items.append(item)
+            self._frames.add(item.cut.piece)
             room -= chunks.weight(item.cut.piece.data) if item.cut.piece else 0
             if item.cut.is_slice or room <= 0:
                 break
@@ -93,11 +94,9 @@ class Intake:
         """Puts the gathered files in the change, unless none of them brings anything."""
         snapshot, change = self._snapshot, self._change
         self._take_back_outgrown()
-        with ThreadPoolExecutor(1) as beside, within_budget(self._dataset.working_memory):
-            frames = beside.submit(originals.compressed, [item.cut.piece for item in self.items])
+        with within_budget(self._dataset.working_memory):
             readings = [self._read(source) for source in sorted({item.listed.source for item in self.items})]
-        deliveries = self._deliver(frames.result(), seen)
-        del frames
+        deliveries = self._deliver(self._frames.take(), seen)
         self._let_go_of_bytes()
         if deliveries:
             rows = [staging.record_reading(snapshot, change, reading, _ingested(items)) for reading, items in readings]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import zstandard
 
@@ -14,11 +15,37 @@ from ..readers import Piece
 from ..tables.storage.writer import Packer
 from .receipts import Delivery
 
+_BYTES_AT_ONCE = 2**20
+
 
 def compressed(pieces: Sequence[Piece | None]) -> list[bytes]:
     """A zstd frame for each piece."""
     compressor = zstandard.ZstdCompressor(1)
     return [compressor.compress(piece.data) if piece else b"" for piece in pieces]
+
+
+class Frames:
+    """Compresses pieces as they are cut, on a core that would else be idle."""
+
+    def __init__(self) -> None:
+        self._beside = ThreadPoolExecutor(1)
+        self._begun: list[Future[list[bytes]]] = []
+        self._waiting: list[Piece | None] = []
+        self._n_bytes = 0
+
+    def add(self, piece: Piece | None) -> None:
+        self._waiting.append(piece)
+        self._n_bytes += len(piece.data) if piece else 0
+        if self._n_bytes >= _BYTES_AT_ONCE:
+            self._begun.append(self._beside.submit(compressed, self._waiting))
+            self._waiting, self._n_bytes = [], 0
+
+    def take(self) -> list[bytes]:
+        """The frames of all pieces, in their order. It keeps none."""
+        last = compressed(self._waiting)
+        self._beside.shutdown()
+        begun, self._begun, self._waiting = self._begun, [], []
+        return [*(frame for some in begun for frame in some.result()), *last]
 
 
 def keep_bytes(snapshot: Snapshot, change: Change, deliveries: Sequence[Delivery], frames: Sequence[bytes]) -> None:

@@ -10,7 +10,7 @@ from ..store import Entry
 from ..store.inbox import Inbox
 from .receipts import Delivery, Taken
 
-_BLOCK = 2**22
+_BLOCK, _OPENING = 2**22, 2**16
 
 
 @dataclass
@@ -52,11 +52,13 @@ def cut(
         start, digest = _intact_prefix(file, entry.size, taken)
         if start and start < entry.size and taken.head is None:
             start, digest = 0, hashlib.sha256()
-        file.seek(0)
-        opening = file.read(min(entry.size, 2**16))
-        frame = framing(opening)
+        # A small new file is read at one go.
+        is_small = not start and entry.size <= min(limit, _BLOCK)
+        opening = _read(file, 0, entry.size if is_small else min(entry.size, _OPENING))
+        frame = framing(opening[:_OPENING])
         head = _read(file, 0, taken.head or 0) if start else b""
-        body = _read(file, start, min(entry.size, start + limit) if frame.is_divisible else entry.size)
+        end = min(entry.size, start + limit) if frame.is_divisible else entry.size
+        body = opening if is_small else _read(file, start, end)
         outgrown = False
         if provisional and provisional.offset == start:
             if sha256(head + body[: provisional.size]) != provisional.sha256:

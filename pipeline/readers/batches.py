@@ -27,6 +27,7 @@ from .mapping.values import UNREADABLE_IN
 from .sheets import decode, framing
 from .time.stamps import at_stamped_edge, doubt_the_stamp
 from .time.utc import ZONED_SHARE, remember, to_utc
+from .time.zones import n_without_zone
 
 # So many bytes are parsed at a time: enough to keep the parser busy, few enough to leave little behind.
 _BATCH_BYTES = 12 * 2**20
@@ -129,7 +130,9 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
     rows = pl.concat(mapped, how="diagonal")
     if len(mapped) > 1 or rows.height > sheets[0].table.cells.height:
         rows = rows.sort("_piece", "_line", maintain_order=True)
-    rows = rows.with_columns(pl.col("_zone").fill_null(pl.lit(request.source.timezone, pl.String)))
+    if n_open := n_without_zone(rows):
+        home = pl.lit(request.source.timezone, pl.String)
+        rows = rows.with_columns(_zone=home if n_open == rows.height else pl.col("_zone").fill_null(home))
     _refuse_without_zone(rows, files)
     rows = to_utc(rows, files)
     refuse_mixed_series(rows, unread, list(request.channels), files)
@@ -145,7 +148,7 @@ def _read_batch(files: Mapping[int, File], sniffer: Sniffer, request: Request) -
 
 
 def _refuse_without_zone(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
-    if rows["_zone"].has_nulls():
+    if n_without_zone(rows):
         bare = rows.filter(pl.col("_zone").is_null(), pl.col("_wall").is_not_null(), pl.col(FAULT).is_null())
         zoned = (
             rows.group_by("_piece")
@@ -192,7 +195,7 @@ def _audit(rows: pl.DataFrame, files: Mapping[int, File], request: Request) -> p
         faults[Audit.NO_TIME] = time.is_null() & (pl.col("_code") == 0)
     if rows["sid"].has_nulls():
         faults[Audit.NO_SID] = pl.col("sid").is_null()
-    if rows[FAULT].count():
+    if rows.select(pl.col(FAULT).count()).item():
         faults[Audit.FIELD_COUNT], faults[Audit.LEFT_OUT] = pl.col(FAULT) == WRONG_LENGTH, pl.col(FAULT) != WRONG_LENGTH
     return pl.sum_horizontal("_code", *(fault.cast(pl.Int16) * int(bit) for bit, fault in faults.items()))
 

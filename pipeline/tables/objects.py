@@ -20,7 +20,7 @@ from ..rules.periods import each_hour
 from ..rules.renames import Renames
 from .catalog import RAW_KINDS, columns_of, hour_of_row
 from .names import column_name, renamed_since, with_names
-from .storage import sections
+from .storage import recent, sections
 from .storage.parquet import decode_all, scanned
 
 Hours = range | Collection[int]
@@ -137,11 +137,14 @@ def load(
         is_theirs = pl.col("sid").is_in(list(sids))
         where = is_theirs if where is None else is_theirs & where
 
+    just_stored = recent.current()
+
     def some(records: pl.DataFrame) -> list[pl.DataFrame]:
         commits = records["named"].fill_null(records["commit"])
         names, scans = [renamed_since(snapshot, commit) if renamed else {} for commit in commits], []
         for record, own in zip(records.select(_TO_FETCH).iter_rows(named=True), names, strict=True):
-            data, spans = _fetch_for(snapshot, record, sids)
+            kept = just_stored.rows(record["key"])
+            data, spans = _fetch_for(snapshot, record, sids) if kept is None else (kept, None)
             scans.append(scanned(data, None if columns is None else partial(_is_among, columns, own), where, spans))
         return list(map(with_names, decode_all(scans), names))
 

@@ -82,7 +82,7 @@ def numeric_headers(sheet: Sheet, request: Request) -> Collection[str]:
 def rows_of(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
     """With `_row`, each row's place in the sheet, and `_series`, which tells devices and variables apart."""
     cells = sheet.table.cells
-    own = as_text(cells[plan.sid]) if plan.sid else None
+    own = _tidy_sids(cells[plan.sid]) if plan.sid else None
     rows = timed_rows(sheet).with_columns(_series=pl.lit("") if own is None else own.fill_null(""))
     _report_unmapped(sheet, plan.unmapped)
     beside = _units_beside(sheet, plan, request)
@@ -101,13 +101,20 @@ def rows_of(sheet: Sheet, plan: Plan, request: Request) -> pl.DataFrame:
     return pl.concat(mapped, how="diagonal") if len(mapped) > 1 else mapped[0]
 
 
+def _tidy_sids(cells: pl.Series) -> pl.Series:
+    """Sids mostly come in long runs and are tidy already, which one cell of each run shows."""
+    if cells.dtype == pl.String and (firsts := cells.rle().struct.field("value")).equals(as_text(firsts)):
+        return cells
+    return as_text(cells)
+
+
 def timed_rows(sheet: Sheet) -> pl.DataFrame:
     cells = sheet.table.cells
     fault = pl.col(FAULT).cast(pl.String) if FAULT in cells else pl.lit(None, pl.String)
     rows = cells.select("_piece", "_line", fault.alias(FAULT), _row=pl.int_range(pl.len(), dtype=pl.UInt32))
     if sheet.time is None:
         return rows.with_columns(_wall=pl.lit(None, pl.Int64), _zone=pl.lit(None, pl.String))
-    return rows.hstack(read_times(sheet.table, sheet.time, sheet.files))
+    return pl.concat([rows, read_times(sheet.table, sheet.time, sheet.files)], how="horizontal")
 
 
 def _values(sheet: Sheet, found: dict[str, str], beside: Mapping[str, pl.Series], request: Request) -> list[pl.Series]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from ...formats.times.texts import DAY, NANOS
 from ...formats.times.zones import offset_seconds
 from ...model.flags import Audit
 from ..file import File
+from .zones import n_without_zone, zones_in
 
 # Where more than this share of a file's times state a zone, the others were cut short.
 ZONED_SHARE = 0.9
@@ -33,11 +35,12 @@ class _Row:
 
 def to_utc(rows: pl.DataFrame, files: Mapping[int, File]) -> pl.DataFrame:
     """Adds `ts` in nanoseconds, and `_code` for local times that are none. A `_series` is one device's rows."""
-    shifts = {zone: offset_seconds(zone) for zone in rows["_zone"].drop_nulls().unique()}
+    shifts = {zone: offset_seconds(zone) for zone in zones_in(rows)}
     fixed = {zone: seconds * NANOS for zone, seconds in shifts.items() if seconds is not None}
     shift: pl.Expr
     if len(shifts) == len(fixed) == 1:
-        shift = pl.when(pl.col("_zone").is_not_null()).then(pl.lit(next(iter(fixed.values())), pl.Int64))
+        shift = pl.lit(next(iter(fixed.values())), pl.Int64)
+        shift = pl.when(pl.col("_zone").is_not_null()).then(shift) if n_without_zone(rows) else shift
     else:
         shift = pl.col("_zone").replace_strict(fixed, default=None, return_dtype=pl.Int64)
     rows = rows.with_columns(ts=pl.col("_wall") - shift, _code=pl.lit(0, pl.Int16))
@@ -138,15 +141,23 @@ def _turn(before: Sequence[_Row], run: Sequence[_Row], after: Sequence[_Row]) ->
 
 
 def remember(rows: pl.DataFrame, files: Mapping[int, File]) -> None:
-    """Notes how the clock ran at the end of each piece. That holds in any zone, so a later one can be given."""
+    """Notes how the clock ran at the end of each piece. That holds in any zone, so a later one can be given.
+
+    The rows of a piece lie together.
+    """
     files = {number: file for number, file in files.items() if file.report.head is not None}
     wall = pl.col("_wall")
-    rows = rows.select(*_SERIES, "_wall", "_fault").filter(wall.is_not_null(), pl.col("_fault").is_null())
+    rows = rows.select(*_SERIES, "_wall", "_fault")
+    if rows["_wall"].has_nulls() or rows.select(pl.col("_fault").count()).item():
+        rows = rows.filter(wall.is_not_null(), pl.col("_fault").is_null())
     # Clocks go back at night, and only a piece's last hours can matter to the next one.
     is_night = (wall + 4 * _HOUR) % DAY < 9 * _HOUR
     is_recent = (wall - wall.last().over("_piece")).abs() <= 4 * _HOUR
-    ends = set(rows["_piece"].unique())
-    rows = _with_past(rows.filter(is_recent & is_night).drop("_fault"), files).filter(is_recent)
+    lengths, pieces = rows["_piece"].rle().struct.unnest()
+    walls, ends = rows["_wall"].to_numpy(), set(pieces)
+    lasts = np.repeat(walls[lengths.cum_sum().to_numpy() - 1], lengths.to_numpy())
+    rows = rows.drop("_fault")[np.flatnonzero(np.abs(walls - lasts) <= 4 * _HOUR)]
+    rows = _with_past(rows.filter(is_night), files).filter(is_recent)
     is_break = ~pl.col("step").is_between(0, _NEAR).fill_null(False)
     is_last = ~_follows_own_series().shift(-1, fill_value=False)
     rows = rows.filter(is_break | is_break.shift(-1, fill_value=False) | is_last | is_last.shift(-1, fill_value=False))

@@ -71,12 +71,12 @@ def read_times(table: Table, columns: TimeColumns, files: Mapping[int, File]) ->
         is_overnight = wall % DAY < clock_of(as_text(cells[roles["since"]]))["clock"]
         is_at_24 = as_text(cells[roles["clock"]]).str.starts_with("24")
         wall += pl.when(is_overnight & ~is_at_24).then(DAY).otherwise(0)
-    said = [times["_zone"]]
+    in_column = None
     if "zone" in roles:
         texts = as_text(cells[roles["zone"]])
         named = {text: zone_named(f"+{text}" if text[0].isdigit() else text, of_a_row=True) for text in _values(texts)}
-        said.append(texts.replace_strict(named, default=None, return_dtype=pl.String))
-    return with_zones(times.select(_wall=wall), said, table, columns, files)
+        in_column = texts.replace_strict(named, default=None, return_dtype=pl.String)
+    return with_zones(times.select(_wall=wall, _zone=pl.col("_zone").cast(pl.String)), in_column, table, columns, files)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -24,22 +24,35 @@ _YEAR = pl.col("_wall").cast(pl.Datetime("ns")).dt.year()
 
 
 def with_zones(
-    times: pl.DataFrame, said: Iterable[pl.Series], table: Table, columns: TimeColumns, files: Mapping[int, File]
+    times: pl.DataFrame, in_column: pl.Series | None, table: Table, columns: TimeColumns, files: Mapping[int, File]
 ) -> pl.DataFrame:
-    """Adds `_zone`: the first that is `said` of a row, or else the table's. Null where the source's is to hold."""
+    """Completes `_zone`: a row's own, or else a column's, or else the table's. Null where the source's is to hold."""
     headers = " ".join(f"{h} {table.units.get(h, '')}" for role, h in columns.roles if role != "zone")
     of_table = _stated_zone(table, columns) or (STANDARD if says_standard_time(headers) else None)
     if override := next(iter(files.values())).timezone:
         return times.with_columns(_zone=_standard(times, override) if of_table == STANDARD else pl.lit(override))
     zone = pl.col("_zone")
-    times = times.with_columns(_zone=pl.lit(None, pl.String))
-    for stated in (*map(pl.lit, said), pl.lit(of_table, pl.String)):
-        if times["_zone"].has_nulls():
-            rest = times.with_columns(_zone=pl.when(zone.is_null()).then(stated))
-            times = times.with_columns(zone.fill_null(_meant(rest, table, files)))
-    if of_table is None and times["_zone"].has_nulls():
-        _doubt_a_header(headers, _files_of(times["_zone"].is_null(), table, files))
+    times = times.with_columns(_meant(times, table, files))
+    for stated in (in_column, of_table):
+        if stated is not None and (n_open := n_without_zone(times)):
+            if n_open == times.height:
+                rest = times.with_columns(_zone=pl.lit(stated))
+                times = rest.with_columns(_meant(rest, table, files))
+            else:
+                rest = times.with_columns(_zone=pl.when(zone.is_null()).then(pl.lit(stated)))
+                times = times.with_columns(zone.fill_null(rest.select(_meant(rest, table, files)).to_series()))
+    if of_table is None and n_without_zone(times):
+        _doubt_a_header(headers, times, table, files)
     return _by_convention(times, table, columns, files) if table.agency and of_table == table.zone else times
+
+
+def n_without_zone(rows: pl.DataFrame) -> int:
+    """Mostly all rows have one zone, which polars holds once for as long as nobody takes the column out."""
+    return int(rows.select(pl.col("_zone").null_count()).item())
+
+
+def zones_in(rows: pl.DataFrame) -> list[str]:
+    return sorted(rows.select(pl.col("_zone").unique()).to_series().drop_nulls())
 
 
 def _stated_zone(table: Table, columns: TimeColumns) -> str | None:
@@ -55,11 +68,11 @@ def _files_of(is_meant: pl.Series, table: Table, files: Mapping[int, File]) -> l
     return [files[piece] for piece in pieces]
 
 
-def _meant(rows: pl.DataFrame, table: Table, files: Mapping[int, File]) -> pl.Series:
+def _meant(rows: pl.DataFrame, table: Table, files: Mapping[int, File]) -> pl.Expr:
     """`_zone` without abbreviations."""
-    zones, home = rows["_zone"], next(iter(files.values())).source.timezone
-    for name in sorted(filter(is_abbreviation, zones.drop_nulls().unique())):
-        is_named = (zones == name).fill_null(False)
+    zones, home = pl.col("_zone"), next(iter(files.values())).source.timezone
+    for name in filter(is_abbreviation, zones_in(rows)):
+        is_named = rows.select(zones.eq_missing(name)).to_series()
         if name == STANDARD:
             meant = _standard(rows, home)
             for each in _files_of(is_named, table, files):
@@ -68,8 +81,8 @@ def _meant(rows: pl.DataFrame, table: Table, files: Mapping[int, File]) -> pl.Se
             meant = pl.lit(usually(name))
         else:
             meant = pl.lit(_abbreviated(name, home, _files_of(is_named, table, files)), pl.String)
-        zones = rows.select(pl.when(is_named).then(meant).otherwise(zones)).to_series()
-    return zones
+        zones = pl.when(is_named).then(meant).otherwise(zones)
+    return zones.alias("_zone")
 
 
 def _standard(rows: pl.DataFrame, zone: str | None) -> pl.Expr:
@@ -96,11 +109,11 @@ def _abbreviated(name: str, home: str | None, files: Iterable[File]) -> str | No
     return meaning.zone
 
 
-def _doubt_a_header(headers: str, files: Iterable[File]) -> None:
+def _doubt_a_header(headers: str, times: pl.DataFrame, table: Table, files: Mapping[int, File]) -> None:
     """`Time (CET)` leaves the zone to the source, but UTC is not what it says."""
     names = {*HOURS_OF_A_ROW, *ELSEWHERE} - {"WET"}
     if named := next((word for word in re.findall("[A-Z]+", headers) if word in names), None):
-        for file in files:
+        for file in _files_of(times["_zone"].is_null(), table, files):
             if file.source.timezone and offset_seconds(file.source.timezone) == 0:
                 file.doubt(
                     f"Its header says {named}, but its times are read as UTC. Set `timezone` to the zone that the "

@@ -19,7 +19,7 @@ from ...settings.encoding import EncodingOptions
 from . import sections
 
 _MAX_DECIMALS = 9
-_SAMPLE = 2**14
+_SAMPLE, _BLOCK = 2**14, 2**15
 # Readers share out the work by row group.
 _MAX_GROUP_ROWS = 2**20
 _KEYS = ("sid", "ts", "window", "channel")
@@ -75,10 +75,13 @@ def decode(data: bytes, wanted: Callable[[str], bool] | None = None, where: pl.E
 
 
 def scanned(
-    data: bytes, wanted: Callable[[str], bool] | None, where: pl.Expr | None, spans: Sequence[range] | None = None
+    data: bytes | pl.DataFrame,
+    wanted: Callable[[str], bool] | None,
+    where: pl.Expr | None,
+    spans: Sequence[range] | None = None,
 ) -> pl.LazyFrame:
     """What is to be decoded. With `spans` of rows, no other row group is looked at."""
-    scan = pl.scan_parquet(io.BytesIO(data))
+    scan = data.lazy() if isinstance(data, pl.DataFrame) else pl.scan_parquet(io.BytesIO(data))
     columns = None if wanted is None else [name for name in scan.collect_schema() if wanted(name)]
     if spans is not None:
         scan = pl.concat([scan.slice(span.start, len(span)) for span in spans] or [scan.clear()])
@@ -126,8 +129,9 @@ def _by_number(texts: pl.Series) -> Any:
     import pyarrow as pa
 
     lengths, values = texts.rle().struct.unnest()
-    found = values.to_arrow().dictionary_encode()
-    return pa.DictionaryArray.from_arrays(np.repeat(found.indices.to_numpy(), lengths), found.dictionary)
+    distinct = values.unique(maintain_order=True)
+    numbers = values.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
+    return pa.DictionaryArray.from_arrays(np.repeat(numbers, lengths.to_numpy()), distinct.to_arrow())
 
 
 def _is_noise(column: pl.Series) -> bool:
@@ -145,14 +149,18 @@ def _decimals(values: NDArray[np.float64]) -> int | None:
 
 def _scaled(values: NDArray[np.float64], scale: int) -> NDArray[np.int64] | None:
     """The values in units of their last decimal, if reading those back gives the very same bits."""
+    whole = np.empty(len(values), np.int64)
     with np.errstate(all="ignore"):
-        work = values * 10.0**scale
-        if not -(2**53) < work.min() <= work.max() < 2**53:
-            return None
-        whole = np.rint(work, out=work).astype(np.int64)
-    return (
-        whole if np.array_equal(np.divide(whole, 10.0**scale, out=work).view(np.int64), values.view(np.int64)) else None
-    )
+        # A block at a time stays in the processor's cache.
+        for at in range(0, len(values), _BLOCK):
+            given, own = values[at : at + _BLOCK], whole[at : at + _BLOCK]
+            work = given * 10.0**scale
+            if not -(2**53) < work.min() <= work.max() < 2**53:
+                return None
+            own[:] = np.rint(work, out=work)
+            if (np.divide(own, 10.0**scale, out=work).view(np.int64) != given.view(np.int64)).any():
+                return None
+    return whole
 
 
 def _as_decimal(column: pl.Series) -> Any:
@@ -160,7 +168,7 @@ def _as_decimal(column: pl.Series) -> Any:
 
     if column.null_count() == len(column):
         return None
-    values = column.fill_null(0.0).to_numpy()
+    values = (column.fill_null(0.0) if column.has_nulls() else column).to_numpy()
     fewest = _decimals(values[:: max(1, len(values) // 1024)])
     for scale in range(fewest, _MAX_DECIMALS + 1) if fewest is not None else ():
         if (whole := _scaled(values, scale)) is not None:

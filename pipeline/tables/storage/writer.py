@@ -16,7 +16,7 @@ from ...model.runs import begins
 from ...model.time import iso, time_of
 from ...model.version import FORMAT_VERSION, VERSION
 from ..catalog import RAW_KINDS, zone_of
-from . import manifests, sections
+from . import manifests, recent, sections
 from .parquet import encode
 
 Parents = Callable[[pl.DataFrame], list[str]]
@@ -31,6 +31,7 @@ class Packer:
 
     def __init__(self, snapshot: Snapshot, change: Change) -> None:
         self._snapshot, self._change, self._settings = snapshot.preview(change), change, snapshot.settings
+        self._recent = recent.current()
 
     def put(
         self,
@@ -84,7 +85,9 @@ class Packer:
             facts["parents"] = parents(rows)
         first, last = rows.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
         sid = facts["sids"][0] if settings.layout == "per_device" and len(facts["sids"]) == 1 else None
-        return [self._write(table, "parquet", data, range(first, last + 1), sid, facts) | sections.footer_record(data)]
+        record = self._write(table, "parquet", data, range(first, last + 1), sid, facts)
+        self._recent.keep(table, record["key"], rows.drop("_hour"))
+        return [record | sections.footer_record(data)]
 
     def _write(
         self, table: str, suffix: str, data: bytes, hours: range, sid: str | None, facts: dict[str, Any]
