@@ -6,7 +6,9 @@ import io
 import os
 import sys
 
-_M_ARENA_MAX = -8
+# Options of glibc's `mallopt`, each with the variable by which a user may have set it. The thresholds are those that
+# glibc reaches by itself once it has freed a large array. Below them, numpy's arrays are reused, not faulted in anew.
+_MALLOC = {"MALLOC_ARENA_MAX": (-8, 1), "MALLOC_MMAP_THRESHOLD_": (-3, 2**25), "MALLOC_TRIM_THRESHOLD_": (-1, 2**26)}
 
 
 def main() -> None:
@@ -15,7 +17,7 @@ def main() -> None:
     # polars would hand freed memory back within half a second, only to fault it in again for the next stage.
     # And with an arena per thread, what one thread has freed is of no use to the others.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000,muzzy_decay_ms:0,narenas:1,oversize_threshold:0")
-    _share_one_arena()
+    _set_up_malloc()
     # A third allocator would hold on to its own share.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Huge pages, where the kernel offers them, save more than half of all page faults.
@@ -37,10 +39,12 @@ def main() -> None:
         gc.freeze()
 
 
-def _share_one_arena() -> None:
-    """The same for the C library's allocator, which numpy and pyarrow use. Only glibc has this setting."""
-    if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
-        getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)(_M_ARENA_MAX, 1)
+def _set_up_malloc() -> None:
+    """The same for the C library's allocator, which numpy and pyarrow use. Only glibc has these settings."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for variable, option in _MALLOC.items():
+            if variable not in os.environ:
+                mallopt(*option)
 
 
 if __name__ == "__main__":

@@ -84,13 +84,16 @@ def _judged(checks: Sequence[tuple[Check | None, Series]]) -> list[pl.Series]:
         named = {str(key): score for key, score in scores.items()}
         scored = rows.lazy().with_columns(**named).select(*named).collect(engine="in-memory")
         outcome: Any = as_pandera([condition for *_, condition in limits])(scored.lazy())
-        accepted = outcome.check_output.collect(engine="in-memory").to_series().to_numpy().reshape(len(limits), -1)
-        # pandera lets an empty score pass. Here it means that the check couldn't judge.
+        refused = outcome.check_output.select((~pl.first()).arg_true()).collect(engine="in-memory").to_series()
+        # pandera lets an empty score pass. Here it means that the check couldn't judge. PASS is one less than that.
         has_score = scored.select(pl.all().is_not_null())
         for at, column in {(at, column) for at, _, column, _ in limits}:
-            np.putmask(codes[at], has_score[column].to_numpy(), Flag.PASS.value)
-        for (at, flag, _, _), passes in zip(limits, accepted, strict=True):
-            codes[at, ~passes] = flag.value
+            passed = np.int8(Flag.NOT_EVALUATED.value) - has_score[column].to_numpy().view(np.int8)
+            np.minimum(codes[at], passed, out=codes[at])
+        nth, row = np.divmod(refused.to_numpy(), rows.height)
+        each = np.split(row, np.searchsorted(nth, np.arange(1, len(limits))))
+        for (at, flag, _, _), flagged in zip(limits, each, strict=True):
+            codes[at, flagged] = flag.value
     for own_codes, (_, series) in zip(codes, checks, strict=True):
         if rows[series.name].has_nulls():
             own_codes[rows[series.name].is_null().to_numpy()] = Flag.MISSING.value

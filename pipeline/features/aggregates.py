@@ -11,7 +11,7 @@ from ..model.runs import begins
 from ..model.threads import BYTES_PER_ROW, MANY_ROWS, in_threads
 from ..model.time import TIME
 from ..settings import DatasetSettings
-from .groups import Groups, Mask
+from .groups import Groups, Mask, replaced
 from .slots import Adjacent, Slots
 from .statistics import NAMES, statistics
 
@@ -80,7 +80,7 @@ def _columns(
             speeds = rows.select(pl.when(used[channel.speed]).then(channel.speed)).to_series().to_numpy()
             uses, each = uses & (speeds > 0), speeds if each is None else speeds * each
         values = rows[f"{name}__step" if channel.kind == "counter" else name].to_numpy()
-        values = values if uses.all() else np.where(uses, values, np.nan)
+        values = replaced(values, ~uses, np.nan)
         found = statistics(channel.kind, groups, values, each) | {"_unit": unit}
     bands, n_groups = rows.get_column(band_column(name), default=None), len(groups.starts)
     return {

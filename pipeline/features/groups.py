@@ -11,6 +11,14 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
+def replaced(values: Floats, where: Mask, by: float) -> Floats:
+    """Like `np.where`, but several times as fast where few or none are replaced."""
+    if len(at := np.flatnonzero(where)):
+        values = values.copy()
+        values[at] = by
+    return values
+
+
 class Groups:
     """Rows in groups. In every array, NaN stands for a value that doesn't count."""
 
@@ -27,8 +35,14 @@ class Groups:
         return self.sizes - n if is_usual else n
 
     def sum(self, values: Floats) -> Floats:
-        absent = np.isnan(values)
-        return np.add.reduceat(np.where(absent, 0.0, values) if absent.any() else values, self.starts)
+        return np.add.reduceat(replaced(values, np.isnan(values), 0.0), self.starts)
+
+    def squared_deviations(self, values: Floats, centres: Floats) -> Floats:
+        """Their sum, worked out in one array."""
+        work = self.spread_out(centres)
+        np.square(np.subtract(values, work, out=work), out=work)
+        work[np.flatnonzero(np.isnan(work))] = 0.0
+        return np.add.reduceat(work, self.starts)
 
     def min(self, values: Floats) -> Floats:
         return np.fmin.reduceat(values, self.starts)

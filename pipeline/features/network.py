@@ -14,8 +14,11 @@ def network(devices: pl.DataFrame, expected: pl.DataFrame, settings: DatasetSett
     """A row per period and channel. `expected` has a `sid` and `_hour` for each device expected in a period."""
     if (rows := devices.filter(pl.col("channel").is_in(list(settings.channels)))).is_empty():
         return pl.DataFrame()
+    rows = rows.select("sid", "window", "channel", "date", "_hour", "mean", "n", "completeness")
     rows = rows.join(expected.with_columns(_expected=True), on=["sid", "_hour"], how="left")
-    rows = rows.sort("window", "channel", "sid")
+    # Numbers sort much faster than texts.
+    ranks = (pl.col(key).cast(pl.Enum(rows[key].unique().sort())).to_physical() for key in ("channel", "sid"))
+    rows = rows.sort("window", *ranks)
     groups, means = Groups(rows.select(begins("window", "channel")).to_series()), rows["mean"].to_numpy()
     table = rows.select("window", "channel", "date", "_hour")[groups.starts]
     mean = statistics("scalar", groups, means)["mean"]

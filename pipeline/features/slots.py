@@ -66,7 +66,8 @@ class Slots:
         )
         self._is_plain = each["n_pieces"].to_numpy() == 1
         self._is_short = (keys["end"] - keys["start"]).to_numpy() < HOUR_US
-        self._steps = np.diff(position, prepend=0)
+        self._steps = np.empty_like(position)
+        np.subtract(position[1:], position[:-1], out=self._steps[1:])
         self._steps[groups.starts] = _NEVER
         before, after = beside
         self._guests = self._near(before, self._start, settings), self._near(after, self._end, settings)

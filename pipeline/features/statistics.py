@@ -30,7 +30,7 @@ def statistics(kind: str, groups: Groups, values: Floats, weights: Floats | None
         # Rounding can put the mean of equal values just beside them.
         centre = np.clip(total / n, lowest, highest)
         mean = centre if weights is None else np.clip(weighted(values) / weight, lowest, highest)
-        std = np.sqrt(groups.sum((values - groups.spread_out(centre)) ** 2) / np.where(n > 1, n - 1, np.nan))
+        std = np.sqrt(groups.squared_deviations(values, centre) / np.where(n > 1, n - 1, np.nan))
     found = {"mean": mean, "min": lowest, "max": highest, "std": std, "_centre": centre, "_weight": weight}
     return found | ({"sum": total} if kind == "total" else {})
 

@@ -19,6 +19,8 @@ _ABSENT = ("-200", "65336")
 
 def is_tomst(start: str) -> bool:
     """By most of its first lines, under any title."""
+    if ";" not in start and "\t" not in start:
+        return False
     start = start[len(_title_of(start)) :]
     if not re.match(r'\s*"?\d+"?[;\t] ?"?\d+[-./]', start):
         return False
