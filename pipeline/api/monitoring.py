@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from ..ingest.backpressure import backlog, readmit
+from ..ingest.listing import listing
 from ..model.errors import SettingsError, UsageError
 from ..model.time import iso, parse_time
 from ..monitoring.metrics import prometheus
@@ -16,7 +17,8 @@ from .results import Recorded
 class ServiceVerbs(Verbs):
     def metrics(self, dataset: str | None = None) -> str:
         """The service levels, alarms and backlog of one dataset or all, in Prometheus's text format."""
-        states = [(current(each)[0], backlog(each)) for each in self._project.each(dataset)]
+        listed = ((each, listing(each.inbox, each.settings)) for each in self._project.each(dataset))
+        states = [(current(each, inventory=found)[0], backlog(each, found)) for each, found in listed]
         return prometheus(self._project.settings.project, states)
 
     def backpressure(self, dataset: str) -> float:

@@ -26,6 +26,7 @@ from ..registry.sources import InboxWithReferences
 from ..settings import ProjectSettings
 from ..settings.lending import borrowers_of, in_lending_order
 from ..store import LocalStore, OverlayStore, Store, open_store
+from ..tables.summaries import SUMMARIES
 from .trial import survives
 
 Time = str | date
@@ -69,7 +70,16 @@ class Project:
             project, inbox = self.settings, InboxWithReferences(self.home, self.store.uri(""), self.catalog)
             working = working_memory(project.memory_budget)
             budget = project.memory_budget - working + working // self._n_sharing
-            dataset = Dataset(project.project, name, project.datasets[name], self.store, inbox, self.clock, budget)
+            dataset = Dataset(
+                project.project,
+                name,
+                project.datasets[name],
+                self.store,
+                inbox,
+                self.clock,
+                budget,
+                summaries=SUMMARIES,
+            )
             dataset.resolve = partial(with_tables, self.catalog)
             dataset.guard = ApprovalGuard(partial(self.borrowers, name))
             dataset.survives = lambda files: survives(self.home, name, self.clock(), project.memory_budget, files)

@@ -137,8 +137,10 @@ def _stored_nearby(snapshot: Snapshot, arriving: pl.DataFrame) -> Iterator[pl.Da
     runs = by_runs(arriving, ["sid"], first=pl.col("ts").min(), last=pl.col("ts").max())
     spans = runs.group_by("sid").agg(pl.col("first").min().cast(TIME), pl.col("last").max().cast(TIME))
     first, last = pl.col("first").fill_null(spans["first"].min()), pl.col("last").fill_null(spans["last"].max())
-    for kind in ("raw", "held"):
-        near = objects.live(snapshot, kind, hours, spans["sid"].to_list()).join(
+    # An object names no devices, but the ledger knows the hours in which these have any rows.
+    theirs = snapshot.log("readings", hours, sids=set(spans["sid"]))["hour"].unique().to_list()
+    for kind, among in (("raw", theirs), ("held", hours)):
+        near = objects.live(snapshot, kind, among, spans["sid"].to_list()).join(
             spans, "sid", "left", maintain_order="left"
         )
         near = near.filter(pl.col("t1") >= first, pl.col("t0") <= last)

@@ -17,24 +17,24 @@ from ..model.errors import UsageError
 from ..settings.objectives import Amount, Staging
 from ..store.inbox import glob_pattern
 from ..tables.overflow import Backlog, outstanding
-from .listing import Listed, listing, taken_files, waiting
+from .listing import Inventory, Listed, listing, taken_files, waiting
 from .receipts import Taken, Unfinished
 
 # Under a rate limit a batch holds what this many seconds allow.
 _BURST = 2
 
 
-def backlog(dataset: Dataset) -> Backlog:
-    """What waits in the inbox now, under the settings file. It opens no file and writes nothing."""
+def backlog(dataset: Dataset, inventory: Inventory | None = None) -> Backlog:
+    """What waits in the inbox, or in a listing of it, under the settings file. It opens no file and writes nothing."""
     snapshot = dataset.head()
-    files = waiting(snapshot, listing(dataset.inbox, dataset.settings).files)
+    files = waiting(snapshot, (inventory or listing(dataset.inbox, dataset.settings)).files)
     n_bytes, room = sum(new_bytes(snapshot, files)), dataset.settings.staging.room
     return Backlog(len(files), n_bytes, room.of(len(files), n_bytes) / room.n if room else 0.0)
 
 
 def new_bytes(snapshot: Snapshot, files: Sequence[Listed]) -> list[int]:
     """How much each file would deliver, as far as its size tells."""
-    taken = taken_files(snapshot)
+    taken = taken_files(snapshot, files)
     offsets = (taken.get(listed.key, Taken()).offset or 0 for listed in files)
     return [f.entry.size - (at if at < f.entry.size else 0) for f, at in zip(files, offsets, strict=True)]
 
@@ -53,7 +53,7 @@ class Gate:
             return []
         # What a person has readmitted stays, and so does a file that is partly taken.
         staying = _aside(snapshot, "readmitted").keys()
-        partly = {key for key, taken in taken_files(snapshot).items() if taken.size == Unfinished.PARTLY_TAKEN}
+        partly = {key for key, taken in taken_files(snapshot, queue).items() if taken.size == Unfinished.PARTLY_TAKEN}
         queue = [listed for listed in queue if listed.key not in staying and listed.key not in partly]
         queue = queue[::-1] if staging.overflow == "drop_oldest" else queue
         dropped = queue[len(_fitting(snapshot, queue, staging.room)) :]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
+from ..ledger.summaries import FEW_SHARDS
 from ..model.ids import DELIVERY
 from ..store.inbox import Unlisted
 from .append import Waiver
@@ -71,7 +72,11 @@ class _Batch:
 def ingest(dataset: Dataset, waiver: Waiver | None = None) -> Ingested:
     """Takes all that is waiting, a commit per batch. Until the last one, the ledger says that no window may close."""
     retry_due(dataset)
-    return _Ingest(dataset, waiver).run()
+    since, outcome = dataset.head().number, _Ingest(dataset, waiver).run()
+    if outcome.n_deliveries and len(dataset.head().spans("readings", after=since)) > FEW_SHARDS:
+        # Else each batch of each derived table would go through all that has come.
+        dataset.ledger.checkpoint()
+    return outcome
 
 
 class _Ingest:
@@ -121,7 +126,7 @@ class _Ingest:
         todo = [listed for listed in todo if listed.key not in dropped]
         admitted, seen = self._gate.admit(snapshot, self._ready(todo), self._seen)
         intake = Intake(self._dataset, snapshot, change, self._waiver)
-        taken = taken_files(snapshot)
+        taken = taken_files(snapshot, admitted)
         if self._dataset.is_wary or any(taken[listed.key].deadly for listed in admitted if listed.key in taken):
             admitted = self._vetted(admitted)
         vanished = intake.gather(admitted, self._unsettled if self._has_waited else {})

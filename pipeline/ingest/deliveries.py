@@ -52,7 +52,7 @@ class Intake:
 
     def gather(self, files: list[Listed], waited_for: dict[str, tuple[int, int]]) -> list[Listed]:
         """Cuts the first files, and gives those out of reach. `waited_for` has sizes and times of a `settle` ago."""
-        room, taken, vanished = self._dataset.bytes_per_batch, taken_files(self._snapshot), []
+        room, taken, vanished = self._dataset.bytes_per_batch, taken_files(self._snapshot, files), []
         limit = room
         for listed in files:
             record = taken.get(listed.key, Taken())
@@ -206,7 +206,8 @@ class Intake:
 
     def _supersede(self) -> None:
         """A file is in quarantine once at most: trying it again replaces the last try."""
-        taken, tables = taken_files(self._snapshot), {source.table or "" for source in self._snapshot.settings.sources}
+        taken = taken_files(self._snapshot, [item.listed for item in self.items])
+        tables = {source.table or "" for source in self._snapshot.settings.sources}
         # Once a source names its table, its files are listed under that name, and no longer under none.
         records = [item.taken for item in self.items]
         records += [] if "" in tables else [taken.get((item.cut.entry.key, ""), Taken()) for item in self.items]

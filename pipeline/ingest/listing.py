@@ -1,6 +1,7 @@
 """Which files of the inbox are waiting."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -48,11 +49,10 @@ def listing(inbox: Inbox, settings: DatasetSettings) -> Inventory:
     return Inventory(sorted(found.values(), key=lambda listed: (listed.entry.mtime_ns, listed.key)), unlisted)
 
 
-def taken_files(snapshot: Snapshot) -> dict[tuple[str, str], Taken]:
-    return snapshot.remember(
-        "files",
-        lambda: {(row["path"], row["table"]): Taken(**row) for row in snapshot.table("files").iter_rows(named=True)},
-    )
+def taken_files(snapshot: Snapshot, files: Iterable[Listed]) -> dict[tuple[str, str], Taken]:
+    """What is on record of these files, under any table."""
+    records = snapshot.table("files", [listed.key[0] for listed in files])
+    return {(row["path"], row["table"]): Taken(**row) for row in records.iter_rows(named=True)}
 
 
 def waiting(snapshot: Snapshot, files: list[Listed]) -> list[Listed]:
@@ -60,7 +60,11 @@ def waiting(snapshot: Snapshot, files: list[Listed]) -> list[Listed]:
 
     None is opened to find out.
     """
-    taken, digest = taken_files(snapshot), reading_digest(snapshot.settings)
+    # Most files are on record as they are, and were never refused.
+    facts = [(*listed.key, listed.entry.size, listed.entry.mtime_ns, None) for listed in files]
+    lacking = snapshot.lacks("files", facts)
+    files = [listed for listed, fact in zip(files, facts, strict=True) if fact in lacking]
+    taken, digest = taken_files(snapshot, files), reading_digest(snapshot.settings)
     serials_at = _serials_changed(snapshot)
 
     def is_waiting(listed: Listed) -> bool:

@@ -155,9 +155,9 @@ def _put_rebased(prepared: PreparedChange, head: Snapshot, change: Change) -> No
 
 def _summed(readings: pl.DataFrame, base: Snapshot, head: Snapshot) -> pl.DataFrame:
     """Two shards may each bring a part of a device's hour."""
-    hours = readings["hour"].unique()
-    then = base.table("readings", hours).select(*_WINDOW, n_then="n_records")
-    now = head.table("readings", hours).select(*_WINDOW, n_now="n_records", newest_now="newest")
+    hours, sids = readings["hour"].unique(), set(readings["sid"].unique())
+    then = base.table("readings", hours, sids=sids).select(*_WINDOW, n_then="n_records")
+    now = head.table("readings", hours, sids=sids).select(*_WINDOW, n_now="n_records", newest_now="newest")
     both = readings.join(then, _WINDOW, "left").join(now, _WINDOW, "left").sort(_WINDOW)
     return both.with_columns(
         n_records=pl.col("n_records") + pl.col("n_now").fill_null(0) - pl.col("n_then").fill_null(0),

@@ -20,7 +20,7 @@ def cause_of(has_new: pl.Expr, has_revised: pl.Expr) -> pl.Expr:
 def record_additions(snapshot: Snapshot, change: Change, entering: pl.DataFrame) -> None:
     """The windows gain these rows, which are sorted and follow all that is stored."""
     added = _summary(entering)
-    before = snapshot.table("readings", added["_hour"].unique()).select(
+    before = snapshot.table("readings", added["_hour"].unique(), sids=set(added["sid"].unique())).select(
         "sid", _hour="hour", n="n_records", was="newest"
     )
     touched = added.join(before, WINDOW, "left").with_columns(
@@ -64,7 +64,8 @@ def _record_roster(snapshot: Snapshot, change: Change, readings: pl.DataFrame) -
     )
     change.add("roster", earlier.group_by("sid").agg(pl.col("hour", "cause").sort_by("hour").first()).sort("sid"))
     if lost.height:
-        left = snapshot.preview(change).table("readings").drop_nulls("newest").group_by("sid").agg(pl.col("hour").min())
+        theirs = snapshot.preview(change).table("readings", sids=set(lost["sid"]))
+        left = theirs.drop_nulls("newest").group_by("sid").agg(pl.col("hour").min())
         change.add("roster", lost.select("sid", "cause").join(left, on="sid", how="left"))
 
 

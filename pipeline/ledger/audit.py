@@ -4,7 +4,7 @@ import hmac
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -14,10 +14,12 @@ from ..model.errors import DamagedError, MissingError
 from ..model.manifests import KEY_VARIABLE
 from ..store import Store
 from ..store.drafts import is_draft
-from .checkpoint import Checkpoint, Checkpoints, is_intact, unpack
+from .checkpoint import SUMMARIES, Checkpoint, Checkpoints, is_intact, unpack
 from .commit import RESTORE, Commit, commit_key, last_listed, signature
 from .history import History, split
 from .records import RECORDS
+from .snapshot import Snapshot
+from .summaries import Summary
 
 ONLY_A_CACHE = "It is only a cache: delete it, and it is rebuilt."
 _KEPT = ("objects", "removals", "repairs", "settings")
@@ -50,6 +52,14 @@ class Audit:
 def audit(store: Store, prefix: str, progress: Callable[[int, int], None]) -> Audit:
     """Checks each commit's seal, place in the chain, HMAC and record files, and the checkpoints against them all."""
     return _Auditor(store, prefix).run(progress)
+
+
+def false_summaries(head: Snapshot, summaries: Iterable[Summary]) -> Iterator[Problem]:
+    """Those that say something else than the shards, once the audit has found these sound."""
+    for summary in summaries:
+        if not summary.is_true(head):
+            uri = head.store.uri(f"{head.history.prefix}/checkpoints/{SUMMARIES}/{summary.name}")
+            yield Problem(uri, f"{uri} differs from the commits that it stands for. {ONLY_A_CACHE}")
 
 
 class _Auditor:
@@ -138,7 +148,7 @@ class _Auditor:
                 del commit.parts[table]
 
     def _replay(self, table: str, rows: pl.DataFrame) -> None:
-        for shard, part in split(table, rows).items():
+        for shard, part in split(table, rows, self._history.checkpoint):
             if claim := self._claims.get((table, shard)):
                 self._replayed[table, shard] += _fingerprint(table, part.filter(pl.col("commit") <= claim[0]))
 

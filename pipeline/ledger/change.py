@@ -46,7 +46,10 @@ class Change:
 
     def records(self) -> Iterator[tuple[str, pl.DataFrame]]:
         for table, frames in self._records.items():
-            yield table, RECORDS[table].standing(pl.concat(frames)) if table == "marks" else pl.concat(frames)
+            rows, records = pl.concat(frames), RECORDS[table]
+            # In the order of the shards, so that a repair can write the commit again from them.
+            rows = rows.sort(records.ranged[0], maintain_order=True) if records.ranged else rows
+            yield table, records.standing(rows) if table == "marks" else rows
 
 
 def _attempt(began: datetime) -> str:

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -15,6 +15,7 @@ from ..settings import DatasetSettings
 from ..store import OverlayStore, Store
 from ..store.inbox import Inbox
 from . import Change, Ledger, Snapshot
+from .summaries import Summary
 from .tracing import span
 
 _T = TypeVar("_T")
@@ -62,10 +63,12 @@ class Dataset:
     survives: Callable[[list[Any]], bool] = lambda files: True
     is_wary: bool = False
     guard: Guard | None = None
+    # What the checkpoint keeps for questions about all of history. Only a higher layer can compute them.
+    summaries: Sequence[Summary] = ()
     ledger: Ledger = field(init=False)
 
     def __post_init__(self) -> None:
-        self.ledger = Ledger(self.store, f"{self.project}/{self.name}", self.settings)
+        self.ledger = Ledger(self.store, f"{self.project}/{self.name}", self.settings, self.summaries)
 
     def head(self) -> Snapshot:
         return self.ledger.head()

@@ -1,8 +1,8 @@
 """Finding a ledger's head, and appending to it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-
-import polars as pl
+from dataclasses import replace
 
 from ..model.errors import ConflictError, DamagedError, StoreError, TakenError
 from ..model.time import Clock, is_real, iso
@@ -12,21 +12,25 @@ from ..store import Store
 from .change import Change, begun
 from .checkpoint import Checkpoint, Checkpoints
 from .commit import Commit, commit_key, last_listed
-from .history import History, split
+from .folding import folded
+from .history import History
 from .marks import SWEPT
-from .records import RECORDS
 from .snapshot import Snapshot
+from .summaries import Summary
 from .tracing import trace_ids
 
-_CHECKPOINT_EVERY = 32
+# The commits since the checkpoint are in memory. It is made anew at so many of them, or of their rows.
+_CHECKPOINT_EVERY, _CHECKPOINT_ROWS = 32, 400_000
 
 
 class Ledger:
     """The commits of one dataset."""
 
-    def __init__(self, store: Store, dataset_id: str, unstored: DatasetSettings) -> None:
+    def __init__(
+        self, store: Store, dataset_id: str, unstored: DatasetSettings, summaries: Sequence[Summary] = ()
+    ) -> None:
         self.store, self.prefix = store, f"_ledger/{dataset_id}"
-        self._unstored = unstored
+        self._unstored, self._summaries = unstored, summaries
         self._known: Snapshot | None = None
 
     def head(self) -> Snapshot:
@@ -64,34 +68,32 @@ class Ledger:
         commit = Commit(parent.number + 1, header, frames=dict(change.records()))
         self._claim(commit_key(self.prefix, commit.number), commit.seal(self.store, self.prefix))
         self._known = parent.then(commit)
+        n_rows = sum(rows.height for each in self._known.tail for rows in each.frames.values())
         # Only a checkpoint shows that the last commit has gone missing, and no rerun brings back a person's word.
-        if len(self._known.tail) >= _CHECKPOINT_EVERY or change.by:
-            self.checkpoint()
+        if len(self._known.tail) >= _CHECKPOINT_EVERY or n_rows >= _CHECKPOINT_ROWS or change.by:
+            self._write_caches(())
         return self._known
 
     def checkpoint(self) -> None:
         """Brings the caches up to the last known commit. Failing to do so loses nothing."""
-        snapshot = self._known
-        if snapshot is None or snapshot.head is None or not (snapshot.tail or snapshot.history.rebuilt):
+        self._write_caches(self._summaries)
+
+    def _write_caches(self, summaries: Sequence[Summary]) -> None:
+        """Summaries wait for the end of a piece of work, which may change the same shards many times."""
+        if (known := self._known) is None or known.head is None:
             return
-        old = snapshot.history
-        shards = {table: dict(each) for table, each in old.checkpoint.shards.items()}
-        changed: dict[tuple[str, int], pl.DataFrame] = {key: old.shards[key] for key in old.rebuilt}
-        for table in RECORDS.keys() & set().union(*(commit.tables for commit in snapshot.tail)):
-            for shard, rows in split(table, old.rows(table, snapshot.tail)).items():
-                whole = pl.concat([old.shard(table, shard), rows]) if shard in shards.get(table, {}) else rows
-                changed[table, shard] = (
-                    RECORDS[table].standing(whole) if RECORDS[table].head_only else whole
-                ).rechunk()
-                shards.setdefault(table, {})[shard] = rows["commit"][-1]
-        origin = old.checkpoint.origin or snapshot.commit(1).hash
-        new = History(self.store, self.prefix, Checkpoint(snapshot.number, snapshot.head.hash, origin, shards))
-        new.shards = changed
         with suppress(StoreError):
-            for (table, shard), rows in changed.items():
-                new.files.write_shard(new.checkpoint, table, shard, rows)
-            new.files.write_root(new.checkpoint)
-            self._known = Snapshot(new, (), snapshot.head, self._unstored)
+            is_behind = known.tail or known.history.rebuilt
+            snapshot = Snapshot(folded(known), (), known.head, self._unstored) if is_behind else known
+            history, stamps = snapshot.history, dict(snapshot.history.checkpoint.summaries)
+            for summary in summaries:
+                if (stamp := summary.stamp(snapshot)) and stamp != stamps.get(summary.name):
+                    summary.write(snapshot)
+                    stamps[summary.name] = stamp
+            if is_behind or stamps != history.checkpoint.summaries:
+                history.checkpoint = replace(history.checkpoint, summaries=stamps)
+                history.files.write_root(history.checkpoint)
+                self._known = snapshot
 
     def drop_checkpoints(self) -> None:
         """Deletes the caches, the root first, and forgets what was read from them."""

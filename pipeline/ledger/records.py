@@ -15,6 +15,8 @@ INT, TEXT, BOOL, FLOAT = pl.Int64(), pl.String(), pl.Boolean(), pl.Float64()
 # A frame, or a list of dataclasses or dictionaries.
 Rows = pl.DataFrame | list[Any]
 _WEEK, _MONTH = ("hour", 168), ("hour", 720)
+# Every hour, and every number.
+EVERYTHING = range(-(2**50), 2**50)
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,21 @@ class RecordTable:
     shard: tuple[str, int] | None = None
     # Only writers read such a table, and only at the head, so a checkpoint keeps no outdated rows of it.
     head_only: bool = False
+    # In place of `shard`: it is split by ranges of the first of these, and each range has a fingerprint of them all.
+    ranged: tuple[str, ...] = ()
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
         return {**self.columns, "commit": INT}
+
+    @property
+    def width(self) -> int:
+        assert self.shard
+        return self.shard[1]
+
+    def span(self, shard: int) -> range:
+        """The hours or numbers that a shard holds."""
+        return range(shard * self.width, (shard + 1) * self.width)
 
     def conform(self, rows: Rows) -> pl.DataFrame:
         """The rows with exactly this table's columns, but for `commit`."""
@@ -68,6 +81,7 @@ RECORDS = {
         ),
         key=("path", "table"),
         head_only=True,
+        ranged=("path", "table", "size", "mtime_ns", "tried"),
     ),
     "deliveries": RecordTable(
         _columns(

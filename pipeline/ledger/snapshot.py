@@ -1,26 +1,32 @@
 """A dataset's state as of one commit."""
 
 import json
-from collections.abc import Callable, Iterable
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import Any, TypeVar
 
 import polars as pl
 from pydantic import ValidationError
 
 from ..model.errors import SensorlakeError
-from ..model.time import EPOCH, TIME, iso, within
+from ..model.time import EPOCH, TIME, iso, overlap, within
 from ..model.version import VERSION
 from ..settings import DatasetSettings
 from .change import Change
 from .commit import Commit
-from .history import History
+from .history import History, shard_of
 from .marks import CLOSED, REOPENED, RETIMED, Mark
-from .records import RECORDS
+from .ranges import fingerprint, shard_at
+from .records import EVERYTHING, RECORDS
 
 _T = TypeVar("_T")
+# Values of the column that a table is sharded by.
+_Where = range | Iterable[int] | Iterable[str] | None
 
 
 class Snapshot:
@@ -67,26 +73,69 @@ class Snapshot:
     def _marks(self) -> dict[str, str]:
         return dict(self.table("marks").select("name", "value").iter_rows())
 
-    def table(self, name: str, where: range | Iterable[int] | None = None) -> pl.DataFrame:
+    def table(self, name: str, where: _Where = None, *, sids: Collection[str] | None = None) -> pl.DataFrame:
         """The rows that stand. `where` picks values of the table's shard column."""
-        return RECORDS[name].standing(self.log(name, where))
+        return RECORDS[name].standing(self.log(name, where, sids=sids))
 
-    def log(self, name: str, where: range | Iterable[int] | None = None, *, after: int = 0) -> pl.DataFrame:
+    def log(
+        self, name: str, where: _Where = None, *, after: int = 0, sids: Collection[str] | None = None
+    ) -> pl.DataFrame:
         """Every row written after a commit, outdated ones too. Rows of one key come in the order of writing."""
         if not self.was_written(name, after):
             return _empty(name).clone()
-        by, keep = RECORDS[name].shard, pl.col("commit").is_between(after + 1, self.number)
+        records, checkpoint = RECORDS[name], self.history.checkpoint
+        by = next(iter(records.shard or records.ranged), None)
+        keep = pl.col("commit").is_between(after + 1, self.number)
+        shards = {shard for shard, last in checkpoint.shards.get(name, {}).items() if last > after}
+        if isinstance(where, range) and isinstance(by, str):
+            shards = {shard for shard in shards if overlap(where, records.span(shard))}
+            keep &= within(where, by)
+        elif where is not None and isinstance(by, str):
+            values = pl.Series(by, list(set(where)), records.schema[by])
+            shards &= set(shard_of(name, values.to_frame(), checkpoint).unique())
+            keep &= pl.col(by).is_in(values.implode())
+        parts = chain((self.history.shard(name, shard) for shard in sorted(shards)), [self._recent(name)])
+        if sids is not None:
+            # Shard by shard, so that the rows of other devices are never all in memory.
+            is_theirs = pl.col("sid").is_in(list(sids))
+            return self._as_repaired(name, pl.concat(part.filter(keep, is_theirs) for part in parts))
+        return self._as_repaired(name, pl.concat(parts).filter(keep))
+
+    def spans(self, name: str, where: range = EVERYTHING, *, after: int = 0) -> list[range]:
+        """The parts of this range that each lie in one of a table's shards, in order.
+
+        With `after`, shards that the checkpoint shows to have been left alone since that commit are left out.
+        """
         shards = {shard for shard, last in self.history.checkpoint.shards.get(name, {}).items() if last > after}
-        if isinstance(where, range) and by:
-            shards = {shard for shard in shards if where.start // by[1] <= shard <= (where.stop - 1) // by[1]}
-            keep &= within(where, by[0])
-        elif where is not None and by:
-            values = set(where)
-            shards &= {value // by[1] for value in values}
-            keep &= pl.col(by[0]).is_in(list(values))
-        recent = self.remember(("tail", name), lambda: self.history.rows(name, self.tail))
-        rows = pl.concat([*(self.history.shard(name, shard) for shard in sorted(shards)), recent]).filter(keep)
-        return self._as_repaired(name, rows)
+        each = (overlap(where, RECORDS[name].span(shard)) for shard in sorted(shards | self.recent_shards(name)))
+        return [span for span in each if span]
+
+    def recent_shards(self, name: str) -> set[int]:
+        """Those that have been added to since the checkpoint."""
+        return self.remember(
+            ("recent shards", name), lambda: set(shard_of(name, self._recent(name), self.history.checkpoint).unique())
+        )
+
+    def lacks(self, name: str, rows: Iterable[tuple[Any, ...]]) -> set[tuple[Any, ...]]:
+        """Those of these rows, of a table's `ranged` columns, that don't stand in it.
+
+        A range isn't read if they are just its rows.
+        """
+        columns, checkpoint = RECORDS[name].ranged, self.history.checkpoint
+        firsts, by_range = checkpoint.firsts(name), defaultdict[str, list[tuple[Any, ...]]](list)
+        for row in rows:
+            by_range[firsts[bisect_right(firsts, row[0]) - 1]].append(row)
+        known, recent = checkpoint.ranges.get(name, {}), self.recent_shards(name)
+        doubtful = {
+            row
+            for first, theirs in by_range.items()
+            if shard_at(first) in recent or first not in known or known[first] != fingerprint(theirs)
+            for row in theirs
+        }
+        return doubtful.difference(self.table(name, [row[0] for row in doubtful]).select(columns).iter_rows())
+
+    def _recent(self, name: str) -> pl.DataFrame:
+        return self.remember(("tail", name), lambda: self.history.rows(name, self.tail))
 
     def _as_repaired(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
         """Without what a wrong clock put on record, once that has been undone."""

@@ -10,7 +10,7 @@ from ..rules.fold import RANK, in_order
 from ..tables import objects
 from ..tables.catalog import DERIVED, RAW_KINDS
 from ..tables.raw import as_stored
-from ..tables.storage.small_objects import small_objects
+from ..tables.storage.small_objects import n_live, small_objects
 from ..tables.storage.writer import Packer
 
 # A commit that is long in the making has much to lose in a race.
@@ -73,7 +73,7 @@ def why_due(dataset: Dataset) -> str | None:
     )
     if small["_crowded"].any():
         return f"a partition has more than {snapshot.settings.compaction.max_files:,} files"
-    if small.height and limit is not None and (rate := small.height / snapshot.table("objects")["live"].sum()) > limit:
+    if small.height and limit is not None and (rate := small.height / n_live(snapshot)) > limit:
         return f"{rate:.1%} of the objects are small"
     return None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ..ledger.audit import ONLY_A_CACHE, Problem, audit
+from ..ledger.audit import ONLY_A_CACHE, Problem, audit, false_summaries
 from ..ledger.commit import RESTORE
 from ..ledger.dataset import Dataset
 from ..ledger.records import RECORDS
@@ -48,6 +48,8 @@ def verify(dataset: Dataset, *, reproduce: bool = False) -> Verified:
     outcome = Verified(problems, found.n_commits, found.n_signed, objects.height, found.n_files + 2 * objects.height)
     if problems and not found.problems:
         outcome.problems = _still_needed(dataset, problems)
+    if not found.problems:
+        outcome.problems += false_summaries(dataset.head(), dataset.summaries)
 
     key = f"{dataset.ledger.prefix}/{dataset_file.FILE_NAME}"
     if (data := dataset.store.find(key)) is not None:

@@ -13,6 +13,7 @@ from ..model.manifests import units_agree
 from ..model.time import iso
 from ..model.units import is_known, is_label
 from ..model.wording import counted, some
+from ..tables.deliveries import DOUBTFUL, HAS_DOUBTS, IS_TAKEN, UNITS, is_early, overruled_units
 from ..tables.names import renamed_since, reviews_of
 from ..tables.windows import standing_lines
 from .finding import Finding, to_acknowledge
@@ -20,8 +21,11 @@ from .finding import Finding, to_acknowledge
 
 def findings(snapshot: Snapshot, after: int = 0) -> Iterator[Finding]:
     """Of all deliveries, or of those that were read after a commit."""
-    written = snapshot.log("deliveries", after=after).unique("delivery", keep="last", maintain_order=True)
-    taken = written.filter(pl.col("status") == "ingested")
+    if after:
+        taken = snapshot.log("deliveries", after=after).unique("delivery", keep="last", maintain_order=True)
+        taken = taken.filter(IS_TAKEN)
+    else:
+        taken = DOUBTFUL(snapshot)
     yield from _conflicts(snapshot, after)
     yield from _early(snapshot, taken)
     yield from _overruled_units(snapshot, taken)
@@ -65,7 +69,7 @@ def _unreviewed(snapshot: Snapshot, stretches: pl.DataFrame) -> pl.DataFrame:
 
 
 def _early(snapshot: Snapshot, taken: pl.DataFrame) -> Iterator[Finding]:
-    early = taken.filter(pl.col("t1") > pl.col("received_ts") + snapshot.settings.max_future).sort("delivery")
+    early = taken.filter(is_early(snapshot)).sort("delivery")
     for number, path, received, last in early.select("delivery", "path", "received_ts", "t1").iter_rows():
         text = (
             f"{path} arrived at {iso(received)} with readings stamped up to {iso(last)}, which can't have been "
@@ -77,27 +81,33 @@ def _early(snapshot: Snapshot, taken: pl.DataFrame) -> Iterator[Finding]:
 
 def _overruled_units(snapshot: Snapshot, taken: pl.DataFrame) -> Iterator[Finding]:
     """`source_unit` may mend a label that is always wrong. One that changes says that the files did."""
-    overruled = {name: each.source_unit for name, each in snapshot.settings.read_channels.items() if each.source_unit}
-    if not overruled or taken.is_empty():
+    if not overruled_units(snapshot) or taken.is_empty() or not _changed_units(snapshot, DOUBTFUL(snapshot)):
         return
-    stated = _stated_units(snapshot, snapshot.table("deliveries").filter(pl.col("status") == "ingested"))
-    for name, assumed in overruled.items():
+    # Only naming the files takes all deliveries.
+    for name, others in _changed_units(snapshot, snapshot.table("deliveries").filter(IS_TAKEN)).items():
+        if (files := set[str]().union(*others.values())) & set(taken["path"]):
+            paths, assumed = some(sorted(files), 2), overruled_units(snapshot)[name]
+            text = (
+                f"{paths}: `{name}` is stated in {some(list(others))}, unlike in other files, but `source_unit` takes "
+                f"it for {assumed}. Remove `source_unit`, and each file's own unit counts. If the label is wrong:"
+            )
+            yield to_acknowledge(snapshot.dataset_name, "unit", (name, assumed, list(others)), text)
+
+
+def _changed_units(snapshot: Snapshot, taken: pl.DataFrame) -> dict[str, dict[str, set[str]]]:
+    """By channel whose label differs among these deliveries, and by unit that is overruled, the files that state it."""
+    stated, found = _stated_units(snapshot, taken), {}
+    for name, assumed in overruled_units(snapshot).items():
         labels = stated.get(name, {})
         others = sorted(unit for unit in labels if unit and _contradicts(unit, assumed))
-        is_changed = len(others) < len(labels) or any(_contradicts(one, others[0]) for one in others[1:])
-        if others and is_changed and any(labels[unit] & set(taken["path"]) for unit in others):
-            paths = some(sorted(set().union(*(labels[unit] for unit in others))), 2)
-            text = (
-                f"{paths}: `{name}` is stated in {some(others)}, unlike in other files, but `source_unit` takes it "
-                f"for {assumed}. Remove `source_unit`, and each file's own unit counts. If the label is wrong:"
-            )
-            yield to_acknowledge(snapshot.dataset_name, "unit", (name, assumed, others), text)
+        if others and (len(others) < len(labels) or any(_contradicts(one, others[0]) for one in others[1:])):
+            found[name] = {unit: labels[unit] for unit in others}
+    return found
 
 
 def _stated_units(snapshot: Snapshot, taken: pl.DataFrame) -> dict[str, dict[str | None, set[str]]]:
     """By channel and unit, or none, some of the files that state it."""
-    units = [pl.col("meta").str.json_path_match(f"$.{name}").alias(name) for name in ("units", "row_units")]
-    kinds = taken.group_by("missing", "settings", *units).agg(pl.col("path").unique().sort(), pl.col("commit").max())
+    kinds = taken.group_by(*UNITS).agg(pl.col("path").unique().sort(), pl.col("commit").max())
     found: dict[str, dict[str | None, set[str]]] = {}
     for row in kinds.iter_rows(named=True):
         names = renamed_since(snapshot, row["commit"])
@@ -115,7 +125,7 @@ def _contradicts(unit: str, other: str) -> bool:
 
 
 def _of_readers(snapshot: Snapshot, taken: pl.DataFrame) -> Iterator[Finding]:
-    doubted = taken.filter(pl.col("meta").str.contains('"doubts"', literal=True))
+    doubted = taken.filter(HAS_DOUBTS)
     doubts = pl.col("meta").str.json_path_match("$.doubts").str.json_decode(pl.List(pl.String))
     each = doubted.select("path", doubt=doubts).explode("doubt").drop_nulls().unique(maintain_order=True)
     for doubt, paths in each.group_by("doubt", maintain_order=True).agg("path").iter_rows():

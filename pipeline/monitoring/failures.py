@@ -12,6 +12,7 @@ from ..model.time import iso
 from ..model.wording import counted, some
 from ..query import flagged
 from ..rules.stretches import SERIES
+from ..tables.profiles import FIRST_FLAGGED
 from .finding import Finding, finding_id, only
 from .objectives import span_of
 
@@ -30,7 +31,8 @@ def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
     if not snapshot.mark(marks.PROFILED):
         return
     # Most pieces are spikes, which begin and end within their hour.
-    pieces = flagged.pieces(snapshot).filter(pl.col("opens") | pl.col("next").is_null())
+    closes = pl.col("next").is_null() | pl.col("next_hour").is_not_null()
+    pieces = flagged.pieces(snapshot).filter(pl.col("opens") | closes)
     if pieces.is_empty():
         return
     lasting = flagged.stretches(snapshot, pieces).filter(pl.col("open_from").is_not_null(), pl.col("n") > 1)
@@ -46,7 +48,7 @@ def findings(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:
 
 def _anchored(snapshot: Snapshot, stretches: pl.DataFrame) -> pl.DataFrame:
     """With `anchor`, the reading of each that was flagged first, which stays whichever way the stretch grows."""
-    written = snapshot.log("flags").filter(pl.col("n") > 0, pl.col("sid").is_in(stretches["sid"].implode()))
+    written = FIRST_FLAGGED(snapshot).filter(pl.col("sid").is_in(stretches["sid"].implode()))
     bounds, written = stretches.select(*SERIES, "start", "end").sort("start"), written.sort("first")
     inside = written.join_asof(bounds, left_on="first", right_on="start", by=SERIES, check_sortedness=False)
     inside = inside.filter(pl.col("first") < pl.col("end")).sort("commit", "first")

@@ -13,6 +13,7 @@ from ..model.time import iso
 from ..model.wording import some
 from ..rules.states import State
 from ..tables import objects
+from ..tables.deliveries import serial_runs
 from ..tables.devices import states_of
 from ..tables.optional.drift import DRIFT
 from .finding import Finding, finding_id
@@ -28,8 +29,12 @@ def latest_drift(snapshot: Snapshot, n_days: int = 1) -> pl.DataFrame:
     """The rows of the last days that the drift table has."""
     if not DRIFT.is_wanted(snapshot.settings):
         return pl.DataFrame()
-    days = snapshot.table("derivations").filter(pl.col("table") == DRIFT.name, pl.col("n_records") > 0)
-    return objects.read(snapshot, DRIFT.name, days["hour"].top_k(n_days).to_list()).drop("_hour").sort(DRIFT.key)
+    days: list[int] = []
+    for hours in reversed(snapshot.spans("derivations")):
+        days.extend(snapshot.table("derivations", hours).filter(pl.col("n_records") > 0, table=DRIFT.name)["hour"])
+        if len(days) >= n_days:
+            break
+    return objects.read(snapshot, DRIFT.name, sorted(days)[-n_days:]).drop("_hour").sort(DRIFT.key)
 
 
 def drifters(days: pl.DataFrame) -> list[str]:
@@ -61,7 +66,7 @@ def _changed_serials(snapshot: Snapshot) -> Iterator[Finding]:
     states: dict[str, list[State]] = {}
     for state in states_of(snapshot):
         states.setdefault(state.sid, []).append(state)
-    for run in _serial_runs(snapshot).iter_rows(named=True):
+    for run in serial_runs(snapshot).iter_rows(named=True):
         (sid,), serial = json.loads(run["sids"]), run["serial"]
         held = [s for s in states.get(sid, ()) if s.valid_from <= run["t1"] and s.valid_to > run["t0"]]
         known = [value for state in held for key, value in state.placement.items() if key.endswith(".serial")]
@@ -74,22 +79,6 @@ def _changed_serials(snapshot: Snapshot) -> Iterator[Finding]:
             remedy = command("device set", snapshot.dataset_name, sid, at=run["t0"], serial=serial, signed=True)
             subject = finding_id("serial", sid, serial, run["t0"])
             yield Finding("serial", text, remedy, id=subject, sid=sid, start=run["t0"])
-
-
-def _serial_runs(snapshot: Snapshot) -> pl.DataFrame:
-    """Each stretch of one device's deliveries, from one source, whose headers give one serial number."""
-    taken = snapshot.table("deliveries").filter(
-        pl.col("status") == "ingested",
-        pl.col("meta").str.contains('"serial"', literal=True),
-        pl.col("t0").is_not_null(),
-    )
-    taken = taken.with_columns(serial=pl.col("meta").str.json_path_match("$.serial")).filter(
-        pl.col("serial") != "", pl.col("sids").str.json_decode(pl.List(pl.String)).list.len() == 1
-    )
-    stretch = pl.struct("sids", "source", "serial").rle_id().alias("stretch")
-    runs = taken.sort("sids", "source", "t0", "delivery").group_by(stretch, maintain_order=True)
-    first = runs.agg(pl.col("sids", "source", "serial", "path", "t0").first(), pl.col("t1").max())
-    return first.with_columns(before=pl.col("serial").shift().over("sids", "source"))
 
 
 def _expired_calibrations(snapshot: Snapshot, now: datetime) -> Iterator[Finding]:

@@ -13,8 +13,9 @@ from ..model.wording import counted, some
 from ..query.catalog import TABLES
 from ..query.masking import Mask
 from ..tables import loans, staleness
+from ..tables.deliveries import IS_TAKEN, TELLING
 from ..tables.sources import sources_of
-from ..tables.windows import with_rejections_now
+from ..tables.windows import HELD, with_rejections_now
 from .finding import Finding, finding_id, only
 
 
@@ -26,7 +27,7 @@ def findings(snapshot: Snapshot, mask: Mask) -> Iterator[Finding]:
 
 
 def _pending(snapshot: Snapshot) -> Iterator[Finding]:
-    name, pending = snapshot.dataset_name, snapshot.table("amendments").filter(pl.col("status") == "pending")
+    name, pending = snapshot.dataset_name, HELD(snapshot).filter(status="pending")
     each = pending.group_by("delivery").agg(
         ids=AMENDMENT.column("amendment").sort(),
         n=pl.len(),
@@ -37,7 +38,7 @@ def _pending(snapshot: Snapshot) -> Iterator[Finding]:
         is_mixed=pl.col("sids").is_not_null().any() & pl.col("reason").is_null().any(),
     )
     files = snapshot.table("deliveries", each["delivery"]).select("delivery", "path", "sids")
-    accepted = snapshot.table("amendments").filter(status="accepted")["delivery"] if each.height else ()
+    accepted = HELD(snapshot).filter(status="accepted")["delivery"]
     for row in each.join(files, "delivery").sort("delivery").iter_rows(named=True):
         start, why = time_of(row["first"]), row["why"]
         text = (
@@ -55,16 +56,14 @@ def _pending(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _quarantined(snapshot: Snapshot, mask: Mask) -> Iterator[Finding]:
-    name, refused = snapshot.dataset_name, snapshot.table("deliveries").filter(pl.col("status") == "quarantined")
+    name, refused = snapshot.dataset_name, TELLING(snapshot).filter(status="quarantined")
     # Excluding a file from the sources deals with it too.
     wanted = [path for path in refused["path"] if sources_of(snapshot.settings, path) or "://" in path]
     refused = refused.filter(pl.col("path").is_in(wanted))
     if refused.is_empty():
         return
     # A logger goes on writing to a file that is in quarantine, and it is the same trouble until that is dealt with.
-    taken = snapshot.log("deliveries").filter(pl.col("status").is_in(["ingested", "retracted"]))
-    taken = taken.join(refused, ["path", "source"], "semi", nulls_equal=True)
-    last_taken = dict(taken.group_by("path").agg(pl.col("delivery").max()).iter_rows())
+    last_taken = _last_taken(snapshot, refused)
     listed = refused.sort("delivery").select(DELIVERY.column("delivery"), "path", "error")
     rows = mask(listed, TABLES["deliveries"].roles).group_by("path", maintain_order=True)
     for path, deliveries, error in rows.agg("delivery_id", pl.col("error").last()).iter_rows():
@@ -75,9 +74,21 @@ def _quarantined(snapshot: Snapshot, mask: Mask) -> Iterator[Finding]:
         yield Finding("quarantined", text, remedy, True, finding_id("quarantined", path, last_taken.get(path)))
 
 
+def _last_taken(snapshot: Snapshot, files: pl.DataFrame) -> dict[str, int]:
+    """By path, the last delivery that was ever taken of these files."""
+    found: dict[str, int] = {}
+    for numbers in reversed(snapshot.spans("deliveries")):
+        taken = snapshot.log("deliveries", numbers).filter(pl.col("status").is_in(["ingested", "retracted"]))
+        taken = taken.join(files, ["path", "source"], "semi", nulls_equal=True)
+        found = dict(taken.group_by("path").agg(pl.col("delivery").max()).iter_rows()) | found
+        if found.keys() >= set(files["path"]):
+            break
+    return found
+
+
 def _columns(snapshot: Snapshot) -> Iterator[Finding]:
     name = snapshot.dataset_name
-    taken = snapshot.table("deliveries").filter(pl.col("status") == "ingested").sort("delivery")
+    taken = TELLING(snapshot).filter(IS_TAKEN)
     latest = taken.unique("sids", keep="last", maintain_order=True)
     for (missing,), files in latest.filter(pl.col("missing") != "[]").group_by("missing", maintain_order=True):
         where = some(files["path"].to_list(), 2)

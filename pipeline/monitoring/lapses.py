@@ -1,6 +1,6 @@
 """What has lapsed while devices go on reporting: a channel, a check, a formula or a cadence.
 
-The latest profiles show whether anything has. Only then are the earlier ones read, to tell since when.
+The latest profiles show whether anything has. Only then are the earlier ones read in brief, to tell since when.
 """
 
 from collections.abc import Collection, Iterator
@@ -33,7 +33,7 @@ def findings(snapshot: Snapshot, silent: Collection[str]) -> Iterator[Finding]:
     if not snapshot.mark(marks.PROFILED) or (newest := newest_reading(snapshot)) is None:
         return
     back = _RECENT + _LEAST_STEPS * slowest_cadence(snapshot) + (snapshot.settings.expect_delivery or 0 * HOUR)
-    recent = _profiles(snapshot, min(hour_after(newest), snapshot.closed.stop) - back // HOUR)
+    recent = profiles.standing(snapshot, _since(snapshot, min(hour_after(newest), snapshot.closed.stop) - back // HOUR))
     if recent.is_empty():
         return
     yield from _empty_formulas(snapshot, recent)
@@ -45,16 +45,19 @@ def findings(snapshot: Snapshot, silent: Collection[str]) -> Iterator[Finding]:
     yield from _changed_cadences(snapshot, recent)
 
 
-def _profiles(snapshot: Snapshot, since: int = ALWAYS.start, sids: pl.Series | None = None) -> pl.DataFrame:
-    """Sorted, if sids are given. Hours whose raw readings have expired don't follow the settings, and are left out."""
-    hours = range(max(since, staleness.expired_before(snapshot, DERIVED["refined"]) or since), ALWAYS.stop)
-    rows = snapshot.remember(("profiles", hours), lambda: profiles.standing(snapshot, "profiles", hours))
-    return rows if sids is None else rows.filter(pl.col("sid").is_in(sids.implode())).sort("sid", "hour")
+def _since(snapshot: Snapshot, hour: int) -> range:
+    """Hours whose raw readings have expired don't follow the settings, and are left out."""
+    return range(max(hour, staleness.expired_before(snapshot, DERIVED["refined"]) or hour), ALWAYS.stop)
+
+
+def _spells(snapshot: Snapshot, sids: pl.Series | None = None) -> pl.DataFrame:
+    rows = snapshot.remember("spells", lambda: profiles.spells(snapshot, _since(snapshot, ALWAYS.start)))
+    return rows if sids is None else rows.filter(pl.col("sid").is_in(sids.implode()))
 
 
 def _ever(snapshot: Snapshot) -> pl.DataFrame:
     """Each `blank` that each device has ever had."""
-    return snapshot.remember("blanks", lambda: _profiles(snapshot).select("sid", "blank").unique())
+    return snapshot.remember("blanks", lambda: _spells(snapshot).select("sid", "blank").unique())
 
 
 def _holds_always(snapshot: Snapshot, recent: pl.DataFrame, condition: pl.Expr) -> bool:
@@ -83,7 +86,7 @@ def _unrated(snapshot: Snapshot) -> Iterator[Finding]:
         is_rated, is_off = ~is_blank(name), is_blank(name) & ~is_blank(rating.of)
         if (sids := _ever(snapshot).filter(is_off, is_rated.any().over("sid"))["sid"]).is_empty():
             continue
-        rows = _profiles(snapshot, sids=sids).filter(is_rated.cum_sum().over("sid") > 0).with_columns(is_off=is_off)
+        rows = _spells(snapshot, sids).filter(is_rated.cum_sum().over("sid") > 0).with_columns(is_off=is_off)
         spells = by_runs(rows, ["sid", "is_off"], first=pl.min("first"), last=pl.max("last")).filter("is_off")
         for sid, first, last in spells.unique("sid", keep="last").select("sid", "first", "last").sort("sid").rows():
             text = (
@@ -105,7 +108,7 @@ def _idle_checks(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Finding]:
                 continue
             reach = check.reach(settings.gap_at(slowest_cadence(snapshot)))
             is_enough = pl.col("last").max() - pl.col("first").min() > reach.back + reach.forward
-            valued = _profiles(snapshot).filter(~is_blank(name))
+            valued = _spells(snapshot).filter(~is_blank(name))
             if valued.select(is_enough & (pl.col("n").sum() > _LEAST_STEPS)).item():
                 text = (
                     f"The check `{key}` of `{name}` has judged no reading. {_needs(check, reach.other_devices)} "
@@ -131,8 +134,10 @@ def _stopped_channels(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Find
             continue
         if (sids := _ever(snapshot).filter(~is_blank(name), pl.col("sid").is_in(sids.implode()))["sid"]).is_empty():
             continue
-        rows = _profiles(snapshot, sids=sids).with_columns(is_blank=is_blank(name))
-        spells = by_runs(rows, ["sid", "is_blank"], first=pl.min("first"), last=pl.max("last"), n_hours=pl.len())
+        rows = _spells(snapshot, sids).with_columns(is_blank=is_blank(name))
+        spells = by_runs(
+            rows, ["sid", "is_blank"], first=pl.min("first"), last=pl.max("last"), n_hours=pl.sum("n_hours")
+        )
         hours, pauses = pl.col("n_hours"), pl.col("n_hours").filter("is_blank").reverse().slice(1)
         each = spells.group_by("sid", maintain_order=True).agg(
             pl.col("first", "last").last(),
@@ -162,7 +167,16 @@ def _changed_cadences(snapshot: Snapshot, recent: pl.DataFrame) -> Iterator[Find
     sids = _paced(snapshot, recent).unique("sid", keep="last").filter("is_off")["sid"]
     if sids.is_empty():
         return
-    rows = _paced(snapshot, _profiles(snapshot, sids=sids))
+    # Back to an hour in which each kept its cadence. The first that is read has no step from the one before.
+    is_kept, hours = (~pl.col("is_off") & ~pl.col("sid").is_first_distinct()).any(), range(0)
+    back, parts = 2 * _RECENT // HOUR, []
+    while len(sids) and hours != _since(snapshot, snapshot.closed.start):
+        hours = _since(snapshot, max(snapshot.closed.start, recent["hour"].sort()[0] - back))
+        rows = _paced(snapshot, profiles.standing(snapshot, hours, set(sids)).sort("sid", "hour"))
+        parts.append(rows.filter(is_kept.over("sid")))
+        rows = rows.filter(~is_kept.over("sid"))
+        sids, back = rows["sid"].unique(), 8 * back
+    rows = pl.concat([*parts, rows]).sort("sid", "hour")
     rows, lately = rows.filter(pl.col("is_off").cum_min(reverse=True).over("sid")), pl.col("step").tail(_LEAST_STEPS)
     each = rows.group_by("sid", maintain_order=True).agg(
         pl.col("cadence").last(),

@@ -15,7 +15,7 @@ from ..query.lag import lag
 from ..query.masking import NO_MASK
 from ..query.scope import Scope
 from ..tables.overflow import outstanding
-from ..tables.storage.small_objects import small_objects
+from ..tables.storage.small_objects import n_live, small_objects
 from ..tables.windows import still_rejected
 
 OBJECTIVES = ("p99_latency", "error_rate", "utilisation", "small_file_rate", "lag")
@@ -78,7 +78,8 @@ def episode(snapshot: Snapshot, now: datetime, objective: str) -> object:
     """What a miss began with: the first delivery at fault after a whole window without one, or the last compaction."""
     slo = snapshot.settings.slo
     if objective == "small_file_rate":
-        return snapshot.log("commits").filter(kind="compact")["commit"].max()
+        each = (snapshot.log("commits", span).filter(kind="compact") for span in reversed(snapshot.spans("commits")))
+        return next((rows["commit"].max() for rows in each if rows.height), None)
     rows = _deliveries(snapshot, EPOCH, now).filter(~pl.col("is_history")).sort("commit")
     if objective == "utilisation":
         hours = rows.with_columns(hour=pl.col("seen_ts").dt.truncate("1h")).partition_by("hour")
@@ -103,7 +104,7 @@ def _measure(snapshot: Snapshot, now: datetime) -> Levels:
     seconds = min(window, max(age, HOUR)).total_seconds()
     n_arrived = rows.height + aside.filter(pl.col("seen_ts") > now - window).height
     n_lines, n_malformed = _lines(snapshot, rows)
-    n_live = int(snapshot.table("objects")["live"].sum())
+    n_objects = n_live(snapshot)
     return Levels(
         window_seconds=window.total_seconds(),
         history_only=bool(recent.height and not live.height),
@@ -116,7 +117,7 @@ def _measure(snapshot: Snapshot, now: datetime) -> Levels:
         error_rate=n_malformed / n_lines if n_lines else None,
         **_queue(n_arrived / seconds, _service_rate(snapshot, rows)),
         measured_wait=rows.select(pl.col("wait").mean()).item(),
-        small_file_rate=small.height / n_live if n_live else None,
+        small_file_rate=small.height / n_objects if n_objects else None,
         n_crowded=int(small["_crowded"].sum()),
         **lag_levels(snapshot, now),
         n_spilled=int((aside["status"] == "spilled").sum()),

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..ledger import Snapshot
 from ..model.commands import command
-from ..model.time import iso
+from ..model.time import TIME, iso, time_of
 from ..model.wording import some
 from ..query.lag import lag
 from ..query.masking import NO_MASK
@@ -55,10 +55,20 @@ def _behind(snapshot: Snapshot, now: datetime) -> pl.DataFrame:
 
 def _with_episodes(snapshot: Snapshot, behind: pl.DataFrame) -> pl.DataFrame:
     """With `timely`, each device's newest reading that came in time. A device that is always late stays in one lag."""
-    if behind.is_empty():
-        return behind.with_columns(timely=None)
-    stored = snapshot.log("readings").select("sid", "commit", stored="newest").join(behind, "sid")
-    stored = stored.join(snapshot.log("commits").select("commit", "ts"), "commit")
-    corrected = pl.col("stored") + (pl.col("newest") - pl.col("stored").max())
-    is_timely = (pl.col("ts") - corrected).dt.total_microseconds() <= 1e6 * pl.col("allowed_seconds")
-    return behind.join(stored.group_by("sid").agg(timely=pl.col("stored").filter(is_timely).max()), "sid", "left")
+    found = [pl.DataFrame(schema={"sid": pl.String(), "timely": TIME})]
+    sought = behind.with_columns(offset=pl.lit(None, pl.Duration("us")))
+    allowed = pl.duration(microseconds=1e6 * pl.col("allowed_seconds"))
+    # From the last week back, and for no device beyond what was old already when the lake began.
+    for hours in reversed(snapshot.spans("readings")):
+        if sought.is_empty():
+            break
+        stored = snapshot.log("readings", hours, sids=set(sought["sid"])).select("sid", "commit", stored="newest")
+        sought = sought.join(stored.group_by("sid").agg(pl.max("stored")), "sid", "left")
+        sought = sought.with_columns(pl.col("offset").fill_null(pl.col("newest") - pl.col("stored"))).drop("stored")
+        commits = snapshot.log("commits", stored["commit"].unique()).select("commit", "ts")
+        timely = stored.join(sought, "sid").join(commits, "commit")
+        timely = timely.filter(pl.col("ts") - pl.col("stored") - pl.col("offset") <= allowed)
+        found.append(timely.group_by("sid").agg(timely=pl.max("stored")))
+        is_too_old = pl.col("offset") + allowed + time_of(hours.start + 1) < snapshot.commit(1).ts
+        sought = sought.join(found[-1], "sid", "anti").filter(~is_too_old.fill_null(False))
+    return behind.join(pl.concat(found), "sid", "left")

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from ..ingest.listing import Inventory
 from ..ledger import Snapshot
 from ..ledger.dataset import Dataset
 from ..model.errors import DamagedError, StoreError
@@ -65,7 +66,9 @@ def findings(snapshot: Snapshot, now: datetime, mask: Mask = NO_MASK, live: Iter
     return sorted(found, key=lambda each: (not each.alarm, bool(each.acknowledged), rank[each.kind]))
 
 
-def current(dataset: Dataset, mask: Mask | None = None) -> tuple[Status, list[Finding]]:
+def current(
+    dataset: Dataset, mask: Mask | None = None, inventory: Inventory | None = None
+) -> tuple[Status, list[Finding]]:
     """How a dataset stands now, and its findings. They are masked by its own labels, unless a mask is given.
 
     A lake that can't be read is a finding too, so that it keeps no other dataset from being seen.
@@ -73,7 +76,7 @@ def current(dataset: Dataset, mask: Mask | None = None) -> tuple[Status, list[Fi
     try:
         head, now = dataset.head(), dataset.clock()
         mask = mask_of(dataset.settings, head) if mask is None else mask
-        found = findings(head, now, mask, stoppages.findings(dataset, mask))
+        found = findings(head, now, mask, stoppages.findings(dataset, mask, inventory))
         return _status(head, now, found), found
     except (DamagedError, StoreError) as error:
         found = [stoppages.damaged(dataset.name, error)]

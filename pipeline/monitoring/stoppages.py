@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from ..ingest.listing import listing
+from ..ingest.listing import Inventory, listing
 from ..ledger import Snapshot, marks
 from ..ledger.dataset import Dataset
 from ..ledger.notes import Note, notes
@@ -18,13 +18,13 @@ from ..tables.clock import ahead_by
 from .finding import Finding, finding_id
 
 
-def findings(dataset: Dataset, mask: Mask) -> Iterator[Finding]:
+def findings(dataset: Dataset, mask: Mask, inventory: Inventory | None = None) -> Iterator[Finding]:
     """An id holds for one episode, so that a word on the last one hides no later one."""
     name, head = dataset.name, dataset.head()
     yield from (_failure(name, note, mask) for note in notes(dataset) if note.has_failed)
     try:
         problems = refusals(head, dataset.resolve(dataset.settings))
-        unlisted = listing(dataset.inbox, dataset.settings).unlisted
+        unlisted = (inventory or listing(dataset.inbox, dataset.settings)).unlisted
     except SensorlakeError as error:
         problems, unlisted = [str(error)], {}
     for problem in problems:

@@ -12,14 +12,13 @@ from .scope import Scope
 
 # A file that is sent each hour may just miss a run that comes each hour.
 _ROUTINE = 2 * HOUR + timedelta(minutes=5)
-_RECENT_HOURS = 48
 
 
 def lag(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     """A row for each device that is expected now, so none once a campaign is over."""
     settings, states, hour = snapshot.settings, devices.states_of(snapshot), hour_of(scope.now)
     expected = devices.expected(snapshot, range(hour, hour + 1)).select("sid")
-    rows = expected.join(_newest(snapshot, expected["sid"], hour), "sid", "left")
+    rows = expected.join(devices.PRESENCE(snapshot).group_by("sid").agg(pl.max("newest")), "sid", "left")
     rows = attach(rows, states, pl.col("newest").cast(pl.Int64).fill_null(micros(scope.now)))
     offset = of_state(states, lambda state: state.content.get("clock_offset"), pl.Int64(), 0)
     if settings.slo.lag == "auto":
@@ -36,13 +35,4 @@ def lag(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 
 def newest_reading(snapshot: Snapshot) -> datetime | None:
     """Of any device, by its own clock."""
-    return snapshot.remember("newest", lambda: snapshot.table("readings").select(pl.col("newest").max()).item())  # type: ignore[no-any-return]
-
-
-def _newest(snapshot: Snapshot, sids: pl.Series, hour: int) -> pl.DataFrame:
-    """The distant past is read only for a device that has nothing recent."""
-    for hours in (range(hour - _RECENT_HOURS, snapshot.settings.hours.stop), None):
-        found = snapshot.table("readings", hours).drop_nulls("newest").group_by("sid").agg(pl.col("newest").max())
-        if sids.is_in(found["sid"].implode()).all():
-            break
-    return found
+    return devices.PRESENCE(snapshot).select(pl.max("newest")).item()  # type: ignore[no-any-return]

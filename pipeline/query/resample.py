@@ -202,7 +202,6 @@ class _Work:
             for at in range(0, len(span), _WEEKS):
                 readings = self.scope.narrow(snapshot.table("readings", span[at : at + _WEEKS]), None)
                 each.append(readings.group_by("sid").agg(pl.col("n_records").sum()))
-                snapshot.history.forget("readings")
         sizes = pl.concat(each).group_by("sid").sum().sort("sid")
         groups = sizes.group_by(group=pl.col("n_records").cum_sum() // self.max_rows, maintain_order=True).agg("sid")
         return list(groups["sid"].to_list())

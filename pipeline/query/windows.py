@@ -61,7 +61,7 @@ def amendments(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 def gaps(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     """The absences as they stand, and those that were frozen at closing and have been filled since."""
     closed, patience = snapshot.closed, snapshot.settings.expect_delivery
-    present, expected = devices.present(snapshot, closed), devices.expected(snapshot, closed)
+    present, expected = roster.clip(devices.PRESENCE(snapshot), closed), devices.expected(snapshot, closed)
     # A campaign that is over, or a device that is no longer expected, has no gap that goes on.
     goes_on = devices.expected(snapshot, range(closed.stop, closed.stop + 1))["sid"].implode()
     is_open = (pl.col("hour_end") == closed.stop) & pl.col("sid").is_in(goes_on)
@@ -70,7 +70,7 @@ def gaps(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
         pl.when(~is_open).then(pl.lit("ended")).when(is_awaited).then(pl.lit("awaiting")).otherwise(pl.lit("ongoing"))
     )
     standing = roster.subtract(expected, present).with_columns(status=status)
-    filled = roster.intersect(snapshot.log("absences").select(roster.SPANS.names()), present)
+    filled = roster.intersect(current.FROZEN_ABSENCES(snapshot), present)
     rows = pl.concat([standing, filled.with_columns(status=pl.lit("filled"))])
     rows = rows.select("sid", start=hour_start(pl.col("hour")), end=hour_start(pl.col("hour_end")), status="status")
     return scope.narrow(rows, "start", "end").sort("sid", "start")

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from ..model.runs import by_runs
 from ..model.time import ALWAYS, HOUR, HOUR_US, hour_after, hour_of
 from ..settings import DatasetSettings
 from .states import State, attach, cadence_of
@@ -27,12 +28,25 @@ def expected(first_values: pl.DataFrame, states: Sequence[State], hours: range) 
 
 
 def covered(readings: pl.DataFrame, states: Sequence[State], settings: DatasetSettings) -> pl.DataFrame:
-    """The windows in which a device counts as present: that of a value, and at a slow cadence those soon after it."""
+    """The spans in which a device counts as present, each with its `newest` value.
+
+    A value counts for its window, and at a slow cadence for those soon after it.
+    """
     position = settings.device_position("newest")
     valued = attach(readings.drop_nulls("newest"), states, position)
     cadence = cadence_of(states, settings.cadence)
     until = pl.when(cadence > HOUR_US).then((position + cadence * 3 // 2) // HOUR_US).otherwise(0)
-    return valued.select("sid", "hour", hour_end=pl.max_horizontal(until, pl.col("hour") + 1))
+    spans = valued.select("sid", "hour", "newest", hour_end=pl.max_horizontal(until, pl.col("hour") + 1))
+    return merged(spans, newest=pl.max("newest"))
+
+
+def merged(spans: pl.DataFrame, **statistics: pl.Expr) -> pl.DataFrame:
+    """Those of a device that touch or overlap as one, with these statistics of its parts."""
+    reached = pl.col("hour_end").cum_max().shift().over("sid")
+    spans = spans.sort("sid", "hour").with_columns(_span=(pl.col("hour") > reached).fill_null(True).cum_sum())
+    return by_runs(spans, ["_span", "sid"], hour=pl.min("hour"), hour_end=pl.max("hour_end"), **statistics).drop(
+        "_span"
+    )
 
 
 def hours_of_cover(cadence: timedelta) -> int:

@@ -6,6 +6,7 @@ import polars as pl
 
 from ..ledger import Snapshot, marks
 from ..model.time import EPOCH, TIME
+from .devices import PRESENCE
 
 # The clocks of two machines that write to one lake may differ by this much.
 SKEW = timedelta(minutes=15)
@@ -26,7 +27,7 @@ def unproven(snapshot: Snapshot, now: datetime, is_set: bool) -> timedelta:
     """
     commits = snapshot.log("commits", after=max(0, snapshot.mark(marks.TRUSTED) - 1)).sort("commit")
     times = pl.concat([commits["ts", "clock_set"], pl.select(ts=pl.lit(now, TIME), clock_set=is_set)])
-    newest = snapshot.table("readings").select(pl.col("newest").max()).item() or EPOCH
+    newest = PRESENCE(snapshot).select(pl.col("newest").max()).item() or EPOCH
     pause, is_replay = pl.col("ts").diff(), pl.col("clock_set") & (pl.col("ts") <= datetime.now(UTC))
     is_leap = (pause > LONGEST_PAUSE) & ~is_replay & (pl.col("ts") - pause / 2 > newest)
     return times.select(pause.filter(is_leap).sum()).item() or timedelta(0)

@@ -5,7 +5,8 @@ from datetime import timedelta
 import polars as pl
 
 from ..ledger import Snapshot
-from ..model.time import overlap
+from ..ledger.summaries import Summary
+from ..model.time import HOUR, overlap
 from ..rules import roster
 from ..rules.reviews import in_effect
 from ..rules.states import State, ever_named, timeline
@@ -52,7 +53,22 @@ def expected(snapshot: Snapshot, hours: range) -> pl.DataFrame:
 
 def present(snapshot: Snapshot, hours: range) -> pl.DataFrame:
     """The spans, within these hours, in which each device counts as present."""
-    readings = snapshot.table(
-        "readings", range(hours.start - roster.hours_of_cover(slowest_cadence(snapshot)), hours.stop)
-    )
-    return roster.clip(roster.covered(readings, states_of(snapshot), snapshot.settings), hours)
+    spans = PRESENCE(snapshot, range(hours.start - roster.hours_of_cover(slowest_cadence(snapshot)), hours.stop))
+    return roster.clip(spans.drop("newest"), hours)
+
+
+def _presence(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    states = states_of(snapshot) if slowest_cadence(snapshot) > HOUR else []
+    return roster.covered(snapshot.table("readings", hours), states, snapshot.settings)
+
+
+def _slow_cadences(snapshot: Snapshot) -> object:
+    """Only where a value counts beyond its window do the settings and the states come into it."""
+    if slowest_cadence(snapshot) <= HOUR:
+        return None
+    settings, paced = snapshot.settings, {state.sid for state in states_of(snapshot) if "cadence" in state.content}
+    own = [(s.sid, s.valid_from, s.content.get("cadence")) for s in states_of(snapshot) if s.sid in paced]
+    return settings.cadence, settings.stamp, settings.snap, own
+
+
+PRESENCE = Summary("presence", ("readings",), _presence, _slow_cadences)

@@ -21,7 +21,7 @@ def overflowed(snapshot: Snapshot) -> pl.DataFrame:
     records = snapshot.table("overflow")
     if records.is_empty():
         return records
-    read = snapshot.table("files").select("path", "table", _read="commit")
+    read = snapshot.table("files", records["path"]).select("path", "table", _read="commit")
     status = pl.when(pl.col("_read") > pl.col("commit")).then(pl.lit("taken"))
     if not snapshot.mark(marks.INGESTING):
         # The spill has drained, so this file held nothing, or has left the inbox.

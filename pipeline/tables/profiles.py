@@ -4,7 +4,7 @@
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,15 +13,16 @@ import polars as pl
 
 from ..ledger import Snapshot, marks
 from ..ledger.records import RECORDS
+from ..ledger.summaries import Summary
 from ..model.flags import Flag
-from ..model.runs import begins
+from ..model.runs import begins, by_runs
 from ..model.time import ALWAYS, TICK, TIME, overlap
 from ..rules.fold import in_order
 from ..rules.states import attach, cadence_of
 from . import objects
 from .catalog import DERIVED
 from .devices import states_of
-from .names import column_name, renamed_since
+from .names import column_name, former_names, renamed_since
 
 _Ints = npt.NDArray[np.int64]
 _FLAGGED = (Flag.SUSPECT.value, Flag.FAIL.value)
@@ -74,20 +75,78 @@ def refined_hours(snapshot: Snapshot) -> pl.Series:
     return derivations.filter(pl.col("table") == "refined", pl.col("n_records") > 0)["hour"]
 
 
-def standing(snapshot: Snapshot, table: str, hours: range = ALWAYS) -> pl.DataFrame:
-    """The rows of `profiles` or `flags` in these hours, under today's names of the channels."""
-    if snapshot.mark(marks.PROFILED):
-        rows = snapshot.table(table, overlap(hours, kept_hours(snapshot))).filter(pl.col("n") > 0)
-        return _renamed(snapshot, rows) if renamed_since(snapshot, 0) and rows.height else rows
-    # No run of a release that keeps them had been made by this commit.
-    stored = snapshot.remember("profiles", lambda: list(of_stored(snapshot, refined_hours(snapshot))))
-    rows = pl.concat([pl.DataFrame(schema=RECORDS[table].columns), *(each[table] for each in stored)])
-    return rows.filter(objects.among(hours))
+def standing(snapshot: Snapshot, hours: range, sids: Collection[str] | None = None) -> pl.DataFrame:
+    """The profiles of these hours, under today's names of the channels."""
+    return _recorded(snapshot, "profiles", overlap(hours, kept_hours(snapshot)), sids)
+
+
+def spells(snapshot: Snapshot, hours: range = ALWAYS) -> pl.DataFrame:
+    """The profiles in brief, sorted: a row for some `n_hours` in a row of a device that are `blank` alike."""
+    return SPELLS(snapshot, overlap(hours, kept_hours(snapshot))).sort("sid", "hour")
+
+
+def pieces(snapshot: Snapshot, channels: list[str]) -> pl.DataFrame:
+    """These channels' `flags`. One with its hour's last value has the `next_hour` with one, and its first reading."""
+    if snapshot.mark(marks.PROFILED) and len(channels):
+        flags, later = PIECES(snapshot, kept_hours(snapshot)), spells(snapshot)
+    else:
+        # No run of a release that keeps them had been made by this commit.
+        stored = list(of_stored(snapshot, refined_hours(snapshot))) if channels else []
+        flags, later = (
+            pl.concat([pl.DataFrame(schema=RECORDS[table].columns), *(each[table] for each in stored)])
+            for table in ("flags", "profiles")
+        )
+    return _with_next(flags.filter(pl.col("channel").is_in(channels)), later)
 
 
 def is_blank(column: str) -> pl.Expr:
     """Whether a profile has no value of this channel, or values but no verdict in this check's column."""
     return pl.col("blank").str.contains(json.dumps(column), literal=True).fill_null(False)
+
+
+def _recorded(snapshot: Snapshot, table: str, hours: range, sids: Collection[str] | None = None) -> pl.DataFrame:
+    rows = snapshot.table(table, hours, sids=sids).filter(pl.col("n") > 0)
+    return _renamed(snapshot, rows) if renamed_since(snapshot, 0) and rows.height else rows
+
+
+def _spells(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    rows, edges = _recorded(snapshot, "profiles", hours), {"first": pl.min("first"), "last": pl.max("last")}
+    return by_runs(
+        rows.sort("sid", "hour"), ["sid", "blank"], hour=pl.min("hour"), **edges, n=pl.sum("n"), n_hours=pl.len()
+    )
+
+
+def _linked(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """A piece that nothing follows in these hours is followed by the start of a later spell, if by anything."""
+    flags = _recorded(snapshot, "flags", hours).select(list(RECORDS["flags"].columns))
+    closing = set(flags.filter(pl.col("next").is_null())["sid"])
+    return _with_next(flags, _recorded(snapshot, "profiles", hours if closing else range(0), closing))
+
+
+def _with_next(pieces: pl.DataFrame, profiles: pl.DataFrame) -> pl.DataFrame:
+    closing = pieces.filter(pl.col("next").is_null()).drop("next", "next_hour", strict=False).sort("hour")
+    found = [pl.DataFrame(schema={**RECORDS["flags"].columns, "next_hour": pl.Int64()}), pieces.drop_nulls("next")]
+    later = profiles.sort("hour")
+    for (channel,), own in closing.partition_by("channel", as_dict=True).items():
+        valued = later.filter(~is_blank(channel)).select("sid", next_hour="hour", next="first")
+        found.append(
+            own.join_asof(
+                valued,
+                left_on="hour",
+                right_on="next_hour",
+                by="sid",
+                strategy="forward",
+                allow_exact_matches=False,
+                check_sortedness=False,
+            )
+        )
+    return pl.concat(found, how="diagonal")
+
+
+def _first_flagged(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """The commit in which a piece first began with each reading, even one that has been withdrawn since."""
+    written = snapshot.log("flags", hours).filter(pl.col("n") > 0)
+    return written.group_by("sid", "channel", "first", maintain_order=True).agg(pl.min("commit"))
 
 
 def _renamed(snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
@@ -169,3 +228,8 @@ def _pieces(snapshot: Snapshot, hours: _Hours, name: str) -> Iterator[pl.DataFra
         ),
         checks=pl.concat_str(checks, separator="+", ignore_nulls=True),
     )
+
+
+SPELLS = Summary("spells", ("profiles",), _spells, former_names)
+PIECES = Summary("pieces", ("flags", "profiles"), _linked, former_names)
+FIRST_FLAGGED = Summary("first_flagged", ("flags",), _first_flagged)

@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from ..ledger import Snapshot
+from ..ledger.summaries import Summary
 from ..model.units import unit_column
 from ..rules.fold import fold
 from . import objects
@@ -32,8 +33,16 @@ def stored_channels(rows: pl.DataFrame) -> list[str]:
 
 def window_sizes(snapshot: Snapshot, hours: Hours) -> pl.DataFrame:
     """`hour` and `n_records` of the windows that have readings."""
+    span = hours if isinstance(hours, range) else range(min(hours, default=0), max(hours, default=-1) + 1)
+    return SIZES(snapshot, span).filter(objects.among(hours))
+
+
+def _sizes(snapshot: Snapshot, hours: range) -> pl.DataFrame:
     sizes = snapshot.table("readings", hours).group_by("hour").agg(pl.col("n_records").sum())
     return sizes.filter(pl.col("n_records") > 0).sort("hour")
+
+
+SIZES = Summary("sizes", ("readings",), _sizes)
 
 
 def as_stored(rows: pl.DataFrame) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import polars as pl
 
 from ..ledger import Change, Snapshot, marks
+from ..ledger.summaries import FEW_SHARDS, Summary
 from ..model.reach import Reach
 from ..model.time import ALWAYS, HOUR, HOUR_US, TICK, micros, runs
 from ..rules import staleness as rule
@@ -48,7 +49,9 @@ def directly_stale(snapshot: Snapshot, table: Derived) -> pl.DataFrame:
         since, first, stop = last_settled(snapshot, table)
         closed_since = (snapshot.closed.start, first), (stop, snapshot.closed.stop)
         opened = [(None, start, end, since + 1, "new") for start, end in closed_since]
-        touched = pl.concat([touches(snapshot, table, since), pl.DataFrame(opened, rule.TOUCHES, orient="row")])
+        touched = pl.concat(
+            [touches(snapshot, table, since, by_device=False), pl.DataFrame(opened, rule.TOUCHES, orient="row")]
+        )
         return _stale(snapshot, table, touched, pl.Series(dtype=pl.Int64))
 
     return snapshot.remember(("stale", table.name), compute)
@@ -78,10 +81,13 @@ def all_stale(snapshot: Snapshot) -> dict[str, pl.DataFrame]:
     return found
 
 
-def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFrame | None = None) -> pl.DataFrame:
+def touches(
+    snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFrame | None = None, *, by_device: bool = True
+) -> pl.DataFrame:
     """What the commits after `since` did to a table's inputs.
 
-    `changed` may say more exactly how a derived source changed: `sid`, `hour`, `commit` and `cause`.
+    `changed` may say more exactly how a derived source changed: `sid`, `hour`, `commit` and `cause`. Unless they are
+    wanted `by_device`, a touch may stand for those of many.
     """
     seen, offsets = reach(snapshot, table), clock_offsets(snapshot)
     everywhere = [(None, ALWAYS.start, ALWAYS.stop, *change) for change in _settings_changes(snapshot, table, since)]
@@ -99,13 +105,16 @@ def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFram
         found.append(_roster_touches(snapshot, since))
     if table.source != "raw":
         if changed is None:
-            records = snapshot.log("derivations", after=since)
+            records = snapshot.log("derivations", _computed_since(snapshot, table.source, since), after=since)
             changed = records.filter("changed", pl.col("table") == table.source).with_columns(sid=None)
         if changed.height:
             found.append(rule.touches(_period_changes(snapshot, DERIVED[table.source], changed), seen))
         return pl.concat(found)
     if snapshot.was_written("readings", since):
-        found.append(rule.touches(_reading_changes(snapshot, since), seen, offsets))
+        if by_device or len(snapshot.spans("readings", after=since)) <= FEW_SHARDS:
+            found.append(rule.touches(_reading_changes(snapshot, ALWAYS, since), seen, offsets))
+        else:
+            found.append(rule.touches(CHANGES(snapshot).filter(pl.col("commit") > since), seen, offsets))
     if snapshot.was_written("reviews", since):
         found.append(rule.touches(_review_changes(snapshot, since), seen))
     if snapshot.was_written("corrections", since) or snapshot.was_written("visits"):
@@ -115,12 +124,45 @@ def touches(snapshot: Snapshot, table: Derived, since: int, changed: pl.DataFram
     return pl.concat(found)
 
 
-def _reading_changes(snapshot: Snapshot, since: int) -> pl.DataFrame:
+def _computed_since(snapshot: Snapshot, table: str, since: int) -> range:
+    """Hours that hold all periods of a table that were computed after a commit. Other tables share their shards."""
+    if len(snapshot.spans("derivations", after=since)) <= FEW_SHARDS:
+        return ALWAYS
+    spans = COMPUTED(snapshot).filter(pl.col("commit") > since, table=table)
+    return range(min(spans["first"], default=0), max(spans["last"], default=-1) + 1)
+
+
+def _computed(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    each = snapshot.log("derivations", hours).group_by("table")
+    return each.agg(pl.max("commit"), first=pl.min("hour"), last=pl.max("hour"))
+
+
+def _reading_changes(snapshot: Snapshot, hours: range, since: int) -> pl.DataFrame:
     # Nanoseconds are cut off in the ledger, which may put an end stamp on the wrong side of its window's edge.
     positions = {
         edge: snapshot.settings.device_position(edge).clip(pl.col("hour") * HOUR_US) for edge in ("first", "last")
     }
-    return snapshot.log("readings", after=since).with_columns(**positions).select(rule.CHANGES.names())
+    return snapshot.log("readings", hours, after=since).with_columns(**positions).select(rule.CHANGES.names())
+
+
+def _joint_changes(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """What each commit did to each hour. Only devices whose clocks have an offset are told apart."""
+    sid = pl.when(pl.col("sid").is_in(_shifted_devices(snapshot))).then("sid")
+    each = _reading_changes(snapshot, hours, 0).group_by(sid, "commit", "cause", _hour=pl.col("first") // HOUR_US)
+    return each.agg(pl.min("first"), pl.max("last")).select(rule.CHANGES.names())
+
+
+def _shifted_devices(snapshot: Snapshot) -> list[str]:
+    return sorted({sid for sid, _ in clock_offsets(snapshot)})
+
+
+COMPUTED = Summary("computed", ("derivations",), _computed)
+CHANGES = Summary(
+    "changes",
+    ("readings",),
+    _joint_changes,
+    lambda at: (at.settings.stamp, at.settings.snap, at.settings.cadence, _shifted_devices(at)),
+)
 
 
 def _review_changes(snapshot: Snapshot, since: int) -> pl.DataFrame:

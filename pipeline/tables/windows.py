@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from ..ledger import Snapshot
+from ..ledger import Snapshot, marks
+from ..ledger.summaries import Summary
 from ..rules import roster
 from . import devices
 
@@ -48,3 +49,18 @@ def with_rejections_now(snapshot: Snapshot, deliveries: pl.DataFrame) -> pl.Data
     counts = still_rejected(snapshot, lines).group_by("delivery").agg(_n=pl.len())
     n_now = pl.when(pl.col("delivery").is_in(others)).then(pl.col("_n").fill_null(0)).otherwise("n_rejected")
     return deliveries.join(counts, "delivery", "left", maintain_order="left").with_columns(n_rejected=n_now).drop("_n")
+
+
+def _held(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """The amendments that are pending, and one of each delivery that has had any accepted."""
+    rows = snapshot.table("amendments", hours)
+    return pl.concat([rows.filter(status="pending"), rows.filter(status="accepted").unique("delivery", keep="first")])
+
+
+HELD = Summary("held", ("amendments",), _held)
+FROZEN_ABSENCES = Summary(
+    "absences",
+    ("absences",),
+    lambda snapshot, hours: roster.merged(snapshot.log("absences", hours)),
+    lambda snapshot: snapshot.mark(marks.REOPENED),
+)

@@ -73,7 +73,7 @@ def _fault(history: History, number: int) -> Exception | None:
 def _from_checkpoint(history: History, root: Checkpoint, number: int) -> Commit | None:
     frames = {}
     for table, shards in root.shards.items():
-        found = [history.files.read_shard(root, table, each) for each in sorted(shards) if shards[each] >= number]
+        found = [history.files.read_shard(root, table, each) for each in root.in_order(table) if shards[each] >= number]
         if any(rows is None for rows in found):
             return None
         if found and (rows := pl.concat(each for each in found if each is not None).filter(commit=number)).height:

@@ -5,7 +5,8 @@ from datetime import datetime
 import polars as pl
 
 from ...ledger import Snapshot
-from ...model.time import ALWAYS, EPOCH, hour_of
+from ...ledger.summaries import Summary
+from ...model.time import EPOCH, hour_of
 from ..clock import SKEW
 
 # Objects merge only within a table, a UTC day and, where they are stored per device, a device.
@@ -16,30 +17,38 @@ _DEFAULT_MEMORY = 3 * 2**29
 
 
 def small_objects(
-    snapshot: Snapshot, now: datetime, hours: range = ALWAYS, memory: int = _DEFAULT_MEMORY, *, waiting: bool = True
+    snapshot: Snapshot, now: datetime, memory: int = _DEFAULT_MEMORY, *, waiting: bool = True
 ) -> pl.DataFrame:
-    """The records of the small objects in the days of these hours. Those of one `_merge` would become one object.
+    """The records of the small objects. Those of one `_merge` would become one object.
 
     `_crowded` says that their partition has more files than `compaction.max_files`. A merge must fit the working
     `memory`. Without `waiting`, a day needn't be quiet.
     """
-    settings, options = snapshot.settings, snapshot.settings.compaction
-    days = range(hours.start // 24 * 24, -(-hours.stop // 24) * 24)
-    # Deliveries point into packs of kept bytes by offset, so those stay as they are.
-    live = snapshot.table("objects", days).filter("live", pl.col("table") != "bytes")
-    live = live.with_columns(_day=pl.col("hour") // 24, _device=pl.when(settings.layout == "per_device").then("sid"))
+    settings, options, live = snapshot.settings, snapshot.settings.compaction, ACCOMPANIED(snapshot)
     # A time in the future is that of a wrong clock.
     changed = pl.col("changed_ts").filter(pl.col("changed_ts") <= now + SKEW)
     is_quiet = (changed.max().fill_null(EPOCH) <= now - options.quiet).over(_PARTITION)
     is_due = pl.col("_crowded") | (is_quiet & (pl.col("_day") < hour_of(now) // 24)) | (not waiting)
     candidates = (
         live.with_columns(_crowded=pl.len().over(_PARTITION) > options.max_files)
-        .filter(is_due, pl.len().over(_PARTITION) > 1)
+        .filter(is_due)
         .sort(*_PARTITION, "sid", "hour", "commit", "key")
     )
     # The rows are in memory as read, as sorted and as encoded.
     merges = pl.Series(_merges(candidates, settings.object_size, memory // 3), dtype=pl.Int64)
     return candidates.with_columns(_merge=merges).filter(pl.len().over("_merge") > 1).drop("_day", "_device")
+
+
+def n_live(snapshot: Snapshot) -> int:
+    return int(LIVE(snapshot)["live"].sum())
+
+
+def _accompanied(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """The live objects that are not alone in their partition."""
+    # Deliveries point into packs of kept bytes by offset, so those stay as they are.
+    live = snapshot.table("objects", hours).filter("live", pl.col("table") != "bytes")
+    device = pl.when(snapshot.settings.layout == "per_device").then("sid")
+    return live.with_columns(_day=pl.col("hour") // 24, _device=device).filter(pl.len().over(_PARTITION) > 1)
 
 
 def _merges(candidates: pl.DataFrame, max_size: int, max_raw_size: int) -> list[int]:
@@ -52,3 +61,7 @@ def _merges(candidates: pl.DataFrame, max_size: int, max_raw_size: int) -> list[
             current, number, size, raw_size = partition, number + 1, own_size, own_raw_size
         merges.append(number)
     return merges
+
+
+ACCOMPANIED = Summary("accompanied", ("objects",), _accompanied, lambda snapshot: snapshot.settings.layout)
+LIVE = Summary("live", ("objects",), lambda snapshot, hours: snapshot.table("objects", hours).select(pl.sum("live")))
