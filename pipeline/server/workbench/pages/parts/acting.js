@@ -33,6 +33,7 @@ export async function record(context, done, acts, reason, mayUndo = true) {
   const by = await signer(context.session);
   if (!by) return false;
   const [undoing, notes] = /** @type {[Act[], string[]]} */ ([[], []]);
+  toast(h("span", { class: "loading" }, "Recording, and recomputing what follows…"));
   try {
     for (const { route, body, was } of acts) {
       const range = /** @type {Query} */ ({ sid: body.sid, channel: body.channels, from: body.start, to: body.end });
@@ -45,6 +46,9 @@ export async function record(context, done, acts, reason, mayUndo = true) {
         undoing.unshift(...recorded.ids.map((id) => ({ route: `${route}/${id}/void`, body: {} })));
       notes.push(...recorded.notes);
     }
+  } catch (error) {
+    toast(null);
+    throw error;
   } finally {
     dispatchEvent(new Event("recorded"));
   }

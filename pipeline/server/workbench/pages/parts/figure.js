@@ -199,4 +199,4 @@ export function figure(scene, frame, [width, height], zone) {
 const axisOf = (units, { unit }) => (units[0] === unit ? "y" : `y${Math.min(8, units.indexOf(unit) + 1)}`);
 
 /** @param {Layer} layer */
-const depth = ({ look }) => ["other", "raw", "filled", "main", "corrected", "held"].indexOf(look);
+const depth = ({ look }) => ["other", "raw", "filled", "corrected", "main", "held"].indexOf(look);

@@ -49,13 +49,14 @@ export async function fileLines(context, delivery, line) {
     .ask("file", { delivery, line })
     .catch((error) => ({ path: delivery, lines: [], note: error.message }));
   const rows = lines.map(([n, text], at) => {
-    const kind = `${n === line ? "meant" : ""} ${at && n !== lines[at - 1][0] + 1 ? "apart" : ""}`;
+    const kind = `${n === line && !note ? "meant" : ""} ${at && n !== lines[at - 1][0] + 1 ? "apart" : ""}`;
     return h("div", { class: kind }, h("span", {}, String(n)), text);
   });
   return h(
     "figure",
     { class: "file" },
     h("figcaption", {}, path),
-    note ? h("p", {}, note) : h("pre", { tabIndex: 0 }, rows),
+    note && h("p", {}, note),
+    rows.length > 0 && h("pre", { tabIndex: 0 }, rows),
   );
 }

@@ -33,6 +33,7 @@ export function toast(text, undo) {
     fill(foot);
     undoing = undefined;
   };
+  if (!text) return dismiss();
   undoing = undo;
   const close = button("×", dismiss, { "aria-label": "Dismiss" });
   fill(foot, h("span", {}, text), undo && button("Take back", takeBack, { key: "u" }), close);

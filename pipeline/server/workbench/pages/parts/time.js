@@ -42,7 +42,7 @@ export const clock = (t, zone) =>
 /** The server's words, with their times as the zone's clocks show them. @param {string} text @param {Zone} zone */
 export const localised = (text, zone) =>
   text.replace(/(?<![\w`/.-])\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z(?![\w`/])/g, (time) =>
-    clock(parsed(time, UTC), zone),
+    clock(parsed(time.replace(/\.\d{5,}/, ""), UTC), zone),
   );
 
 /** @param {Span} span @param {Zone} zone */
