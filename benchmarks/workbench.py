@@ -47,7 +47,14 @@ class Client:
             list(pool.map(lambda each: self.ask(f"/workbench/weather/{each[0]}", each[1]), asked))
 
     def preview(self, span: Span, sid: str = SID) -> None:
-        body = {"sid": sid, "channels": ["temp"], "verdict": "reject", "by": "bench", "reason": "bench", "dry_run": True}
+        body = {
+            "sid": sid,
+            "channels": ["temp"],
+            "verdict": "reject",
+            "by": "bench",
+            "reason": "bench",
+            "dry_run": True,
+        }
         self.ask("/api/v1/datasets/weather/reviews", {}, body | _range(span, "start", "end"))
 
     def download(self, span: Span) -> None:
@@ -89,7 +96,9 @@ def _served(folder: Path, peaks: list[float]) -> Iterator[Client]:
 
 
 def build(folder: Path) -> None:
-    workload.deliver(workload.project(folder), DEVICES, 0, MINUTES)
+    workload.project(folder)
+    for first in range(0, MINUTES, week := 7 * 1440):
+        workload.deliver(folder, DEVICES, first, min(week, MINUTES - first), name="{first:07d}")
     workload.run(folder, MINUTES)
     query = ["query", "weather", "refined", "--sid", SID, "--channel", "temp", "-o", folder / "one.parquet"]
     process([*SENSORLAKE, "-C", folder, *query])

@@ -107,7 +107,7 @@ def test_one_key_deals_with_a_stretch_and_leads_to_the_next_and_another_takes_it
         lead = page.locator(".detail .lead")
         expect(lead).to_contain_text("a: temp has 1 reading flagged by range, from 2026-03-02 09:20")
         assert [88] in drawn(page)
-        expect(page.locator(".offer").last).to_contain_text("Moves 1 hourly value and 1 daily value")
+        expect(page.locator(".offer").last).to_contain_text("Moves 1 hourly value.")
         page.keyboard.press("a")
         page.get_by_label("Your name").fill("Río")
         page.keyboard.press("Enter")
@@ -125,10 +125,10 @@ def test_one_key_deals_with_a_stretch_and_leads_to_the_next_and_another_takes_it
 
 def test_a_held_backlog_is_drawn_against_what_is_published_and_a_refused_file_shows_its_lines(opened, site):
     site.configure(lateness_horizon="2h").deliver("a", minutes("03:00", 6, 25, every=10), "late.csv")
-    site.write("junk.csv", f"what,is\n{ODD},then\n").run()
+    site.write("junk.csv", f"time,place,temp\n2026-03-01 09:00,{ODD},1\n").run()
     with opened() as page:
         expect(page.locator(".detail .lead")).to_contain_text("junk.csv")
-        expect(page.locator(".file pre")).to_contain_text(f"{ODD},then")
+        expect(page.locator(".file pre")).to_contain_text(f"09:00,{ODD},1")
         page.keyboard.press("g")
         confirm(page, "Give the file up")
         expect(page.locator(".detail .lead")).to_contain_text("late.csv")
@@ -146,7 +146,7 @@ def test_a_dragged_stretch_is_previewed_corrected_explained_and_taken_back(opene
         drag(page, 6 / 24, 12 / 24)
         page.keyboard.press("c")
         page.keyboard.type("1,5")
-        expect(page.locator("dialog .preview")).to_contain_text("Moves 6 hourly values and 1 daily value")
+        expect(page.locator("dialog .preview")).to_contain_text("Moves 6 hourly values and 2 daily values")
         expect(page.locator("dialog .preview")).to_contain_text(f"mean {before:.4g} → {before + 1.5:.4g}")
         assert site.commit == commit
         confirm(page, "Correct")

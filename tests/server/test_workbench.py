@@ -98,11 +98,16 @@ def test_taking_a_review_back_brings_back_the_one_under_it(site, server):
 
 def test_each_thing_to_do_is_ended_by_its_first_action(site, server):
     site.deliver("a", minutes("11:00", 30, 15, every=10)).run("16:10")
-    site.deliver("a", [("09:00", 12.5)], "late.csv").write("junk.csv", "what,is\nthis,then\n").run("16:20")
+    site.deliver("a", [("09:00", 12.5)], "late.csv").write("junk.csv", "time,place\n2026-03-01 09:00,here\n").run(
+        "16:20"
+    )
     items = get(server, "todo")["items"]
     assert [each["kind"] for each in items if each["actions"]] == ["quarantined", "pending", "gap", "failed readings"]
     quarantined, pending = items[:2]
-    assert get(server, "file", delivery=quarantined["delivery"])["lines"] == [[1, "what,is"], [2, "this,then"]]
+    assert get(server, "file", delivery=quarantined["delivery"])["lines"] == [
+        [1, "time,place"],
+        [2, "2026-03-01 09:00,here"],
+    ]
     held = get(server, "line", **SERIES, layer="held", delivery=pending["delivery"])
     assert (held["t"], held["y"], pending["sids"]) == ([ms("09:00")], [12.5], ["a"])
     for item in filter(lambda each: each["actions"], items):
@@ -119,7 +124,9 @@ def test_a_reading_leads_to_its_line(site, server, kind):
         site.append("c.csv", second)
     else:
         text = (head + first + second).replace("\n", "\r\n" if kind == "crlf" else "\n")
-        site.write("c.csv", gzip.compress(text.encode()) if kind == "gzip" else text.encode(kind.replace("crlf", "ascii")))
+        site.write(
+            "c.csv", gzip.compress(text.encode()) if kind == "gzip" else text.encode(kind.replace("crlf", "ascii"))
+        )
     site.run("12:10")
     found = get(server, "explanation", sid="c", channel="temp", table="refined", at=iso(at("11:10")))
     assert "2.5 degC" in found["outline"]["text"]
@@ -138,7 +145,7 @@ def test_a_trial_gives_the_flags_that_saving_gives_and_writes_nothing(site, serv
     assert (site.commit, settings.read_text()) == (commit, text)
 
     assert server.post(f"/workbench/weather/checks{query}", {"edits": edits} | SIGNED).status == 200
-    assert get(server, "line", **SERIES)["marks"] == tried["line"]["marks"]
+    assert get(server, "line", **SERIES | {"to": "2026-03-02"})["marks"] == tried["line"]["marks"]
     assert site.query("commits").filter(kind="settings")["by", "reason"].row(-1) == tuple(SIGNED.values())
     assert server.post(f"/workbench/weather/checks{query}", {"edits": {"range": None}} | SIGNED).status == 200
     assert settings.read_text().startswith("# ours\n")
@@ -179,5 +186,7 @@ def test_the_pages_routes_mask_and_go_by_roles(tmp_path):
         telling = {"edits": {"consistency": {"fail": "pulse > 7351"}}}
         for channel, edits in (("temp", telling), ("pulse", {"edits": {"range": {"fail": [0, 7351]}}})):
             query = f"sid=a&channel={channel}&from=2026-03-01&to=2026-03-02"
-            assert "personal data" in server.post(f"/workbench/weather/checks/trial?{query}", edits, viewer).json["error"]
+            assert (
+                "personal data" in server.post(f"/workbench/weather/checks/trial?{query}", edits, viewer).json["error"]
+            )
         assert server.post("/workbench/weather/checks?channel=temp", {"edits": {}} | SIGNED, viewer).status == 403
