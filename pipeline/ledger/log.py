@@ -8,7 +8,7 @@ from ..model.errors import ConflictError, DamagedError, StoreError, TakenError
 from ..model.time import Clock, is_real, iso
 from ..model.version import VERSION
 from ..settings import DatasetSettings
-from ..store import Store
+from ..store import OverlayStore, Store
 from .change import Change, begun
 from .checkpoint import Checkpoint, Checkpoints
 from .commit import Commit, commit_key, last_listed
@@ -35,6 +35,9 @@ class Ledger:
 
     def head(self) -> Snapshot:
         """The latest state. It is found by probing, since a listing grows with the lake and may lag."""
+        # A rehearsal has a future of its own, which what others commit meanwhile doesn't follow.
+        if self._known and isinstance(self.store, OverlayStore):
+            return self._known
         self._known = self._advanced(self._known) if self._known else self._open()
         return self._known
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from sensorlake.derive import inputs
 from sites import SIGNED, Site, at, minutes
 
 TABLES = ("hourly", "daily", "network_hourly", "network_daily")
@@ -78,3 +79,15 @@ def test_a_small_memory_budget_changes_no_number(built, tmp_path, monkeypatch):
     whole = ACTS["visit"](site.lake, dry_run=True, **SIGNED).changes
     monkeypatch.setattr("sensorlake.ledger.dataset.Dataset.rows_per_batch", 200)
     assert_frame_equal(ACTS["visit"](site.lake, dry_run=True, **SIGNED).changes, whole, check_exact=True)
+
+
+def test_what_others_commit_meanwhile_is_no_part_of_a_dry_run(built, tmp_path, monkeypatch):
+    site, renew = copy_of(built, tmp_path), inputs.renew
+    alone = ACTS["review"](site.lake, dry_run=True, **SIGNED).changes
+
+    def interrupted(dataset, table):
+        site.lake.review("weather", "d", "temp", **SPAN, reject=True, **SIGNED)
+        renew(dataset, table)
+
+    monkeypatch.setattr(inputs, "renew", interrupted)
+    assert_frame_equal(ACTS["review"](site.lake, dry_run=True, **SIGNED).changes, alone)

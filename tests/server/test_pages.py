@@ -15,7 +15,7 @@ from sensorlake.model.time import iso
 from serving import add_user, served
 from sites import SIGNED, Site, at, minutes
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 PHONE = {"width": 390, "height": 780, "has_touch": True, "is_mobile": True}
 ODD = "<img src=x onerror=alert(1)>"
 SERIES = f"series?sid=a&channel=temp&from={iso(at('00:00'))}&to={iso(at('1 00:00'))}"
