@@ -18,7 +18,7 @@ from sites import SIGNED, Site, at, minutes
 expect.set_options(timeout=60_000)
 PHONE = {"width": 390, "height": 780, "has_touch": True, "is_mobile": True}
 ODD = "<img src=x onerror=alert(1)>"
-SERIES = f"series?sid=a&channel=temp&from={iso(at('00:00'))}&to={iso(at('1 00:00'))}"
+SERIES = f"series?zone=UTC&sid=a&channel=temp&from={iso(at('00:00'))}&to={iso(at('1 00:00'))}"
 
 
 def wave(i):
@@ -52,7 +52,7 @@ def opened(browser, site):  # noqa: F811
     """Opens a page. In the end it must have asked nothing of the outside, raised no error and run no user's text."""
 
     @contextmanager
-    def opened(page="todo", name="tester", refusals=0, **options):
+    def opened(page="todo?zone=UTC", name="tester", refusals=0, **options):
         with served(site) as server, browser.visit(f"{server.url}/#/weather/{page}", **options) as visit:
             if name:
                 visit.page.evaluate("name => localStorage.setItem('sensorlake.name', name)", name)
@@ -167,7 +167,7 @@ def test_a_dragged_stretch_is_previewed_corrected_explained_and_taken_back(opene
 
 
 def test_a_visit_is_entered_in_local_time_and_a_day_is_approved_and_then_stays(opened, site):
-    with opened(f"{SERIES}&zone=America/Denver", refusals=2) as page:
+    with opened(SERIES.replace("zone=UTC&", ""), refusals=2) as page:
         page.keyboard.press("s")
         page.get_by_label("Selected from").fill("2026-03-01")
         page.get_by_label("Selected to").fill("2026-03-01 12:00")
@@ -235,6 +235,9 @@ def test_on_a_phone_every_page_fits_a_short_gap_shows_and_data_is_downloaded(ope
         expect(page.locator(".plan circle")).to_have_count(2)
         page.get_by_role("button", name="a", exact=True).tap()
         expect(page.locator("dialog")).to_contain_text(f"serial S-17, lat 41.7, lon -111.8{ODD}: {ODD}")
+        page.get_by_role("link", name="Open in Series").tap()
+        page.locator(".chart:has(.js-line)").tap()
+        expect(page.locator("dialog .meant")).to_contain_text(",a,")
         page.get_by_role("button", name="Close").tap()
         for name in ("To do", "Series", "Checks", "Network", "Data"):
             page.get_by_role("link", name=name, exact=True).tap()

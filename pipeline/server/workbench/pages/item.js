@@ -6,7 +6,7 @@ import { here, link, remember } from "./parts/http.js";
 import { gist, moves } from "./parts/moves.js";
 import { fileLines } from "./parts/origins.js";
 import { chosen, extent, lately, pickers } from "./parts/pickers.js";
-import { asQuery, iso, localised } from "./parts/time.js";
+import { asQuery, iso, localised, rounded } from "./parts/time.js";
 import { viewer } from "./parts/viewer.js";
 
 /** @param {Item} item */
@@ -50,17 +50,16 @@ export function details(context, item) {
   ];
 }
 
-/** The item's time, with enough around it to judge by. @param {Overview} overview @param {Item} item @returns {Span} */
-function around(overview, { sids, start, end }) {
+/** The item's time, with enough around it to judge by. @param {Context} context @param {Item} item @returns {Span} */
+function around({ overview, zone }, { sids, start, end }) {
   if (start == null) return lately(overview, sids[0]);
   const [first, last] = extent(overview);
   const stop = end ?? Math.max(last, start + overview.cadence);
   const margin = Math.max((stop - start) / 2, 72 * overview.cadence);
   const edge = (stop - start) / 20 + overview.cadence;
-  return [
-    Math.max(start - margin, Math.min(first, start - edge)),
-    Math.min(stop + margin, Math.max(last, stop + edge)),
-  ];
+  const from = Math.max(start - margin, Math.min(first, start - edge));
+  const to = Math.min(stop + margin, Math.max(last, stop + edge));
+  return [rounded(from, edge / 3, zone), rounded(to, edge / 3, zone)];
 }
 
 /** @param {Context} context @param {Item} item */
@@ -86,7 +85,7 @@ function charted(context, item) {
     return each;
   }
 
-  const view = viewer(context, { range: around(overview, item), layers });
+  const view = viewer(context, { range: around(context, item), layers });
   /** @type {Span | null} */
   const span = item.start == null || item.end == null ? null : [item.start, item.end];
   const selection = span && { start: iso(span[0]), end: iso(span[1]) };
@@ -140,7 +139,7 @@ function actions(context, item) {
       await new Promise((resolve) => setTimeout(resolve, 200));
       const tried = await rehearse(context, action, signal);
       if (!tried.changes.length) return h("p", {}, gist(tried));
-      return h("details", {}, h("summary", {}, gist(tried)), moves(tried, context.zone));
+      return h("details", {}, h("summary", {}, gist(tried)), moves(tried, context));
     });
     load();
     return h("div", { class: "offer" }, button(label, context.keys[key], { key, class: label.toLowerCase() }), preview);

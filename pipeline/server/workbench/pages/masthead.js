@@ -19,9 +19,9 @@ const KEYS = {
   ", . e": "Step from reading to reading, and explain one",
 };
 
-/** UTC, the dataset's own zone, and this browser's. @param {Overview} overview @returns {Zone[]} */
+/** The zone in which the dataset's days begin, UTC, and this browser's. @param {Overview} overview @returns {Zone[]} */
 export function zonesOf({ zone }) {
-  const zones = [UTC, zone, { name: Intl.DateTimeFormat().resolvedOptions().timeZone, offset: null }];
+  const zones = [zone, UTC, { name: Intl.DateTimeFormat().resolvedOptions().timeZone, offset: null }];
   return zones.filter(({ name }, at) => zones.findIndex((each) => each.name === name) === at);
 }
 
@@ -109,7 +109,7 @@ function tools(context) {
 /** Offers the latest commits that people signed or that brought files, and any other by its number. @param {Context} context */
 function history({ dataset, overview, zone }) {
   const [input, list] = [h("input", { required: true, placeholder: "A commit, a time or a release" }), h("div")];
-  const form = h("form", { class: "bar" }, field("As of", input), h("button", {}, "Show"));
+  const form = h("form", {}, field("As of", input), h("div", { class: "bar" }, h("button", {}, "Show")));
   const { signal } = sheet("The lake as it was", form, list);
   /** @param {string | number} as_of */
   const then = (as_of) => (["todo", "checks"].includes(here().page) ? link("series", { as_of }) : changed({ as_of }));
@@ -130,7 +130,7 @@ function history({ dataset, overview, zone }) {
       .map(({ commit, ts, kind, by, reason }) => [
         clock(Math.floor(Date.parse(ts) / 1000) * 1000, zone),
         by ? `${kind}, by ${by}: ${reason}` : kind,
-        h("a", { href: then(commit - 1) }, "Just before"),
+        h("a", { href: then(commit - 1), class: "move" }, "Just before"),
       ]);
     return table(["When", "What", ""], rows);
   })();

@@ -97,7 +97,7 @@ function strips(context, { start, step, columns, states, devices }, channel, wid
       h("span", { class: "share" }, percent(completeness)),
     ];
   });
-  const labels = ticks(range, Math.max(2, (width - 170) / 90), context.zone).map(({ t, label }) =>
+  const labels = ticks(range, Math.max(3, (width - 170) / 90), context.zone).map(({ t, label }) =>
     h("span", { style: `left:${(100 * (t - start)) / (range[1] - start)}%` }, label.replace("<br>", "\n")),
   );
   const used = new Set(devices.flatMap(({ runs }) => runs.map(([state]) => state)));

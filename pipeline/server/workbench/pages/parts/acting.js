@@ -5,13 +5,21 @@ import { api, ask } from "./http.js";
 import { gist, moves } from "./moves.js";
 import { sheet, toast } from "./sheet.js";
 import { signer } from "./signing.js";
+import { localised } from "./time.js";
 
 const VOIDABLE = ["corrections", "visits", "approvals", "reopenings", "device_events"];
+/** The notes that have just been shown, and needn't be again. @type {string[]} */
+let previewed = [];
 
 /** @param {Context} context @param {Act} act @param {AbortSignal} signal @returns {Promise<Recorded>} */
-export function rehearse({ dataset, params }, { route, body }, signal) {
+export async function rehearse({ dataset, params, zone }, { route, body }, signal) {
   const dry = { by: "a preview", reason: "a preview", dry_run: true, unmask: Boolean(params.get("unmask")) };
-  return ask(api(dataset, route), { body: { ...body, ...dry }, signal });
+  /** @type {Recorded} */
+  const tried = await ask(api(dataset, route), { body: { ...body, ...dry }, signal }).catch((error) => {
+    throw new Error(localised(error.message, zone));
+  });
+  previewed = tried.notes;
+  return { ...tried, notes: tried.notes.map((note) => localised(note, zone)) };
 }
 
 /**
@@ -44,7 +52,7 @@ export async function record(context, done, acts, reason, mayUndo = true) {
       });
       if (mayUndo && VOIDABLE.includes(route))
         undoing.unshift(...recorded.ids.map((id) => ({ route: `${route}/${id}/void`, body: {} })));
-      notes.push(...recorded.notes);
+      notes.push(...recorded.notes.filter((note) => !previewed.includes(note)));
     }
   } catch (error) {
     toast(null);
@@ -88,7 +96,7 @@ export function propose(context, { title, verb, done, acts, fields, reason = "",
         shown = JSON.stringify(wanted);
         confirm.disabled = false;
       }
-      return tried.map((each) => [h("p", { class: "lead" }, effect ?? gist(each)), moves(each, context.zone)]);
+      return tried.map((each) => [h("p", { class: "lead" }, effect ?? gist(each)), moves(each, context)]);
     },
     "Working out what it would move…",
   );

@@ -111,10 +111,13 @@ export function chart({ zone, overview, signal }, hand) {
       area.onpointermove = hover;
       area.onpointerup = area.onpointercancel = null;
       if (event.type === "pointercancel") return select(before);
-      if (dragged) return selects && hand.select(selection && selection[0] < selection[1] ? selection : null);
-      hover(event);
-      if (cursor) hand.pick(cursor);
+      if (dragged && selects) hand.select(selection && selection[0] < selection[1] ? selection : null);
     };
+  };
+  area.onclick = (event) => {
+    if (dragged) return;
+    hover(event);
+    if (cursor) hand.pick(cursor);
   };
   area.onpointermove = hover;
   area.onpointerleave = (event) => event.pointerType === "mouse" && point(null);

@@ -143,10 +143,12 @@ function laned(entries, lanes) {
 export function figure(scene, frame, [width, height], zone) {
   const { left, right, top, bottom, floor, lanes, units, ranges } = frame;
   const [start, end] = scene.range;
-  const marked = ticks(scene.range, (right - left) / 85, zone);
+  const marked = ticks(scene.range, Math.max(4.5, (right - left) / 85), zone);
   const share = (floor - bottom) / (floor - top);
   const axes = ranges.slice(0, 8).map((range, at) => {
-    const placed = at ? { overlaying: "y", side: "right", showgrid: false } : { domain: [share, 1], gridcolor: GRID };
+    const placed = at
+      ? { overlaying: "y", side: "right", tickmode: "auto", showgrid: false }
+      : { domain: [share, 1], gridcolor: GRID };
     const visible = at < 2 && scene.lines.some((line) => line.unit === units[at] && line.t.length);
     return [
       `yaxis${at ? at + 1 : ""}`,

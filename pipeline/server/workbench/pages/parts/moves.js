@@ -19,6 +19,8 @@ export function gist({ changes, n_changes, n_periods }) {
     n_periods[name] ? [counted(n_periods[name], `${name} value`)] : [],
   );
   if (!changes.length) return "Moves no hourly or daily number.";
+  const borrowers = new Set(Object.keys(n_periods).flatMap((name) => name.split(".").slice(0, -1)));
+  if (borrowers.size) parts.push(`numbers of ${[...borrowers].join(", ")}`);
   if (!parts.length) return "Moves only the network's numbers.";
   const isTally =
     n_changes === changes.length && changes.every(({ statistic }) => ["n_suspect", "n_failed"].includes(statistic));
@@ -36,23 +38,26 @@ function move({ statistic, before, after }) {
   );
 }
 
-/** The cells of one series' period. @param {Change[]} changes @param {Zone} zone */
-function cells(changes, zone) {
-  const [{ sid, channel, window }] = changes;
+/** The cells of one series' period. @param {Change[]} changes @param {Context} context */
+function cells(changes, { zone, overview }) {
+  const [{ sid, channel, window, table }] = changes;
+  const isDay = table === "daily" || table === "network_daily";
+  const when = isDay ? clock(Date.parse(window), overview.zone).slice(0, 10) : clock(Date.parse(window), zone);
   const lead = LEADING.map((name) => changes.find(({ statistic }) => statistic === name)).find(Boolean) ?? changes[0];
   const rest = changes.filter((each) => each !== lead && !["std", "completeness"].includes(each.statistic));
   return [
-    [
-      h("span", { class: "move" }, clock(Date.parse(window), zone)),
-      h("small", {}, sid ? `${sid} · ${channel}` : channel),
-    ],
+    [h("span", { class: "move" }, when), h("small", {}, sid ? `${sid} · ${channel}` : channel)],
     [move(lead), h("small", {}, ...rest.map((each, at) => [at > 0 && ", ", move(each)]))],
   ];
 }
 
-/** @param {Recorded} tried @param {Zone} zone */
-export function moves({ changes, n_periods, notes }, zone) {
-  const tables = Object.entries(TABLES).map(([name, title]) => {
+/** @param {Recorded} tried @param {Context} context */
+export function moves({ changes, n_periods, notes }, context) {
+  // The tables of a dataset that borrows from this one are written `dataset.table`.
+  const borrowed = Object.keys(n_periods)
+    .filter((name) => name.includes("."))
+    .map((name) => [name, name]);
+  const tables = [...Object.entries(TABLES), ...borrowed].map(([name, title]) => {
     /** @type {Record<string, Change[]>} */
     const periods = {};
     for (const change of changes.filter((each) => each.table === name)) {
@@ -65,10 +70,10 @@ export function moves({ changes, n_periods, notes }, zone) {
     if (rows.length < n) rows.pop();
     const heading = `${title} values: ${rows.length < n ? `the first ${rows.length} of ` : ""}${n.toLocaleString("en")}`;
     const listed = table(
-      ["From", "Change"],
-      rows.map((row) => cells(row, zone)),
+      ["Period", "Change"],
+      rows.map((row) => cells(row, context)),
     );
-    return h("details", { open: !name.startsWith("network") }, h("summary", {}, heading), listed);
+    return h("details", { open: !name.includes("network") }, h("summary", {}, heading), listed);
   });
   return [notes.map((note) => h("p", { class: "note" }, prose(note))), tables];
 }

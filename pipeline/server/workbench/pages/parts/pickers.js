@@ -88,7 +88,7 @@ export function ranger({ zone, overview }, first, whole, moved) {
   boxes[1].ariaLabel = "To";
   const element = h(
     "div",
-    { class: "bar" },
+    { class: "bar ranger" },
     h("div", { class: "span" }, boxes[0], "to", boxes[1]),
     h(
       "div",

@@ -9,7 +9,7 @@ const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const STEPS = [
   ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
   ...[SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((n) => n * unit)),
-  ...[1, 2, 3, 6, 12, 24, 48, 168, 336].map((n) => n * HOUR),
+  ...[1, 2, 3, 6, 12, 24, 48, 72, 168, 336].map((n) => n * HOUR),
   ...[1, 2, 3, 6, 12, 24, 60, 120, 600].map((n) => n * MONTH),
 ];
 /** @type {Record<string, Intl.DateTimeFormat>} */
@@ -39,9 +39,9 @@ export const clock = (t, zone) =>
     .replace("T", " ")
     .replace(/(:00)?Z$/, "");
 
-/** The server's words, with their times as the zone's clocks show them. @param {string} text @param {Zone} zone */
+/** The server's words, with their times as the zone's clocks show them, but in commands. @param {string} text @param {Zone} zone */
 export const localised = (text, zone) =>
-  text.replace(/(?<![\w`/.-])\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z(?![\w`/])/g, (time) =>
+  text.replace(/(?<![\w`/.-]|--[a-z-]+ )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z(?![\w`/])/g, (time) =>
     clock(parsed(time.replace(/\.\d{5,}/, ""), UTC), zone),
   );
 

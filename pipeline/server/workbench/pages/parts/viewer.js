@@ -8,7 +8,7 @@ import { extent, ranger } from "./pickers.js";
 import { asQuery } from "./time.js";
 
 const COLOURS = { main: "#13715f", corrected: "#2f7de1", raw: "#9aa5b0", filled: "#c2621a", held: "#9457d9" };
-const OTHERS = ["#7a8fd6", "#c99a5b", "#c97ba8", "#64b0bf", "#8fa65a", "#8b7d70"];
+const OTHERS = ["#7a8fd6", "#c99a5b", "#c97ba8", "#3fa7c4", "#8fa65a", "#8b7d70"];
 const SIGNS = /** @type {Record<string, string>} */ ({ circle: "●", diamond: "◆", "circle-open": "○" });
 
 /**
@@ -46,11 +46,16 @@ export function viewer(context, { range, layers, moved, selected, listed, limits
     const { sid, channel } = wanted[0].query;
     /** @type {Promise<{entries: Entry[]}>} */
     const recorded = context.ask("entries", { sid, channel, ...within }, { signal });
-    const fetched = wanted.map(async (layer, at) => {
+    const others = wanted.filter(({ look }) => look === "other");
+    const fetched = wanted.map(async (layer) => {
       const query = { ...layer.query, ...within };
       /** @type {Line} */
       const line = await (layer.get?.(query, signal) ?? context.ask("line", query, { signal }));
-      return { ...layer, ...line, colour: layer.look === "other" ? OTHERS[at % OTHERS.length] : COLOURS[layer.look] };
+      return {
+        ...layer,
+        ...line,
+        colour: layer.look === "other" ? OTHERS[others.indexOf(layer) % OTHERS.length] : COLOURS[layer.look],
+      };
     });
     const [{ entries }, ...lines] = await Promise.all([recorded, ...fetched]);
     if (signal.aborted) return null;
