@@ -111,8 +111,8 @@ interface Scene {
   entries: Entry[];
   /** Levels to draw across the chart. */
   limits: { y: number; flag: number }[];
-  /** Whether the axis leaves failed readings out. */
-  fitsSound: boolean;
+  /** Whether the axis leaves flagged readings out, and those far from the rest. */
+  dropsOutliers: boolean;
 }
 
 interface Change {

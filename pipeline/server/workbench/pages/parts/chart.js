@@ -21,7 +21,7 @@ export function chart({ zone, overview, signal }, hand) {
   const readout = h("p", { class: "readout", "aria-live": "polite" });
   const area = h("div", { class: "chart", tabIndex: 0, role: "group", "aria-label": "Chart" }, plot, shade, dot);
   /** @type {Scene} */
-  let scene = { range: [0, 1], lines: [], entries: [], limits: [], fitsSound: false };
+  let scene = { range: [0, 1], lines: [], entries: [], limits: [], dropsOutliers: false };
   let frame = frameOf(scene, 0, 0);
   let [selection, cursor] = /** @type {[Span | null, Point | null]} */ ([null, null]);
   let [painting, dragged] = [0, false];

@@ -54,16 +54,20 @@ export function frameOf(scene, width, height) {
 }
 
 /** The axis follows what is in view. @param {Scene} scene @param {string} unit @returns {Span} */
-function heightOf({ lines, range: [start, end], fitsSound }, unit) {
-  let [low, high] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-  const failed = new Set(fitsSound ? lines[0].marks.flatMap((marks) => (marks.flag === 4 ? marks.t : [])) : []);
-  for (const line of lines.filter((each) => each.unit === unit)) {
-    line.t.forEach((t, at) => {
-      if (t < start || t > end || failed.has(t)) return;
-      const band = line.band?.[at] ?? 0;
-      [low, high] = [Math.min(low, line.y[at] - band), Math.max(high, line.y[at] + band)];
-    });
+function heightOf({ lines, range: [start, end], dropsOutliers }, unit) {
+  const flagged = new Set(dropsOutliers ? lines[0].marks.flatMap((marks) => marks.t) : []);
+  const shown = lines.flatMap(({ t, y, band, unit: own }) =>
+    y.flatMap((value, at) => {
+      if (own !== unit || t[at] < start || t[at] > end || flagged.has(t[at])) return [];
+      return band?.[at] ? [value - band[at], value + band[at]] : [value];
+    }),
+  );
+  let values = Float64Array.from(shown).sort();
+  if (dropsOutliers) {
+    const [lower, upper] = [0.05, 0.95].map((share) => values[Math.floor(share * values.length)]);
+    values = values.filter((value) => Math.abs(value - (lower + upper) / 2) <= 2 * (upper - lower));
   }
+  const [low, high] = [values[0], values[values.length - 1]];
   const margin = (high - low) * 0.06 || Math.abs(high) * 0.02 || 1;
   return low <= high ? [low - margin, high + margin] : [0, 1];
 }

@@ -23,7 +23,7 @@ const SIGNS = /** @type {Record<string, string>} */ ({ circle: "●", diamond: "
  */
 export function viewer(context, { range, layers, moved, selected, listed, limits }) {
   /** @type {Scene} */
-  let scene = { range, lines: [], entries: [], limits: [], fitsSound: false };
+  let scene = { range, lines: [], entries: [], limits: [], dropsOutliers: false };
   const [legend, message] = [h("div", { class: "legend" }), h("div", { class: "message" })];
   const mode = choice(
     [
@@ -91,7 +91,7 @@ export function viewer(context, { range, layers, moved, selected, listed, limits
   });
   mode.ariaLabel = "What a drag does";
   if (selected) controls.element.append(mode);
-  const fit = tick("Scale to sound readings", false, (fitsSound) => draw({ fitsSound }));
+  const fit = tick("Scale without outliers", false, (dropsOutliers) => draw({ dropsOutliers }));
   const stage = h("div", { class: "stage" }, view.area, message);
   const foot = h("div", { class: "bar foot" }, legend, fit);
   const element = h("div", { class: "viewer" }, controls.element, view.readout, stage, foot);
