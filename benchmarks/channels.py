@@ -20,9 +20,12 @@ def main() -> None:
             workload.deliver(folder, DEVICES, 0, HISTORY, n_channels=n_channels)
             workload.run(folder, HISTORY)
             rivals[str(n_channels)] = partial(_one_more_hour, folder, n_channels, itertools.count(HISTORY, 60))
-        few, many = (cost.seconds for cost in side_by_side(rivals).values())
-    figure = f"{many / few:.2f} times ({many:.2f} s against {few:.2f} s)"
-    report("one more hour, with 300 channels against 30", figure, "at most 3", holds=many / few <= 3)
+        # The first hour after an import stores a large day anew, by the hour.
+        turns = {"the first hour after an import": side_by_side(rivals, 1), "one more hour": side_by_side(rivals)}
+    for measure, costs in turns.items():
+        few, many = (cost.seconds for cost in costs.values())
+        figure = f"{many / few:.2f} times ({many:.2f} s against {few:.2f} s)"
+        report(f"{measure}, with 300 channels against 30", figure, "at most 3", holds=many / few <= 3)
 
 
 def _one_more_hour(folder: Path, n_channels: int, minutes: Iterator[int]) -> Cost:

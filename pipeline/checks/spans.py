@@ -60,10 +60,12 @@ class Spans:
         # The first row follows nothing, so the edges come in pairs: each run's first row, then its last.
         firsts, lasts = np.flatnonzero(is_calm[1:] != is_calm[:-1]).reshape(-1, 2).T
         is_long = ticks[lasts] - ticks[firsts] >= self.ticks(span)
+        if not is_long.any():
+            return np.empty(0, np.int64), self.rows.clear(), np.empty(0)
         firsts, sizes = firsts[is_long], (lasts - firsts + 1)[is_long]
         at = np.arange(sizes.sum()) + np.repeat(firsts - (sizes.cumsum() - sizes), sizes)
         least = np.full(len(at), tolerance)
-        if len(at) and (noise := series.noise) is not None:
+        if (noise := series.noise) is not None:
             margins = series.rows.select(self.noise_within(noise, tolerance).filter(series.value.is_not_null()))
             least -= margins.to_series().gather(at).to_numpy()
         calm = self.rows[at].replace_column(self.rows.get_column_index("follows"), pl.Series("follows", is_calm[at]))
@@ -71,7 +73,7 @@ class Spans:
 
     def flat(self, calm: pl.DataFrame, ticks: int, least: Floats) -> tuple[Ints, Ints]:
         """The calm rows that end a span of so many ticks without moving, and how many rows each such span has."""
-        if not (is_covered := _ages(calm) >= ticks).any():
+        if calm.is_empty() or not (is_covered := _ages(calm) >= ticks).any():
             return np.empty(0, np.int64), np.empty(0, np.int64)
         # The span reaches back to the last value at or before its start, so sparse values can't look flat.
         sizes = np.where(is_covered, self.sizes(calm, ticks) + 1, 1)

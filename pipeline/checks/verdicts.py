@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ..model.flags import Flag
 from ..model.threads import BYTES_PER_ROW, MANY_ROWS, in_threads
@@ -21,6 +22,16 @@ if TYPE_CHECKING:
 Asked = tuple[str, Configured, Series]
 # A query's cost hardly grows up to so many scores, so the checks of short series share one.
 _SCORES_AT_ONCE = 1_000_000
+
+
+class _Limit(NamedTuple):
+    """One limit of the check `at` some place in a group. It `accepts` some values of its score's `column`."""
+
+    at: int
+    flag: Flag
+    score: pl.Expr
+    column: str
+    accepts: pl.Expr
 
 
 def as_pandera(conditions: Sequence[pl.Expr]) -> "pa.Check":
@@ -70,31 +81,35 @@ def _judged(checks: Sequence[tuple[Check | None, Series]]) -> list[pl.Series]:
     """The codes of checks whose series have the same rows."""
     rows = checks[0][1].rows
     codes = np.full((len(checks), rows.height), Flag.NOT_EVALUATED.value, np.int8)
-    scores: dict[int, pl.Expr] = {}
-    # The place of each limit's check, its flag, its score's column, and what it accepts.
-    limits: list[tuple[int, Flag, str, pl.Expr]] = []
-    for at, (check, series) in enumerate(checks):
-        if check and rows[series.name].null_count() < rows.height:
-            own = check.scores(series)
-            for flag, limit in sorted(check.limits().items()):
-                # Most checks hold one score against both limits.
-                scores[id(own[flag])], column = own[flag], str(id(own[flag]))
-                limits.append((at, flag, column, check.accepts(pl.col(column), limit)))
-    if limits:
-        named = {str(key): score for key, score in scores.items()}
-        scored = rows.lazy().with_columns(**named).select(*named).collect(engine="in-memory")
-        outcome: Any = as_pandera([condition for *_, condition in limits])(scored.lazy())
-        refused = outcome.check_output.select((~pl.first()).arg_true()).collect(engine="in-memory").to_series()
-        # pandera lets an empty score pass. Here it means that the check couldn't judge. PASS is one less than that.
+    if limits := [limit for at, (check, series) in enumerate(checks) if check for limit in _limits(at, check, series)]:
+        scores = {limit.column: limit.score for limit in limits}
+        scored = rows.lazy().with_columns(**scores).select(*scores).collect(engine="in-memory")
+        # pandera lets an empty score pass. Here it means NOT_EVALUATED, and a score makes that one less: PASS.
         has_score = scored.select(pl.all().is_not_null())
-        for at, column in {(at, column) for at, _, column, _ in limits}:
+        for at, column in {(limit.at, limit.column) for limit in limits}:
             passed = np.int8(Flag.NOT_EVALUATED.value) - has_score[column].to_numpy().view(np.int8)
             np.minimum(codes[at], passed, out=codes[at])
-        nth, row = np.divmod(refused.to_numpy(), rows.height)
-        each = np.split(row, np.searchsorted(nth, np.arange(1, len(limits))))
-        for (at, flag, _, _), flagged in zip(limits, each, strict=True):
-            codes[at, flagged] = flag.value
-    for own_codes, (_, series) in zip(codes, checks, strict=True):
+        for limit, beyond in zip(limits, _rows_beyond(limits, scored), strict=True):
+            codes[limit.at, beyond] = limit.flag.value
+    for own, (_, series) in zip(codes, checks, strict=True):
         if rows[series.name].has_nulls():
-            own_codes[rows[series.name].is_null().to_numpy()] = Flag.MISSING.value
-    return [pl.Series(each) for each in codes]
+            own[rows[series.name].is_null().to_numpy()] = Flag.MISSING.value
+    return [pl.Series(own) for own in codes]
+
+
+def _limits(at: int, check: Check, series: Series) -> Iterator[_Limit]:
+    """The worst comes last. A series without values has none."""
+    if series.rows[series.name].null_count() < series.rows.height:
+        scores = check.scores(series)
+        for flag, limit in sorted(check.limits().items()):
+            # Most checks hold one score against both limits.
+            column = str(id(scores[flag]))
+            yield _Limit(at, flag, scores[flag], column, check.accepts(pl.col(column), limit))
+
+
+def _rows_beyond(limits: Sequence[_Limit], scored: pl.DataFrame) -> list[NDArray[np.uint32]]:
+    """For each limit, the rows that pandera refuses."""
+    outcome: Any = as_pandera([limit.accepts for limit in limits])(scored.lazy())
+    refused = outcome.check_output.select((~pl.first()).arg_true()).collect(engine="in-memory").to_series()
+    nth, row = np.divmod(refused.to_numpy(), scored.height)
+    return np.split(row, np.searchsorted(nth, np.arange(1, len(limits))))

@@ -80,6 +80,8 @@ def _portions(stored: pl.DataFrame, max_rows: int) -> Iterator[tuple[range, pl.D
 
 def differing(table: Derived, old: pl.DataFrame, new: pl.DataFrame) -> set[int]:
     """The periods in which two results are not identical but for their cut-off."""
+    if old.is_empty():
+        return set(new["_hour"].unique())
     before, after = (dict(rows["_hour"].value_counts().iter_rows()) for rows in (old, new))
     alike = [hour for hour, n_rows in after.items() if before.get(hour) == n_rows]
     found = {*before, *after}.difference(alike)

@@ -64,9 +64,9 @@ def of_rows(snapshot: Snapshot, table: str, rows: pl.DataFrame) -> dict[str, Any
 def _of_raw(settings: DatasetSettings, rows: pl.DataFrame, deliveries: pl.DataFrame) -> dict[str, Any]:
     channels = settings.read_channels
     n_missing = sum(rows[name].null_count() for name in channels)
-    units = {}
+    units, columns = {}, set(rows.columns)
     for name, channel in channels.items():
-        stated = _distinct(rows.get_column(unit_column(name), default=pl.Series(dtype=pl.String)))
+        stated = _distinct(rows[unit_column(name)]) if unit_column(name) in columns else []
         units[name] = channel.source_unit or " | ".join(stated) or channel.unit
     return {
         "units": {name: unit for name, unit in units.items() if unit},
