@@ -125,7 +125,7 @@ class _Auditor:
             return None
         self._outcome.n_files += 1
         try:
-            commit = Commit.decode(data, number, self._store.uri(key))
+            commit = Commit.decode(data := self._history.packs.resolved(number, data), number, self._store.uri(key))
         except DamagedError as error:
             self._outcome.problems.append(Problem(self._store.uri(key), str(error)))
             return None

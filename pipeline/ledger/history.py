@@ -1,6 +1,7 @@
 """A checkpoint and the commits after it, read as tables."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from threading import Lock
 
 import polars as pl
@@ -9,6 +10,7 @@ from ..model.errors import DamagedError, MissingError
 from ..store import Store
 from .checkpoint import Checkpoint, Checkpoints
 from .commit import RESTORE, Commit, commit_key
+from .packs import Packs
 from .ranges import positions, shard_at
 from .records import INT, RECORDS
 
@@ -29,7 +31,11 @@ class History:
     def find(self, number: int) -> Commit | None:
         key = commit_key(self.prefix, number)
         data = self.store.find(key)
-        return None if data is None else Commit.decode(data, number, self.store.uri(key))
+        return None if data is None else Commit.decode(self.packs.resolved(number, data), number, self.store.uri(key))
+
+    @cached_property
+    def packs(self) -> Packs:
+        return Packs(self.store, self.prefix)
 
     def commit(self, number: int) -> Commit:
         if (commit := self.find(number)) is None:

@@ -20,6 +20,7 @@ from ..tables.expiry import EXPIRED_REASON
 from ..tables.objects import deleted_objects, lifetimes, recorded_removals
 from ..tables.storage.writer import Packer
 from . import sweep
+from .archive import archive
 
 _TRIES_ON_A_FULL_DISK = 3
 
@@ -41,6 +42,9 @@ class Expired:
     n_deleted: int = 0
     bytes_deleted: int = 0
     n_orphans: int = 0
+    # Commits and replaced files that were put in packs and archives, where `--as-of` still reads them.
+    n_archived: int = 0
+    bytes_saved: int = 0
     commit: int = 0
     # How far it kept behind the clock, since no reading and no person bears out that so much time has passed.
     unproven: timedelta = timedelta(0)
@@ -68,13 +72,13 @@ def _count(outcome: Expired, *deleted: sweep.Rubbish) -> Expired:
 
 
 def _expire(dataset: Dataset, grace: timedelta | None, trust_clock: bool) -> Expired:
-    """Applies the retention settings, deletes what has had its grace, and sweeps orphans.
+    """Applies the retention settings, deletes what has had its grace, sweeps orphans, and archives history.
 
     It goes by the time that is borne out, so that a leap of the clock alone removes nothing.
     """
     stored = sweep.stored_files(dataset)
 
-    def decide(snapshot: Snapshot, change: Change) -> tuple[Expired, sweep.Rubbish]:
+    def decide(snapshot: Snapshot, change: Change) -> tuple[Expired, datetime, sweep.Rubbish]:
         doubt = _doubt(dataset, snapshot, change.now, trust_clock)
         outcome = _record(snapshot, change, change.now - doubt)
         outcome.unproven = doubt
@@ -82,11 +86,13 @@ def _expire(dataset: Dataset, grace: timedelta | None, trust_clock: bool) -> Exp
         is_quiet = change.now - snapshot.ts > LONGEST_PAUSE / 2 and snapshot.settings.retention != Retention()
         if trust_clock or (is_quiet and is_real(dataset.clock)):
             change.mark(marks.TRUSTED, snapshot.number + 1 if trust_clock else snapshot.mark(marks.TRUSTED))
-        return outcome, sweep.record(snapshot, change, stored, _horizon(snapshot, change, grace) - doubt)
+        horizon = _horizon(snapshot, change, grace) - doubt
+        return outcome, horizon, sweep.record(snapshot, change, stored, horizon)
 
-    outcome, rubbish = dataset.transact("expire", decide)
+    outcome, horizon, rubbish = dataset.transact("expire", decide)
     sweep.delete(dataset, rubbish)
     _count(outcome, rubbish)
+    outcome.n_archived, outcome.bytes_saved = archive(dataset, stored, horizon)
     head = dataset.head()
     outcome.n_waiting, outcome.commit = recorded_removals(head).height - deleted_objects(head).height, head.number
     dataset.ledger.checkpoint()
@@ -97,7 +103,7 @@ def _make_room(dataset: Dataset, grace: timedelta | None, trust_clock: bool) -> 
     """On a disk too full for a commit: deletes what needs none. That is what has had its grace, else the caches."""
     head, now = dataset.head(), dataset.clock()
     horizon = _horizon(head, Change("expire", now, head.ts), grace) - _doubt(dataset, head, now, trust_clock)
-    if (rubbish := sweep.overdue(head, sweep.stored_files(dataset), horizon)).keys:
+    if rubbish := sweep.overdue(head, sweep.stored_files(dataset), horizon):
         sweep.delete(dataset, rubbish)
     else:
         dataset.ledger.drop_checkpoints()

@@ -6,16 +6,21 @@ It is committed before anything is deleted, so a sweep that is cut short is simp
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 
 import polars as pl
 
 from ..ledger import Change, Snapshot, marks
 from ..ledger.dataset import Dataset
+from ..model.errors import DamagedError, FullError, MissingError
 from ..model.time import EPOCH, HOUR, micros
 from ..store.base import ZONES
 from ..store.drafts import is_draft
+from ..tables.storage import archives
+from ..tables.storage.writer import manifest_key
 
 # Only files that are named like ours are ever deleted: a hash, an attempt, and for an object its serial number.
 _NAME = r"/([0-9a-f]{64}-([0-9a-f]{24})[0-9a-f]*)\.[^/]+$"
@@ -24,12 +29,19 @@ _FILES = pl.Schema({"key": pl.String, "size": pl.Int64, "mtime_ns": pl.Int64})
 
 @dataclass(frozen=True)
 class Rubbish:
-    """`keys` has the files of `n_objects` removed objects, and `n_orphans` other files."""
+    """`keys` has the files of `n_objects` removed objects, and `n_orphans` other files.
+
+    `archived` has, by archive, the removed files in it, which count too.
+    """
 
     keys: list[str]
     size: int
     n_objects: int
     n_orphans: int
+    archived: dict[str, set[str]]
+
+    def __bool__(self) -> bool:
+        return bool(self.keys or self.archived)
 
 
 def stored_files(dataset: Dataset) -> pl.DataFrame:
@@ -55,20 +67,47 @@ def overdue(snapshot: Snapshot, stored: pl.DataFrame, horizon: datetime, *orphan
     """The objects whose removal was recorded by then, old drafts, and any orphans that the mark allows."""
     removed = _removed(snapshot, stored, horizon)
     files = pl.concat([removed, *orphans, _drafts(stored, snapshot.settings.grace)])
-    return Rubbish(
-        files["key"].to_list(), int(files["size"].sum()), removed["name"].n_unique(), files.height - removed.height
-    )
+    archived, size = _archived(snapshot, stored, horizon)
+    inside = pl.DataFrame({"key": list(chain.from_iterable(archived.values()))}, {"key": pl.String})
+    n_objects = pl.concat([removed["name"], inside.select(name=_part(1))["name"]]).n_unique()
+    size += int(files["size"].sum())
+    return Rubbish(files["key"].to_list(), size, n_objects, files.height - removed.height, archived)
 
 
 def delete(dataset: Dataset, rubbish: Rubbish) -> None:
+    """What else an archive holds goes into a new one first. On a full disk, that waits for the next sweep."""
+    store = dataset.store
     with ThreadPoolExecutor(8) as pool:
-        for done, _ in enumerate(pool.map(dataset.store.delete, rubbish.keys), 1):
+        for done, _ in enumerate(pool.map(store.delete, rubbish.keys), 1):
             dataset.progress("Deleting files", done, len(rubbish.keys))
+    for key, removed in rubbish.archived.items():
+        with suppress(MissingError, FullError):
+            if rest := {name: data for name, data in archives.read(store, key).items() if name not in removed}:
+                archives.write(store, key.rpartition("/")[0], rest)
+            store.delete(key)
+
+
+def _archived(snapshot: Snapshot, stored: pl.DataFrame, horizon: datetime) -> tuple[dict[str, set[str]], int]:
+    """By archive, the files whose removal was recorded by then, and about how much of the archives they take."""
+    present = stored.filter(pl.col("key").str.ends_with(archives.SUFFIX))
+    final = _final(snapshot, horizon)["key"] if present.height else pl.Series(dtype=pl.String)
+    gone, folders = {*final, *map(manifest_key, final)}, set(map(archives.folder_of, final))
+    found, freed = {}, 0
+    for key, size in present.select("key", "size").iter_rows():
+        with suppress(MissingError, DamagedError):
+            files = archives.read(snapshot.store, key) if key.rpartition("/")[0] in folders else {}
+            if removed := files.keys() & gone:
+                found[key] = removed
+                freed += size * sum(len(files[name]) for name in removed) // sum(map(len, files.values()))
+    return found, freed
+
+
+def _final(snapshot: Snapshot, horizon: datetime) -> pl.DataFrame:
+    return snapshot.table("removals").filter(pl.col("recorded_ts") <= horizon)
 
 
 def _removed(snapshot: Snapshot, stored: pl.DataFrame, horizon: datetime) -> pl.DataFrame:
-    final = snapshot.table("removals").filter(pl.col("recorded_ts") <= horizon)
-    return stored.join(final.select(name=_part(1)), "name", "semi")
+    return stored.join(_final(snapshot, horizon).select(name=_part(1)), "name", "semi")
 
 
 def _orphans(snapshot: Snapshot, stored: pl.DataFrame, horizon: datetime) -> pl.DataFrame:

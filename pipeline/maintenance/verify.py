@@ -19,6 +19,7 @@ from ..store import Store
 from ..tables.catalog import DERIVED, RAW_KINDS, columns_of
 from ..tables.objects import recorded_removals, stand_in_key
 from ..tables.storage import dataset_file
+from ..tables.storage.archives import Archives
 from ..tables.storage.parquet import decode
 from ..tables.storage.writer import manifest_key
 from .reproduce import reproduce as reproduce_all
@@ -79,10 +80,12 @@ def _objects(records: dict[str, pl.DataFrame]) -> pl.DataFrame:
 def _object_problems(dataset: Dataset, objects: pl.DataFrame, settings: pl.DataFrame) -> list[Problem]:
     stored = settings.select("commit", "settings").iter_rows()
     in_force = {commit: parse_settings(text) for commit, text in stored}
+    files = Archives(dataset.store)
+    # What shares an archive is checked together.
+    objects = objects.sort("key")
 
     def check(record: dict[str, Any]) -> list[Problem | None]:
-        store = dataset.store
-        return [_data_problem(store, record, in_force.get(record["settings"])), _manifest_problem(store, record)]
+        return [_data_problem(files, record, in_force.get(record["settings"])), _manifest_problem(files, record)]
 
     problems = list[Problem]()
     with ThreadPoolExecutor(4) as pool:
@@ -92,15 +95,15 @@ def _object_problems(dataset: Dataset, objects: pl.DataFrame, settings: pl.DataF
     return problems
 
 
-def _data_problem(store: Store, record: dict[str, Any], settings: DatasetSettings | None) -> Problem | None:
-    key, table = record["key"], record["table"]
+def _data_problem(files: Archives, record: dict[str, Any], settings: DatasetSettings | None) -> Problem | None:
+    store, key, table = files.store, record["key"], record["table"]
     if record["outcome"] == "lost":
         return None
     if record["outcome"] == "rebuilt":
         is_sound = record["removed"] or sha256(store.find(stand_in_key(key)) or b"") == record["stand_in"]
         return None if is_sound else _problem(store, key, "was rebuilt, and its stand-in is missing or damaged too")
-    if (data := store.find(key)) is None:
-        return _missing(store, key, record)
+    if (data := _find(files, key, record)) is None:
+        return _missing(files, key, record)
     if len(data) != record["size_bytes"]:
         return _problem(store, key, f"has {len(data):,} bytes, not {record['size_bytes']:,}")
     if sha256(data) != record["hash_sha256"]:
@@ -124,12 +127,12 @@ def _schema_fault(data: bytes, record: dict[str, Any], settings: DatasetSettings
     return None if n_rows == record["n_records"] else f"has {n_rows:,} rows, not {record['n_records']:,}"
 
 
-def _manifest_problem(store: Store, record: dict[str, Any]) -> Problem | None:
-    key = manifest_key(record["key"])
+def _manifest_problem(files: Archives, record: dict[str, Any]) -> Problem | None:
+    store, key = files.store, manifest_key(record["key"])
     if not record["has_manifest"]:
         return None
-    if (data := store.find(key)) is None:
-        return _missing(store, key, record)
+    if (data := _find(files, key, record)) is None:
+        return _missing(files, key, record)
     if sha256(data) != record["manifest_sha256"]:
         return _problem(store, key, "doesn't match its hash")
     manifest = json.loads(data)
@@ -146,8 +149,15 @@ def _still_needed(dataset: Dataset, problems: list[Problem]) -> list[Problem]:
     ]
 
 
-def _missing(store: Store, key: str, record: dict[str, Any]) -> Problem | None:
-    return None if record["removed"] else Problem(store.uri(key), f"{store.uri(key)} is missing. {RESTORE}")
+def _find(files: Archives, key: str, record: dict[str, Any]) -> bytes | None:
+    data = files.store.find(key)
+    return files.archived(key) if data is None and not record["removed"] else data
+
+
+def _missing(files: Archives, key: str, record: dict[str, Any]) -> Problem | None:
+    uri = files.store.uri(key)
+    text = " ".join(filter(None, (f"{uri} is missing.", files.fault(key), RESTORE)))
+    return None if record["removed"] else Problem(uri, text)
 
 
 def _problem(store: Store, key: str, cause: str, remedy: str = RESTORE) -> Problem:

@@ -14,6 +14,7 @@ from ..ledger import Ledger, Snapshot, marks
 from ..ledger.commit import RESTORE, read_verified
 from ..model.errors import DamagedError, ExpiredError, MissingError, SensorlakeError
 from ..model.flags import Flag, channel_of
+from ..model.ids import sha256
 from ..model.time import within
 from ..rules.fold import stacked
 from ..rules.periods import each_hour
@@ -21,6 +22,7 @@ from ..rules.renames import Renames
 from .catalog import RAW_KINDS, columns_of, hour_of_row
 from .names import column_name, renamed_since, with_names
 from .storage import recent, sections
+from .storage.archives import Archives
 from .storage.parquet import decode_all, scanned
 
 Hours = range | Collection[int]
@@ -189,11 +191,14 @@ def _fetch_for(
 
 
 def fetch(snapshot: Snapshot, key: str, digest: str) -> bytes:
-    """An object's bytes, checked against its hash, or those of its stand-in."""
+    """An object's bytes, checked against its hash: from its file or an archive, or those of its stand-in."""
     try:
         return read_verified(snapshot.store, key, digest)
     except (MissingError, DamagedError) as error:
         fault = error
+    archives = snapshot.remember("archives", lambda: Archives(snapshot.store))
+    if (data := archives.archived(key)) is not None and sha256(data) == digest:
+        return data
     # Only a later commit can say that an object was rebuilt, or removed on purpose.
     head = Ledger(snapshot.store, snapshot.dataset_id, snapshot.settings).head()
     for repair in head.table("repairs").filter(key=key).iter_rows(named=True):
@@ -205,18 +210,20 @@ def fetch(snapshot: Snapshot, key: str, digest: str) -> bytes:
         if repair["outcome"] == "rebuilt":
             with suppress(MissingError):
                 return read_verified(snapshot.store, stand_in_key(key), repair["hash_sha256"])
-    raise _why_missing(snapshot, head, key, fault) if isinstance(fault, MissingError) else fault
+    if isinstance(fault, MissingError):
+        raise _why_missing(snapshot, head, key, archives.fault(key) or str(fault))
+    raise fault
 
 
 def stand_in_key(key: str) -> str:
     return f"{key}.rebuilt"
 
 
-def _why_missing(snapshot: Snapshot, head: Snapshot, key: str, error: MissingError) -> SensorlakeError:
+def _why_missing(snapshot: Snapshot, head: Snapshot, key: str, cause: str) -> SensorlakeError:
     deleted = deleted_objects(head)
     tables = deleted.filter(pl.col("key") == key)["table"]
     if tables.is_empty():
-        return DamagedError(f"{error} {RESTORE} `sensorlake verify` lists all damage.")
+        return DamagedError(f"{cause} {RESTORE} `sensorlake verify` lists all damage.")
     earliest = deleted.filter(pl.col("table") == tables[0]).select(pl.col("retired").max()).item()
     return ExpiredError(
         f"{snapshot.dataset_name}: `{tables[0]}` as of commit {snapshot.number} has expired, by the `retention` "

@@ -131,9 +131,12 @@ def test_every_bit_is_the_same_in_batches_of_one_hour_or_one_device(busy, table,
     assert_frame_equal(pl.concat(parts).sort(DERIVED[table].key).select(whole.columns), whole, check_exact=True)
 
 
-def test_hours_without_readings_do_not_cut_a_batch_but_hours_that_need_no_work_do(site):
+def test_hours_that_need_no_work_cut_a_batch_only_if_their_readings_do_not_fit(site):
     site.deliver("a", [(f"{hour}:00", 1) for hour in (0, 3, 5, 7)]).run(at="12:00", ingest_only=True)
     snapshot, first = site.lake._project.dataset("weather").head(), int(at("00:00").timestamp()) // 3600
 
-    found = stretches(snapshot, "hour", pl.Series([0, 3, 7]) + first)
-    assert [(each["hour"] - first).to_list() for each in found] == [[0, 1, 2, 3], [7]]
+    def found(max_rows):
+        each = stretches(snapshot, "hour", pl.Series([0, 3, 7]) + first, max_rows)
+        return [(stretch["hour"] - first).to_list() for stretch in each]
+
+    assert (found(1), found(2)) == ([[0, 1, 2, 3], [7]], [list(range(8))])

@@ -41,7 +41,7 @@ def expire(
         bool, typer.Option("--trust-clock", help="Go by the clock, though no reading bears it out.")
     ] = False,
 ) -> None:
-    """Remove what `retention` no longer keeps, and sweep orphans."""
+    """Remove what `retention` no longer keeps, sweep orphans, and archive history."""
     with progress() as report:
         results = lake_of(context, report).expire(dataset, dry_run=dry_run, grace=grace, trust_clock=trust_clock)
     for name, result in results.items():
@@ -135,6 +135,10 @@ def _say_expired(name: str, result: Expired, is_dry: bool) -> None:
         ),
         (result.n_pinned, f"{counted(result.n_pinned, 'object')} kept for releases and approvals"),
         (result.n_deleted or result.n_orphans, f"{deleted} {would}deleted, freeing {size(result.bytes_deleted)}"),
+        (
+            result.n_archived,
+            f"{counted(result.n_archived, 'file')} of history {would}archived, saving {size(result.bytes_saved)}",
+        ),
     )
 
 

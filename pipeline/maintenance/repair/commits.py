@@ -41,9 +41,11 @@ def _commits(store: Store, prefix: str) -> list[Mended]:
     root, history = Checkpoints(store, prefix).read_root(), History(store, prefix, Checkpoint())
     last = max(last_listed(store, prefix), root.number if root else 0)
     errors = {number: error for number in range(1, last + 1) if (error := _fault(history, number))}
+    # From the last, since each vouches for the one before.
+    mended = [each for number in reversed(errors) if (each := _from_pack(history, root, number))]
+    errors = {number: error for number in errors if (error := _fault(history, number))}
     # No commit vouches for those after the last sound one, so they may be written with other bytes.
     sound = max((number for number in range(1, last + 1) if number not in errors), default=0)
-    mended = list[Mended]()
     for number, error in errors.items():
         key = commit_key(prefix, number)
         commit = _from_checkpoint(history, root, number) if root and root.number >= number else None
@@ -68,6 +70,15 @@ def _fault(history: History, number: int) -> Exception | None:
     except DamagedError as error:
         return error
     return None
+
+
+def _from_pack(history: History, root: Checkpoint | None, number: int) -> Mended | None:
+    data, key = history.packs.find(number), commit_key(history.prefix, number)
+    if data is None or sha256(data.partition(b"\n")[0]) != _vouched_hash(history, root, number):
+        return None
+    _set_aside(history.store, history.prefix, number)
+    history.store.create(key, data)
+    return Mended(key, "commits", "restored", f"commit {number}, from its pack")
 
 
 def _from_checkpoint(history: History, root: Checkpoint, number: int) -> Commit | None:
