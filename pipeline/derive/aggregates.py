@@ -27,6 +27,7 @@ from ..tables.optional.filled import MEASURED, filled_channels
 
 # The devices that are read together in some periods. None stands for all.
 DeviceGroups = Callable[[pl.DataFrame], Iterable[Collection[str] | None]]
+_OF_DEVICES = ["channel", "date", "mean", "n", "completeness"]
 _CADENCES = pl.Schema({"sid": pl.String, "since": pl.Int64, "cadence": pl.Int64})
 
 
@@ -183,7 +184,7 @@ def per_network(
     snapshot: Snapshot, table: Derived, periods: pl.DataFrame, sids: Collection[str] | None
 ) -> pl.DataFrame:
     hours = range(periods["hour"][0], periods["hour_end"][-1])
-    rows = objects.read(snapshot, table.source, periods["hour"].to_list())
+    rows = objects.read(snapshot, table.source, periods["hour"].to_list(), None, _OF_DEVICES)
     if table.grain == "hour":
         rows = rows.with_columns(date=None)
     spans = devices.expected(snapshot, hours)

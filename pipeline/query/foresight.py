@@ -8,7 +8,7 @@ import polars as pl
 
 from ..derive.rehearsed import Rehearsed, Sequel
 from ..ledger import Snapshot
-from ..rules.periods import each_hour, published
+from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..tables import staleness
 from ..tables.catalog import DERIVED
@@ -28,7 +28,8 @@ def foreseen(before: Snapshot, after: Snapshot, scope: Scope, max_rows: int) -> 
     causes = {table: _by_period(after, table, touched[table]) for table in AGGREGATES}
     moves: dict[str, list[pl.DataFrame]] = {table: [] for table in AGGREGATES}
     for hours in _batches(after, own, pl.concat(each["hour"] for each in causes.values()), max_rows):
-        for table in AGGREGATES:
+        # Days first: what is refined for them serves their hours too.
+        for table in sorted(AGGREGATES, key=lambda name: DERIVED[name].grain):
             if (some := causes[table].filter(pl.col("hour").is_between(hours.start, hours[-1]))).height:
                 asked = own if "sid" in DERIVED[table].key else scope
                 moves[table].append(compared(was, will_be, table, some, asked))
@@ -50,20 +51,24 @@ def _by_period(snapshot: Snapshot, table: str, touched: pl.DataFrame) -> pl.Data
     if touched.is_empty():
         return touched
     first, last = touched.select(pl.col("hour").min(), last=pl.col("hour").max()).row(0)
-    periods = published(snapshot.settings, DERIVED[table].grain, range(first, last + 1), snapshot.closed)
-    hits = each_hour(periods.select("hour", "hour_end"), "at").join(touched.rename({"hour": "at"}), "at")
+    each = published(snapshot.settings, DERIVED[table].grain, range(first, last + 1), snapshot.closed)
+    hits = each_hour(each.select("hour", "hour_end"), "at").join(touched.rename({"hour": "at"}), "at")
     # As in `diff`, `neighbour` stands for what reaches a number from outside its own device.
     rest = hits.select("hour", sid=pl.lit(None, pl.String), cause=pl.lit("neighbour"))
     return pl.concat([hits.select(rest.columns), rest]).unique()
 
 
 def _batches(snapshot: Snapshot, scope: Scope, hours: pl.Series, max_rows: int) -> Iterator[range]:
-    """Spans that hold these hours. In each, the scope's readings and all devices' hourly rows fit in memory."""
+    """Spans that hold these hours, in whole days if one fits with the scope's readings and all devices' hourly rows."""
     if not len(hours := hours.unique().sort()):
         return
     weight = pl.col("n_records") * (pl.col("sid").is_in(scope.sids) if scope.sids else 1)
     readings = snapshot.table("readings", range(hours[0], hours[-1] + 1))
     sizes = readings.group_by("hour").agg(n=(weight + len(snapshot.settings.channels)).sum()).sort("hour")
     batch = pl.col("n").cum_sum() // max(1, max_rows // 2)
-    edges = [hours[0], *sizes.filter(batch != batch.shift())["hour"], hours[-1] + 1]
+    cuts = sizes.filter(batch != batch.shift())["hour"]
+    if len(cuts) and not (cuts.diff() < 24).any():
+        days = periods(snapshot.settings, "day", range(hours[0], hours[-1] + 1))["hour"]
+        cuts = days.gather(days.search_sorted(cuts, "right") - 1)
+    edges = sorted({hours[0], *cuts, hours[-1] + 1})
     yield from (range(*pair) for pair in pairwise(edges))
