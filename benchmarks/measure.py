@@ -12,6 +12,8 @@ from pathlib import Path
 SENSORLAKE = (sys.executable, "-m", "sensorlake")
 SAMPLES = Path(os.environ.get("SENSORLAKE_SAMPLES", Path(__file__).parents[2] / "shared"))
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
+# Whether those that are scaled down by default run at their full size.
+IS_FULL = os.environ.get("FULL") == "1"
 
 
 @dataclass(frozen=True)

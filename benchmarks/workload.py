@@ -49,6 +49,14 @@ def project(
     return folder
 
 
+def scale_budget(folder: Path, scale: int) -> int:
+    """Sets the budget at which a share of the data takes as many batches as all does by default, and gives its MiB."""
+    budget = 400 + (2048 - 400) // scale
+    with open(folder / "sensorlake.yaml", "a") as settings:
+        settings.write(f"memory_budget: {budget}MiB\n")
+    return budget
+
+
 def deliver(
     folder: Path,
     devices: int,

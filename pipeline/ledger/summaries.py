@@ -24,7 +24,7 @@ FEW_SHARDS = 2
 class Summary:
     """`of` sums up the rows of `tables`, which are sharded alike, in a range of hours or numbers within one shard.
 
-    `basis` must give all else that the result depends on.
+    `basis` must give all else that the result depends on. If `of` is changed within a version, change the name.
     """
 
     name: str

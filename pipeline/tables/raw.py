@@ -32,17 +32,18 @@ def stored_channels(rows: pl.DataFrame) -> list[str]:
 
 
 def window_sizes(snapshot: Snapshot, hours: Hours) -> pl.DataFrame:
-    """`hour` and `n_records` of the windows that have readings."""
+    """`hour`, `n_records` and `n_devices` of the windows that have readings."""
     span = hours if isinstance(hours, range) else range(min(hours, default=0), max(hours, default=-1) + 1)
     return SIZES(snapshot, span).filter(objects.among(hours))
 
 
 def _sizes(snapshot: Snapshot, hours: range) -> pl.DataFrame:
-    sizes = snapshot.table("readings", hours).group_by("hour").agg(pl.col("n_records").sum())
+    each = snapshot.table("readings", hours).group_by("hour")
+    sizes = each.agg(pl.col("n_records").sum(), n_devices=pl.col("newest").count())
     return sizes.filter(pl.col("n_records") > 0).sort("hour")
 
 
-SIZES = Summary("sizes", ("readings",), _sizes)
+SIZES = Summary("windows", ("readings",), _sizes)
 
 
 def as_stored(rows: pl.DataFrame) -> pl.DataFrame:

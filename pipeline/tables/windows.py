@@ -6,15 +6,12 @@ from ..ledger import Snapshot, marks
 from ..ledger.summaries import Summary
 from ..rules import roster
 from . import devices
+from .raw import window_sizes
 
 
 def counts(snapshot: Snapshot, hours: range) -> pl.DataFrame:
     """`hour`, `n_records`, `n_devices` and `n_rejected` of every window, empty ones too."""
-    readings = (
-        snapshot.table("readings", hours)
-        .group_by("hour")
-        .agg(pl.col("n_records").sum(), n_devices=pl.col("newest").count())
-    )
+    readings = window_sizes(snapshot, hours)
     rejected = still_rejected(snapshot, snapshot.log("rejected", hours)).group_by("hour").agg(n_rejected=pl.len())
     each = pl.select(hour=pl.int_range(hours.start, hours.stop))
     return each.join(readings, "hour", "left").join(rejected, "hour", "left").fill_null(0).cast(pl.Int64).sort("hour")

@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 
 from ...ledger import Snapshot
-from ...model.time import HOUR_US, TICK, hour_after, hour_of, overlap, spell_duration, time_of
+from ...model.time import ALWAYS, HOUR_US, TICK, hour_after, hour_of, overlap, spell_duration, time_of
 from ...model.version import VERSION
 from ...monitoring import objectives
 from ...monitoring.status import Status
 from ...query.catalog import query
 from ...query.scope import Scope
 from ...tables.devices import states_of
+from ...tables.raw import window_sizes
 from .. import verdicts
 from ..batches import batches
 from ..charts import page, style
@@ -97,7 +98,7 @@ def _hours(snapshot: Snapshot, asked: Scope) -> range:
     stop = min(closed.stop, hour_after(asked.end)) if asked.end else closed.stop
     if asked.start:
         return overlap(range(hour_of(asked.start), stop), closed)
-    valued = snapshot.table("readings").filter(pl.col("n_records") > 0, pl.col("hour") < stop)["hour"].sort()
+    valued = window_sizes(snapshot, range(ALWAYS.start, stop))["hour"]
     if len(valued) and not asked.end and valued[-1] < stop - DEFAULT_HOURS:
         stop = valued[-1] + 25
     start = stop - DEFAULT_HOURS
