@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -23,16 +24,25 @@ DEVICES, DAYS, BUDGET_MIB = 100, 365, 2048
 MINUTES, SID = DAYS * 1440, "dev0042"
 SPANS = {"a year": DAYS, "a month": 30, "a week": 7, "a day": 1, "an hour": 1 / 24}
 Span = tuple[datetime, datetime]
+_JSON = {"Content-Type": "application/json"}
+_OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+_ZOOM = """async (key) => {
+  const began = performance.now();
+  dispatchEvent(new KeyboardEvent("keydown", { key }));
+  while (document.querySelector("[aria-busy=true]")) await new Promise(requestAnimationFrame);
+  await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+  return (performance.now() - began) / 1000;
+}"""
 
 
 class Client:
     """Asks what the pages ask."""
 
     def __init__(self, address: str) -> None:
-        self._address = address
+        self.address = address
 
     def ask(self, path: str, query: dict[str, object], body: dict[str, object] | None = None) -> None:
-        connection = http.client.HTTPConnection(self._address)
+        connection = http.client.HTTPConnection(self.address)
         sent = body and json.dumps(body)
         connection.request("POST" if body else "GET", f"{path}?{urlencode(query)}", sent, _JSON)
         reply = connection.getresponse()
@@ -61,9 +71,6 @@ class Client:
         self.ask("/api/v1/datasets/weather/tables/refined", _range(span, "from", "to") | {"format": "parquet"})
 
 
-_JSON = {"Content-Type": "application/json"}
-
-
 def _range(span: Span, *names: str) -> dict[str, object]:
     return {name: edge.isoformat() for name, edge in zip(names, span, strict=True)}
 
@@ -81,6 +88,17 @@ def _seconds(act: Callable[[Span], object], days: float) -> float:
         return time.perf_counter() - began
 
     return statistics.median(map(once, range(max(3, ROUNDS))))
+
+
+def _zooms(address: str, program: str) -> list[float]:
+    """The seconds from a key to the painted chart, from a year to a day and back."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program, args=_OFFLINE).new_page()
+        page.goto(f"http://{address}/#/weather/series?{urlencode({'sid': SID} | _range(_span(DAYS, 0), 'from', 'to'))}")
+        page.wait_for_selector(".js-line")
+        return [page.evaluate(_ZOOM, key) for key in "+" * 8 + "-" * 8]
 
 
 @contextmanager
@@ -120,6 +138,11 @@ def measure(folder: Path) -> None:
                 ours, floor = _seconds(act, days), _seconds(plain, days)
                 figure = f"{ours:.2f} s, {ours / floor:.0f} times reading its rows from one Parquet file"
                 report(f"{what}{' of' * (act == client.chart)} {name}", figure, f"{bar} s", holds=ours < bar)
+
+        if program := shutil.which("chromium"):
+            zooms = _zooms(client.address, program)
+            figure = f"{statistics.median(zooms):.2f} s, and {max(zooms):.2f} s at most"
+            report("A zoom in Chromium, until it is painted", figure, "0.5 s", holds=max(zooms) < 0.5)
 
         def busy(nth: int) -> None:
             for sid in (f"dev{nth:04d}", f"dev{50 + nth:04d}"):

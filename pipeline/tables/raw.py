@@ -8,6 +8,7 @@ import polars as pl
 from ..ledger import Snapshot
 from ..ledger.summaries import Summary
 from ..model.units import unit_column
+from ..rules.coverage import merged
 from ..rules.fold import fold
 from . import objects
 from .objects import Hours
@@ -43,7 +44,14 @@ def _sizes(snapshot: Snapshot, hours: range) -> pl.DataFrame:
     return sizes.filter(pl.col("n_records") > 0).sort("hour")
 
 
+def _amended(snapshot: Snapshot, hours: range) -> pl.DataFrame:
+    """The spans of device hours whose readings changed after their window had closed, and the `cause`."""
+    changes = snapshot.log("readings", hours).filter(pl.col("cause") != "new")
+    return merged(changes.select("sid", "cause", start="hour", end=pl.col("hour") + 1), ["sid", "cause"])
+
+
 SIZES = Summary("windows", ("readings",), _sizes)
+AMENDED = Summary("amended", ("readings",), _amended)
 
 
 def as_stored(rows: pl.DataFrame) -> pl.DataFrame:

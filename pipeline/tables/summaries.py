@@ -6,6 +6,7 @@ from .storage import small_objects
 SUMMARIES = (
     devices.PRESENCE,
     raw.SIZES,
+    raw.AMENDED,
     staleness.CHANGES,
     staleness.COMPUTED,
     windows.FROZEN_ABSENCES,

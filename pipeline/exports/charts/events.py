@@ -7,13 +7,15 @@ import polars as pl
 
 from ...ledger import Snapshot
 from ...model.flags import REVIEW_WORDS
-from ...model.time import HOUR, TIME, hour_start
+from ...model.time import TIME, hour_start
 from ...query.catalog import query
 from ...query.scope import Scope
+from ...rules.coverage import merged
 from ...rules.states import State
 from ...tables import objects
 from ...tables.devices import states_of
 from ...tables.names import reviews_of
+from ...tables.raw import AMENDED
 
 _TEXT = pl.String()
 _EVENTS = pl.Schema({"sid": _TEXT, "channel": _TEXT, "kind": _TEXT, "start": TIME, "end": TIME, "label": _TEXT})
@@ -39,24 +41,19 @@ def events(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
 
 
 def _amended(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
-    """The device hours whose readings changed after their window had closed."""
-    changes = scope.narrow(snapshot.log("readings", scope.hours), None).filter(pl.col("cause") != "new")
-    return changes.select("sid", "hour", label="cause")
+    return scope.narrow(AMENDED(snapshot, scope.hours), None).rename({"cause": "label"})
 
 
 def _held(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
     pending = snapshot.table("amendments", scope.hours).filter(pl.col("status") == "pending")
     rows = objects.read(snapshot, "held", set(pending["hour"]), scope.sids or None, ["_delivery"])
     rows = rows.select("sid", hour="_hour", delivery="_delivery").join(pending, ["hour", "delivery"], "semi")
-    return rows.select("sid", "hour", label=pl.lit("waits for a decision"))
+    return rows.select("sid", start="hour", end=pl.col("hour") + 1, label=pl.lit("waits for a decision")).unique()
 
 
 def _spans(hours: pl.DataFrame) -> pl.DataFrame:
-    """Consecutive hours with one label make one row."""
-    hours = hours.unique().sort("sid", "label", "hour").with_columns(run=pl.col("hour") - pl.int_range(pl.len()))
-    return hours.group_by("sid", "label", "run", maintain_order=True).agg(
-        start=hour_start(pl.col("hour").min()), end=hour_start(pl.col("hour").max()) + HOUR
-    )
+    """Spans of hours that meet, and have one label, make one row."""
+    return merged(hours, ["sid", "label"]).with_columns(hour_start(pl.col("start", "end")))
 
 
 def _state_changes(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:

@@ -72,7 +72,7 @@ export function viewer(context, { range, layers, moved, selected, listed, limits
     if (context.signal.aborted) return;
     moved?.(scene.range);
     load();
-  }, 120);
+  }, 50);
   const controls = ranger(
     context,
     range,
