@@ -11,12 +11,10 @@ from ..query.masking import Mask
 from ..query.scope import Scope
 from . import delta, netcdf, workbook
 from .destination import drafted, local
-from .table import in_batches, table
+from .table import in_batches
 
 Format = Literal["csv", "jsonl", "parquet", "xlsx", "netcdf", "delta", "openlineage"]
-_IN_BATCHES = ("csv", "jsonl", "parquet")
-_AT_ONCE = {"xlsx": workbook.write_xlsx, "netcdf": netcdf.write_netcdf}
-_SUFFIXES = {name: f".{name}" for name in (*_IN_BATCHES, *_AT_ONCE)}
+_SUFFIXES = {name: f".{name}" for name in ("csv", "jsonl", "parquet", "xlsx")}
 _SUFFIXES |= {"netcdf": ".nc", "openlineage": ".openlineage.jsonl"}
 
 
@@ -45,16 +43,17 @@ def export_file(
 ) -> str:
     """Writes a table, or its lineage, and says where. A file that isn't named goes into `folder`."""
     default = folder / f"{snapshot.dataset_name}-{name}{_SUFFIXES[format]}"
-    if format in _IN_BATCHES:
-        path = local(output, default)
-        batches, about = in_batches(snapshot, name, scope, form, max_rows)
-        with drafted(path) as draft, open(draft, "wb") as file:
-            write_result(file, format, batches, about)
+    if format == "netcdf":
+        netcdf.write_netcdf(snapshot, name, scope, max_rows, path := local(output, default))
         return str(path)
-    if format in _AT_ONCE:
-        rows = table(snapshot, name, scope, form)
-        with drafted(path := local(output, default)) as draft:
-            _AT_ONCE[format](rows, draft)
+    if format != "openlineage":
+        path = local(output, default)
+        batches, sample = in_batches(snapshot, name, scope, form, max_rows)
+        with drafted(path) as draft, open(draft, "wb") as file:
+            if format == "xlsx":
+                workbook.write_xlsx(file, batches, sample)
+            else:
+                write_result(file, format, batches, sample.about())
         return str(path)
     require("openlineage.client", "openlineage")
     from . import lineage

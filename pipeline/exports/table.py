@@ -1,6 +1,6 @@
 """A table made ready to leave the lake: values with their flags and their units."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import chain, count
@@ -76,8 +76,12 @@ class ExportTable:
         return found or ([unit] if unit else [])
 
     def sample(self) -> "ExportTable":
-        """A few rows, among whose values is every unit that the table's have."""
-        keep = pl.repeat(False, self.rows.height, eager=True)
+        """A few rows with all that a file's layout goes by: each unit, each channel's statistics, the finest times."""
+        kinds = [pl.selectors.datetime().dt.nanosecond() % step == 0 for step in (10**6, 10**9)]
+        kinds = [kind.name.prefix(f"{at} ") for at, kind in enumerate(kinds)]
+        if "channel" in self.rows.columns:
+            kinds += [pl.col("channel"), pl.selectors.float().is_null()]
+        keep = self.rows.select(pl.struct(kinds).is_first_distinct()).to_series()
         for units in self.units:
             keep |= units.set(self.rows[units.name].is_null(), None).is_first_distinct()
         return replace(
@@ -119,23 +123,30 @@ def table(snapshot: Snapshot, name: str, scope: Scope, form: Form = AS_STORED) -
     return ExportTable(snapshot, name, rows, units, scope, form)
 
 
+def pooled(samples: Sequence[ExportTable]) -> ExportTable:
+    """What stands for a whole table, from the samples of its stretches."""
+    rows, units = (stacked(*each) for each in zip(*((s.rows, s.units) for s in samples), strict=True))
+    return replace(samples[0], rows=rows, units=units)
+
+
 def in_batches(
     snapshot: Snapshot, name: str, scope: Scope, form: Form, max_rows: int
-) -> tuple[Iterator[pl.DataFrame], dict[str, object]]:
-    """The rows with their units, in at least one batch, and what `ExportTable.about` says of them all."""
-    if form.wide or len(scopes := stretches(snapshot, name, scope, max_rows)) == 1:
+) -> tuple[Iterator[pl.DataFrame], ExportTable]:
+    """The rows with their units, in at least one batch, and a sample that stands for them all."""
+    if len(scopes := stretches(snapshot, name, scope, max_rows)) == 1:
         whole = table(snapshot, name, scope, form)
-        return iter([whole.with_units()]), whole.about()
+        return iter([whole.with_units()]), whole
     samples = []
 
-    def read(part: Scope) -> pl.DataFrame:
-        stretch = table(snapshot, name, part, form)
-        samples.append(stretch.sample())
-        return stretch.with_units()
+    def read(part: Scope) -> ExportTable:
+        samples.append((stretch := table(snapshot, name, part, form)).sample())
+        return stretch
 
-    first = next(batches := spooled(name, map(read, scopes)))
-    rows, units = (stacked(*each) for each in zip(*((s.rows, s.units) for s in samples), strict=True))
-    return chain(iter([first]), batches), replace(samples[0], rows=rows, units=units).about()
+    if form.wide:
+        batches = form.spread(snapshot, name, scope, (read(part).rows for part in scopes))
+    else:
+        batches = spooled(name, (read(part).with_units() for part in scopes))
+    return chain(iter([next(batches)]), batches), pooled(samples)
 
 
 def raw_with_units(snapshot: Snapshot, scope: Scope) -> tuple[pl.DataFrame, pl.DataFrame]:

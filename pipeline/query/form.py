@@ -1,6 +1,6 @@
 """The form in which a table is handed over: with a column per device, or in local time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -54,15 +54,16 @@ class Form:
     def batches(self, snapshot: Snapshot, table: str, scope: Scope, max_rows: int) -> Iterator[pl.DataFrame]:
         """The table in this form, in at least one batch, each made of about so many stored rows."""
         if self.wide and len(parts := stretches(snapshot, table, scope, max_rows)) > 1:
-            return self._wide_batches(snapshot, table, scope, parts)
+            return self.spread(snapshot, table, scope, (query(snapshot, table, part) for part in parts))
         return (self(rows, snapshot, table, scope) for rows in batches(snapshot, table, scope, max_rows))
 
-    def _wide_batches(self, snapshot: Snapshot, table: str, scope: Scope, parts: list[Scope]) -> Iterator[pl.DataFrame]:
-        """Each has the columns of the whole, which one row of each series is enough to tell."""
-        samples = []
+    def spread(
+        self, snapshot: Snapshot, table: str, scope: Scope, parts: Iterable[pl.DataFrame]
+    ) -> Iterator[pl.DataFrame]:
+        """The stretches made wide. Each has the columns of the whole, which one row of each series can tell."""
+        samples, series = [], pl.selectors.by_name("sid", "channel", require_all=False)
 
-        def read(part: Scope) -> pl.DataFrame:
-            rows, series = query(snapshot, table, part), pl.selectors.by_name("sid", "channel", require_all=False)
+        def read(rows: pl.DataFrame) -> pl.DataFrame:
             samples.append(rows.unique(series))
             # A table that doesn't lead with `sid` is given back by time.
             return rows.select(~series, series)

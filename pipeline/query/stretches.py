@@ -6,6 +6,7 @@ files, and are read back a few devices at a time.
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -51,17 +52,55 @@ def cut(scope: Scope, counts: pl.DataFrame, max_rows: int) -> list[Scope]:
 
 def spooled(table: str, parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The rows of stretches that follow each other, in at least one batch. All are read before the first is given."""
-    with tempfile.TemporaryDirectory(prefix="sensorlake-") as folder:
-        files, runs, samples = list[Path](), [], []
-        for number, rows in enumerate(parts):
-            files.append(Path(folder, f"{number}.parquet"))
-            runs.append(_put(rows, files[-1]).with_columns(file=number))
+    with spool() as kept:
+        samples = []
+        for rows in parts:
+            kept.add(rows)
             samples.append(rows.unique("channel") if "channel" in rows.columns else rows.clear())
             del rows
-        sample = stacked(*samples)
         if table in DERIVED:
-            DERIVED[table].vet(sample)
-        yield from _in_order(files, pl.concat(runs), sample.clear())
+            DERIVED[table].vet(stacked(*samples))
+        yield from kept.in_order()
+
+
+class Spool:
+    """Stretches that wait in a folder. They come back with every column that any of them has."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._none = folder, pl.DataFrame()
+        self._runs: list[pl.DataFrame] = []
+
+    def add(self, rows: pl.DataFrame) -> None:
+        self._runs.append(_put(rows, self._file(len(self._runs))).with_columns(file=len(self._runs)))
+        self._none = stacked(self._none, rows.clear())
+
+    def as_added(self) -> Iterator[pl.DataFrame]:
+        for number in range(len(self._runs)):
+            yield stacked(self._none, pl.read_parquet(self._file(number), glob=False))
+
+    def in_order(self) -> Iterator[pl.DataFrame]:
+        """At least one batch, of about the size of the largest stretch."""
+        if (runs := pl.concat(self._runs)).is_empty():
+            yield self._none
+            return
+        size = runs.group_by("file").agg(pl.col("len").sum())["len"].max()
+        runs = runs.sort("sid", "file").with_columns(batch=(pl.col("len").cum_sum() - 1) // size)
+        for batch in runs.partition_by("batch"):
+            slices = batch.group_by("file").agg(pl.col("offset").min(), pl.col("len").sum()).sort("file")
+            scans = (pl.scan_parquet(self._file(number), glob=False).slice(*at) for number, *at in slices.rows())
+            rows = stacked(self._none, *(scan.collect() for scan in scans))
+            rows = rows.sort("sid", maintain_order=True) if batch["sid"].n_unique() > 1 else rows
+            yield rows
+            del rows
+
+    def _file(self, number: int) -> Path:
+        return self._folder / f"{number}.parquet"
+
+
+@contextmanager
+def spool() -> Iterator[Spool]:
+    with tempfile.TemporaryDirectory(prefix="sensorlake-") as folder:
+        yield Spool(Path(folder))
 
 
 def _put(rows: pl.DataFrame, file: Path) -> pl.DataFrame:
@@ -73,16 +112,3 @@ def _put(rows: pl.DataFrame, file: Path) -> pl.DataFrame:
     sid = pl.col("sid") if rows.columns[0] == "sid" else pl.repeat("", pl.len())
     runs = rows.select(sid=sid).with_row_index("offset").group_by("sid")
     return runs.agg(pl.col("offset").min(), pl.len().cast(pl.Int64))
-
-
-def _in_order(files: list[Path], runs: pl.DataFrame, none: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Batches of about the size of the largest stretch."""
-    if runs.is_empty():
-        yield none
-        return
-    size = runs.group_by("file").agg(pl.col("len").sum())["len"].max()
-    runs = runs.sort("sid", "file").with_columns(batch=(pl.col("len").cum_sum() - 1) // size)
-    for batch in runs.partition_by("batch"):
-        slices = batch.group_by("file").agg(pl.col("offset").min(), pl.col("len").sum()).sort("file")
-        rows = stacked(none, *(pl.scan_parquet(files[n], glob=False).slice(*at).collect() for n, *at in slices.rows()))
-        yield rows.sort("sid", maintain_order=True) if batch["sid"].n_unique() > 1 else rows

@@ -118,6 +118,25 @@ def test_a_table_that_goes_out_in_stretches_has_the_same_rows_in_the_same_order(
     assert pl.read_csv(lake.export("weather", "raw", "csv", sid="c", start=at("1 00:00"))).shape == (0, 7)
 
 
+def test_a_workbook_and_a_wide_table_that_go_out_in_stretches_have_the_same_cells(site, monkeypatch):
+    site.configure(cadence="8h").deliver("b", minutes("08:00", 7, every=480)).deliver("c", [("08:00", 1)])
+    site.write("fine.csv", "time,sid,temp\n2026-03-03 08:00:00.25,a,5\n").run(at="3 02:00")
+    lake = site.lake
+    monkeypatch.setattr(workbook, "ROWS_PER_SHEET", 5)
+
+    def export():
+        with zipfile.ZipFile(lake.export("weather", "refined", "xlsx")) as book:
+            sheets = {name: book.read(name) for name in book.namelist() if name.startswith("xl/")}
+        return sheets, Path(lake.export("weather", "hourly", "csv", wide="mean")).read_text()
+
+    whole = export()
+    monkeypatch.setattr(Dataset, "rows_per_batch", 1)
+
+    assert export() == whole
+    assert b"ss.000" in whole[0]["xl/styles.xml"]
+    assert whole[1].startswith("window,a,b,c\n")
+
+
 def test_the_past_can_be_exported(site):
     site.deliver("a", minutes("09:00", 10)).run(at="10:10")
     before = site.commit

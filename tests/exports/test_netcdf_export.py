@@ -8,6 +8,8 @@ import pytest
 import xarray as xr
 
 from sensorlake.edge.serialization import serialize
+from sensorlake.exports import netcdf_layout
+from sensorlake.ledger.dataset import Dataset
 from sites import SIGNED, Site, at, minutes
 
 pytestmark = pytest.mark.filterwarnings("ignore:The ioos_sos checker is deprecated")
@@ -155,3 +157,31 @@ def test_samples_in_netcdf_state_no_unit_that_udunits_would_take_for_another():
     with netCDF4.Dataset("x.nc", memory=data) as file:
         assert cf_units.Unit(file["vis"].units) == cf_units.Unit("1852 m")
         assert (file["salt"].original_units, hasattr(file["salt"], "units")) == ("ppt", False)
+
+
+@pytest.mark.parametrize(("offset", "dimension"), [(0, "time"), (7, "obs")])
+def test_a_table_that_goes_out_in_stretches_is_the_same_file(site, monkeypatch, offset, dimension):
+    site.configure(channels={name: CHANNELS[name] for name in ("temp", "time")}, cadence="8h")
+    for number in range(5):
+        own = [(time, value, "fine") for time, value in minutes("08:00", 8, lambda i: i or None, every=480)]
+        site.deliver(f"d{number}", own[number : 4 + number], columns=["temp", "note"])
+        site.lake.device_set("weather", f"d{number}", at=at("2 00:00"), position=(50, number), **SIGNED)
+        site.lake.device_set("weather", f"d{number}", at=at("1 00:00"), clock_offset=f"{offset * number}ms", **SIGNED)
+    site.lake.device_set("weather", "d3", at=at("00:00"), position=(40, 3), **SIGNED)
+    site.run(at="3 02:00")
+    lake = site.lake
+
+    def exported():
+        return [xr.load_dataset(lake.export("weather", table, "netcdf")) for table in ("refined", "hourly")]
+
+    whole = exported()
+    monkeypatch.setattr(Dataset, "rows_per_batch", 1)
+    monkeypatch.setattr(netcdf_layout, "_CELLS_PER_BLOCK", 2)
+    parts = exported()
+
+    for one, other in zip(whole, parts, strict=True):
+        xr.testing.assert_identical(one, other)
+    refined = parts[0]
+    assert (refined.temp.dims[-1], "precise_lat" in refined) == (dimension, True)
+    np.testing.assert_equal(refined.lat.values, [np.nan, np.nan, 50, 50, 50])
+    assert refined.temp.values[refined.temp.notnull()].tolist() == [n + k for n in range(5) for k in range(4) if n + k]
