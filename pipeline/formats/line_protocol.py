@@ -18,9 +18,8 @@ _LINE = (
     rf" +(?P<fields>{_PAIR}(?:,{_PAIR})*)(?: +(?P<time>-?\d+))?$"
 )
 _PLAIN_VALUE = r'=(?:[-+.\d]|"|[tTfF])'
-_TRUTH = dict.fromkeys(("t", "T", "true", "True", "TRUE"), "1") | dict.fromkeys(
-    ("f", "F", "false", "False", "FALSE"), "0"
-)
+_TRUTH = dict.fromkeys(("t", "T", "true", "True", "TRUE"), "1")
+_TRUTH |= dict.fromkeys(("f", "F", "false", "False", "FALSE"), "0")
 # An export by `influx_inspect` has statements between its comments.
 _NO_DATA = r"^(#|CREATE DATABASE |$)"
 

@@ -59,7 +59,9 @@ def write(file: IO[bytes], format: str, schema: pl.Schema, batches: _Batches, **
     elif format in SEPARATORS:
         # A row of one empty cell would be an empty line, which readers skip.
         usual: dict[str, Any] = {"separator": SEPARATORS[format], "null_value": '""' * (len(schema) == 1)}
-        _delimited(file, map(_flat, batches), **usual | dialect)
+        for rows in batches:
+            _flat(rows).write_csv(file, **usual | dialect)
+            dialect["include_header"] = False
     elif format == "xlsx":
         _workbook(file, schema, batches)
     elif format == "msgpack":
@@ -77,11 +79,6 @@ def write_records(file: IO[bytes], format: str, batches: Iterable[Iterable[Any]]
     else:
         encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
         file.writelines(_json(format, ("".join(f"{encode(each)}\n" for each in batch) for batch in batches)))
-
-
-def _delimited(file: IO[bytes], batches: _Batches, include_header: bool = True, **options: Any) -> None:
-    for number, rows in enumerate(batches):
-        rows.write_csv(file, include_header=include_header and not number, **options)
 
 
 def _parquet(schema: pl.Schema, batches: _Batches, metadata: dict[str, str] | None = None) -> Iterator[bytes]:

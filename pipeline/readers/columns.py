@@ -59,30 +59,24 @@ def typed_columns(
     for owner, header, beside in units_beside(table, list(maybe), None, files):
         stated[owner] = stated[owner].fill_null(beside) if owner in stated else beside
         headers = [other for other in headers if other != header]
-    numbers, found = (
-        read_numbers(replace(table, cells=cells.with_columns(c for c, _ in bare.values())), maybe, files),
-        [],
-    )
+    numbers = read_numbers(replace(table, cells=cells.with_columns(c for c, _ in bare.values())), maybe, files)
+    found = []
     for header, name in _short_names(table, headers, sid).items():
         values, unreadable = numbers.get(header, (None, None))
-        if values is None or _is_mostly_text(values, unreadable) or _counts_time(header, values):
-            values = as_text(cells[header]) if header == sid else _texts(table, header, file)
-            is_time = header != sid and _is_time(header, values)
-            column = Column(
-                header, name, None, "time" if is_time else "text", is_compass=header != sid and is_compass(values)
-            )
-        else:
-            column, values = _of_numbers(Column(header, name, None, "number"), values, stated.get(header), table, file)
-            if unreadable is not None:
-                words = (
-                    unreadable.drop_nulls().alias("word").value_counts().sort("count", "word", descending=[True, False])
-                )
-                column = replace(column, n_unreadable=unreadable.count(), words=tuple(words["word"].head(_N_WORDS)))
         described = table.descriptions.get(header)
-        told = replace(
-            column, processing=processing_of(table, header), description=described, codes=codes_in(described)
-        )
-        found.append((replace(told, serial=label(header).serial), values.alias(name)))
+        column = Column(header, name, None, "number", processing_of(table, header), described, label(header).serial)
+        if header == sid:
+            column, values = replace(column, type="text"), as_text(cells[header])
+        elif values is None or _is_mostly_text(values, unreadable) or _counts_time(header, values):
+            values = read_text(cells[header], markers(table, [header], source, is_text=True))
+            column = replace(column, type="time" if _is_time(header, values) else "text", is_compass=is_compass(values))
+        else:
+            column, values = _of_numbers(column, values, stated.get(header), table, file)
+            if unreadable is not None:
+                counts = unreadable.drop_nulls().alias("word").value_counts()
+                words = counts.sort("count", "word", descending=[True, False])["word"].head(_N_WORDS)
+                column = replace(column, n_unreadable=unreadable.count(), words=tuple(words))
+        found.append((replace(column, codes=codes_in(described)), values.alias(name)))
     return found
 
 
@@ -99,14 +93,8 @@ def _of_numbers(
 ) -> tuple[Column, pl.Series]:
     """With its unit, and with the rows that state another converted to it."""
     header = column.header
-    own = (
-        []
-        if stated is None
-        else stated.filter(values.is_not_null() | (not values.count()))
-        .drop_nulls()
-        .unique(maintain_order=True)
-        .to_list()
-    )
+    said = pl.Series() if stated is None else stated.filter(values.is_not_null() | (not values.count()))
+    own = said.drop_nulls().unique(maintain_order=True).to_list()
     unit = table.units.get(header) or label(header).unit or next(iter(own), None)
     unit = unit and as_made(unit, table, header)
     for other in own:
@@ -120,10 +108,6 @@ def _of_numbers(
             values = (values * factor + offset).round_sig_figs(12).zip_with(stated.eq_missing(other), values)
             file.report.warnings.append(f"the rows of `{header}` in {other} are shown in {unit}")
     return replace(column, unit=unit, is_index=is_index(header), row_units=tuple(own)), values
-
-
-def _texts(table: Table, header: str, file: File) -> pl.Series:
-    return read_text(table.cells[header], markers(table, [header], file.source, is_text=True))
 
 
 def _short_names(table: Table, headers: list[str], sid: str | None) -> dict[str, str]:

@@ -7,28 +7,12 @@ from typing import Any, Literal
 
 import polars as pl
 
+from ..model.time import TIME
 from ..settings import Channel, Source
 
-REJECTED = pl.Schema(
-    {
-        "_piece": pl.Int64(),
-        "_line": pl.Int64(),
-        "code": pl.Int64(),
-        "reason": pl.String(),
-        "text": pl.String(),
-        "ts": pl.Datetime("us", "UTC"),
-    }
-)
-UNREADABLE = pl.Schema(
-    {
-        "_piece": pl.Int64(),
-        "_line": pl.Int64(),
-        "sid": pl.String(),
-        "ts": pl.Datetime("us", "UTC"),
-        "channel": pl.String(),
-        "text": pl.String(),
-    }
-)
+_INT, _TEXT = pl.Int64(), pl.String()
+REJECTED = pl.Schema({"_piece": _INT, "_line": _INT, "code": _INT, "reason": _TEXT, "text": _TEXT, "ts": TIME})
+UNREADABLE = pl.Schema({"_piece": _INT, "_line": _INT, "sid": _TEXT, "ts": TIME, "channel": _TEXT, "text": _TEXT})
 
 
 @dataclass(frozen=True)

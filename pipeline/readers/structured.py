@@ -108,8 +108,7 @@ def _of_lines(
 
 def _recalled(piece: Piece) -> dict[str, Any]:
     """What the earlier parts of an appended file have settled."""
-    memo = json.loads(piece.memo) if piece.memo and piece.memo.startswith('{"format"') else {}
-    return dict(memo)
+    return json.loads(piece.memo) if piece.memo and piece.memo.startswith('{"format"') else {}
 
 
 def _find_roles(table: Table, memo: dict[str, Any]) -> None:

@@ -256,13 +256,10 @@ def _day_in_parts(parts: Mapping[str, str], source: Source) -> dict[str, str]:
 
 
 def _clock_in_parts(parts: Mapping[str, str], digits: Sequence[str]) -> dict[str, str]:
-    for roles in (("hour", "minute", "second"), ("hour", "minute"), ("hhmmss",), ("hhmm", "second"), ("hhmm",)):
+    ways = ("hour minute second", "hour minute", "hhmmss", "hhmm second", "hhmm", "hour", "seconds")
+    for roles in map(str.split, ways):
         if all(role in parts for role in roles):
             return {role: parts[role] for role in roles}
-    if "hour" in parts:
-        return {"hour": parts["hour"]}
-    if "seconds" in parts:
-        return {"seconds": parts["seconds"]}
     return {"digits": digits[0]} if digits else {}
 
 
@@ -293,6 +290,4 @@ def _is_meant_as_clock(header: str, cell: str) -> bool:
 
 def _is_clock_name(header: str) -> bool:
     words = words_of(header)
-    return bool(re.search(rf"\b(?:uhr)?(?:{_TIME_WORDS})\b", words)) or (
-        len(words) < 5 and bool(zone_in_header(header))
-    )
+    return bool(re.search(rf"\b(?:uhr)?(?:{_TIME_WORDS})\b", words) or (len(words) < 5 and zone_in_header(header)))

@@ -134,8 +134,7 @@ def _is_series(key: Any, values: list[Any]) -> bool:
     """Whether these are readings in time. The gateways that heard one message have times too, but are not."""
     if str(key).lower() in {"rx_metadata", "rxinfo", "hotspots", "gateways", "gws"} or not values:
         return False
-    first = values[0]
-    return isinstance(first, dict) and _has_time(first, 2)
+    return isinstance(values[0], dict) and _has_time(values[0], 2)
 
 
 def _has_time(record: Record, depth: int) -> bool:

@@ -14,9 +14,7 @@ _TEXTS = {0xD9, *range(0xA1, 0xC0)}
 
 def is_msgpack(start: bytes) -> bool:
     """msgpack has no signature. It is told by a map whose first key is text, alone or first in a list."""
-    if not start:
-        return False
-    at = _LISTS.get(start[0], 0)
+    at = _LISTS.get(start[0], 0) if start else 0
     if len(start) <= at or start[at] not in _MAPS:
         return False
     at += _MAPS[start[at]]

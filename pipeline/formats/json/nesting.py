@@ -94,12 +94,8 @@ def as_text(value: Any) -> str | None:
 def nests_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(NESTING + 1):
-        level = [
-            inner
-            for outer in level
-            if isinstance(outer, dict | list)
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-        ]
+        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
+        level = list(chain.from_iterable(nested))
         if not level:
             return False
     return True

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -88,10 +89,7 @@ def _split(base_name: str, name: str, unit: str | None) -> tuple[str | None, str
 
 
 def _sum(base: Any, own: Any) -> Decimal:
-    try:
-        total = Decimal(str(base)) + Decimal(str(own))
-    except ArithmeticError:
-        total = Decimal("nan")
-    if not total.is_finite():
-        raise ValueError("a SenML time or value is no number")
-    return total
+    with suppress(ArithmeticError):
+        if (total := Decimal(str(base)) + Decimal(str(own))).is_finite():
+            return total
+    raise ValueError("a SenML time or value is no number")

@@ -110,11 +110,8 @@ def _with_knmi_hour(layout: Layout, date: str) -> Layout:
 
 def _is_knmi_hourly(layout: Layout) -> bool:
     """KNMI's hour 1 runs from 00:00 to 01:00."""
-    return (
-        layout.time is not None
-        and "STN" in layout.headers
-        and layout.time.headers in (("YYYYMMDD", "HH"), ("YYYYMMDD", "H"))
-    )
+    timed = layout.time.headers if layout.time else ()
+    return "STN" in layout.headers and timed in (("YYYYMMDD", "HH"), ("YYYYMMDD", "H"))
 
 
 def _in_all(layout: Layout, markers: tuple[str, ...]) -> Pairs:

@@ -124,11 +124,8 @@ def _next_head(lines: Sequence[str], at: int, start: int, head: Head, body: Body
         return None
     is_shared = any(header in old.headers and not is_unnamed(header) for header in new.headers)
     is_plain = any(map(is_plain_time_name, new.headers))
-    if (
-        not (is_shared or is_plain)
-        and (old.most == new.most or any(map(is_number, new.headers)))
-        and old.time_at == new.time_at
-    ):
+    is_like_a_row = old.most == new.most or any(map(is_number, new.headers))
+    if is_like_a_row and not (is_shared or is_plain) and old.time_at == new.time_at:
         # The rows go on as before, so this line is a note or a row that has lost its time.
         return None
     is_related = is_shared or old.least != new.least or found.names_at > 0

@@ -87,11 +87,8 @@ def units_beside(
         cells = cells.filter(pl.col(FAULT).is_null()) if FAULT in cells else cells
         is_numeric = (pl.col(h).cast(pl.String).str.contains(r"^\s*[-+<]?[.,]?\d[^:/]*$").any() for h in claim.owners)
         pieces: dict[str, list[int]] = {}
-        for row in (
-            cells.group_by("_piece")
-            .agg(pl.col(claim.header).drop_nulls().value_counts(name="_n"), *is_numeric)
-            .to_dicts()
-        ):
+        words = pl.col(claim.header).drop_nulls().value_counts(name="_n")
+        for row in cells.group_by("_piece").agg(words, *is_numeric).to_dicts():
             counts = {each[claim.header]: each["_n"] for each in row[claim.header]}
             numeric = [
                 h for h in claim.owners if (any(c.kind != "text" for c in fed[h]) if fed and h in fed else row[h])
@@ -150,11 +147,8 @@ def _owners(
     setting = f"unit_columns: {{{claim.header}: [{numeric[0]}]}}"
     remedy = f"Name their columns, or none, as in `{setting}`, for this source in sensorlake.yaml"
     # `unit` may as well name a machine.
-    n_units = sum(
-        n
-        for word, n in counts.items()
-        if _is_a_unit(word, [c for each in channels.values() for c in each], is_read=fed is not None)
-    )
+    reading = [channel for each in channels.values() for channel in each]
+    n_units = sum(n for word, n in counts.items() if _is_a_unit(word, reading, is_read=fed is not None))
     if 2 * n_units <= sum(counts.values()) and claim.header not in file.facts.get("unit_columns", ()):
         if claim.is_plain and any(channels.values()):
             file.doubt(f"`{claim.header}` holds no unit that sensorlake knows, and is passed over. {remedy}.")

@@ -34,15 +34,12 @@ def sid_column(table: Table, source: Source) -> str | None:
 def columns_by_device(headers: Sequence[str], source: Source) -> dict[str | None, dict[str, str]]:
     """Where headers name devices: each device's headers, by their spelling without its name. Else all, under None."""
     rule, found = source.sid, dict[str | None, dict[str, str]]()
-    for header in headers if rule else ():
+    is_by_serial = rule and not (rule.column or rule.columns or rule.value or rule.path or rule.header)
+    for header in headers:
         if rule and rule.header and (match := re.search(rule.header, header)):
             bare = (header[: match.start()] + header[match.end() :]).strip(" _-.:")
             found.setdefault(_taken(match), {})[bare if bare not in found.get(_taken(match), ()) else header] = header
-        elif (
-            rule
-            and not (rule.column or rule.columns or rule.value or rule.path or rule.header)
-            and (serial := label(header).serial)
-        ):
+        elif is_by_serial and (serial := label(header).serial):
             found.setdefault(serial, {})[header] = header
     if len(found) == 1:
         (own,) = found.values()

@@ -16,9 +16,9 @@ _NOT_READ = "it lies under another header, of a table that no channel reads"
 
 def choose(sheets: Sequence[Sheet], request: Request) -> list[tuple[Sheet, Plan]]:
     """The sheets with just the parts that are to be read, and their plans. Files that leave it open are refused."""
-    plans = [_plan(sheet, request) for sheet in sheets]
+    planned = [(sheet, _plan(sheet, request)) for sheet in sheets]
     by_file: dict[int, list[_Found]] = {}
-    for sheet, plan in zip(sheets, plans, strict=True):
+    for sheet, plan in planned:
         for part in sheet.parts:
             by_file.setdefault(part.file.number, []).append((part, sheet, plan))
     wanted, rejected = set[int](), set[int]()
@@ -27,11 +27,8 @@ def choose(sheets: Sequence[Sheet], request: Request) -> list[tuple[Sheet, Plan]
         wanted |= set(map(id, parts))
         # Lines under a later header are data that someone may miss. A table above the readings is a preamble.
         rejected |= {id(part) for part, *_ in found if _follows(part, parts) and part.file.source.table is None}
-    chosen = []
-    for sheet, plan in zip(sheets, plans, strict=True):
-        if _keep(sheet, wanted, rejected):
-            chosen.append((sheet, plan if isinstance(plan, Plan) else Plan(None, None, {"": {}}, [])))
-    return chosen
+    kept = [(sheet, plan) for sheet, plan in planned if _keep(sheet, wanted, rejected)]
+    return [(sheet, plan if isinstance(plan, Plan) else Plan(None, None, {"": {}}, [])) for sheet, plan in kept]
 
 
 def _plan(sheet: Sheet, request: Request) -> Plan | UnreadableError:
