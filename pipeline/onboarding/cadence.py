@@ -78,9 +78,8 @@ def _commonest(steps: pl.DataFrame) -> pl.DataFrame:
     """The most steps that differ only by jitter, from the shortest."""
     steps = steps.sort("step")
     sizes = steps["step"]
-    n_near = sizes.cast(pl.Float64).search_sorted(sizes * (1 + 2 * _JITTER), "right") - sizes.search_sorted(
-        sizes, "left"
-    )
+    stops = sizes.cast(pl.Float64).search_sorted(sizes * (1 + 2 * _JITTER), "right")
+    n_near = stops - sizes.search_sorted(sizes, "left")
     at = n_near.arg_max() or 0
     return steps.slice(at, n_near[at])
 

@@ -67,6 +67,5 @@ def _fits(run: list[str], cells: list[str]) -> bool:
 def _settings(run: list[str], lead: int, skip: int) -> dict[str, Any]:
     names = [_NAMES.get(name, name) for name in run]
     time = [name for name in names if name != "doy" or "month" not in names]
-    return {"columns": [*(f"column_{n + 1}" for n in range(lead)), *names], "time": time} | (
-        {"skip": skip} if skip else {}
-    )
+    columns = [*(f"column_{n + 1}" for n in range(lead)), *names]
+    return {"columns": columns, "time": time} | ({"skip": skip} if skip else {})

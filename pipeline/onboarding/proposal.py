@@ -240,13 +240,9 @@ def _dataset(
     channels = {channel: each.value for channel, each in remarked.items()}
     without_unit = [channel for channel, options in channels.items() if options.get("unit") == UNKNOWN]
     has_totals = any(options.get("kind") == "total" for options in channels.values())
-    doubt = (
-        "a guess: one reading can't tell"
-        if not step
-        else ""
-        if step[1] > 0.8
-        else "the longest step that holds for long; the files have others too"
-    )
+    doubt = "a guess: one reading can't tell"
+    if step:
+        doubt = "" if step[1] > 0.8 else "the longest step that holds for long; the files have others too"
     dataset = {
         "start": Remarked(iso(time_of(hour_of(start))), "earlier readings are rejected"),
         "end": Remarked(iso(time_of(hour_after(end))), "the files stop here; remove this if more will come")

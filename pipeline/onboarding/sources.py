@@ -82,20 +82,16 @@ def _candidates(keys: Sequence[str]) -> list[str]:
     return [folder + pattern for pattern in dict.fromkeys(patterns) if pattern != "*" or folder not in ("", "**/")]
 
 
-def shared_start(texts: Sequence[str]) -> str:
-    first, last = min(texts), max(texts)
-    return first[: next((at for at, sign in enumerate(first) if last[at] != sign), len(first))]
+def shared_start(texts: list[str]) -> str:
+    return os.path.commonprefix(texts)  # noqa: RUF071 (letter by letter is meant)
 
 
 def sid_rule(samples: Sequence[Sample], home: Path) -> dict[str, str]:
     """For files that don't name their device: the first reading of their paths that keeps different devices apart."""
     keys = [key_of(sample.path, home) for sample in samples]
     if _are_numbered_parts(samples):
-        return {
-            "value": re.sub(r"[-_ .\d]*\d(T\d[-_.\d]*)?Z?$", "", samples[0].path.stem)
-            or samples[0].path.parent.name
-            or "device"
-        }
+        stem = re.sub(r"[-_ .\d]*\d(T\d[-_.\d]*)?Z?$", "", samples[0].path.stem)
+        return {"value": stem or samples[0].path.parent.name or "device"}
     dated = (_BEFORE_DATE, _BEFORE_ANY_DATE, _AFTER_DATE, _FOLDER, _STEM)
     for pattern in dated if any(map(_is_dated, samples)) else (_STEM, _FOLDER):
         sids = [sid_in(key, pattern) for key in keys]

@@ -1,6 +1,5 @@
 """What a release holds: plain files, for a reader who has no sensorlake."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from itertools import pairwise
 import polars as pl
 import yaml
 
-from ..formats.writers import write_result
+from ..formats.writers import result_bytes
 from ..generations.checksums import Json
 from ..ledger import Snapshot
 from ..model.errors import UsageError
@@ -85,8 +84,7 @@ def tables(snapshot: Snapshot, hours: range, scope: Scope, max_rows: int) -> Ite
 def as_parquet(snapshot: Snapshot, rows: pl.DataFrame) -> bytes:
     units = {name: channel.unit for name, channel in snapshot.settings.channels.items()}
     about = {"units": units, "descriptions": manifests.descriptions(snapshot.settings)}
-    write_result(buffer := io.BytesIO(), "parquet", iter([rows]), about)
-    return buffer.getvalue()
+    return b"".join(result_bytes("parquet", iter([rows]), about))
 
 
 def texts(snapshot: Snapshot, facts: Json, citation: Citation, now: datetime) -> dict[str, str]:

@@ -80,9 +80,7 @@ def _rows(published: Published, table: str, channel: str, memory: int) -> list[t
 
 
 def _period(table: str, number: int, row: Json) -> Json:
-    period: Json = {}
-    for key, (only, first, last) in _SPANS.items():
-        period[key] = [row.get(first, row.get(only)), row.get(last, row.get(only))]
+    period = {key: [row.get(edge, row.get(only)) for edge in edges] for key, (only, *edges) in _SPANS.items()}
     period |= {flag: [row.get(low), row.get(high)] for flag, (low, high) in _BOUNDS.items()}
     try:
         checked = Period.model_validate({key: ends for key, ends in period.items() if ends != [None, None]})

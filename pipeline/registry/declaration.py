@@ -48,24 +48,22 @@ def vet_url(url: str) -> str:
     return url
 
 
-def _digest(value: str) -> str:
-    if not re.fullmatch(r"[0-9a-fA-F]{64}", value):
-        raise ValueError(f"`{value}` is no SHA-256, which has 64 hexadecimal digits. `registry audit` prints it.")
-    return value.lower()
-
-
 def _revision(value: object) -> object:
     if isinstance(value, float):
         raise ValueError("without quotes, YAML would read 1.10 as 1.1. Put the revision in quotes.")
     return value.isoformat() if isinstance(value, date) else value
 
 
+_SHA256 = must(
+    re.compile(r"[0-9a-fA-F]{64}").fullmatch,
+    "`{0}` is no SHA-256, which has 64 hexadecimal digits. `registry audit` prints it.",
+)
 _INSIDE = must(
     lambda path: stays_inside(path) and path.partition("/")[0] != MANIFEST,
     "`{0}` is no path that stays in its folder. Write it like data/ratings.csv.",
 )
 Revision = Annotated[str, BeforeValidator(_revision)]
-Digest = Annotated[str, AfterValidator(_digest)]
+Digest = Annotated[str, _SHA256, AfterValidator(str.lower)]
 RelativePath = Annotated[str, _INSIDE]
 
 

@@ -82,13 +82,10 @@ def _vet(url: str, entries: list[tuple[str, bool]]) -> None:
     seen = set()
     for spelled, is_special in entries:
         name = _plain(spelled)
-        if is_special or not (stays_inside(name) or spelled in {".", "./"}):
-            fault = "is a link or a device" if is_special else "would escape its folder"
+        leaves = not (stays_inside(name) or spelled in {".", "./"})
+        if is_special or leaves or name in seen:
+            fault = "is a link or a device" if is_special else "would escape its folder" if leaves else "is there twice"
             raise SensorlakeError(f"{url}: the member {spelled!r} {fault}, so the archive is refused. Repack it.")
-        if name in seen:
-            raise SensorlakeError(
-                f"{url}: the member {spelled!r} is there twice, so the archive is refused. Repack it."
-            )
         seen.add(name)
 
 

@@ -55,9 +55,8 @@ class Published:
         """Its key holds the manifest's digest, which so becomes part of every delivery's path."""
         dataset = f"{SCHEME}{self.publisher.name}@{self.publisher.scale}"
         created = micros(parse_time(self.generation.manifest["created_ts"]))
-        return Entry(
-            f"{dataset}/{self.generation.digest}/{self.facts['name']}", self.facts["size_bytes"], created * 1000
-        )
+        key = f"{dataset}/{self.generation.digest}/{self.facts['name']}"
+        return Entry(key, self.facts["size_bytes"], created * 1000)
 
     def copy_to(self, file: BinaryIO) -> None:
         """Raises unless every byte is as the manifest says."""

@@ -1,6 +1,7 @@
 """How a dataset's channels are computed from each other."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 import polars as pl
@@ -71,10 +72,8 @@ def problems(channels: Channels) -> Iterator[Problem]:
         try:
             _require_inputs(channels, name)
         except ValueError as error:
-            yield (
-                ("channels", name, "derive" if channel.derive else "rating" if channel.rating else "corrects"),
-                str(error),
-            )
+            key = "derive" if channel.derive else "rating" if channel.rating else "corrects"
+            yield ("channels", name, key), str(error)
     try:
         in_computing_order(channels)
     except CycleError as error:
@@ -122,9 +121,7 @@ def _require_inputs(channels: Channels, name: str) -> None:
 
 def _require_same_scale(computed: str | None, stated: str | None) -> None:
     # A difference of two temperatures in degC is rightly in K, so the offset doesn't count.
-    try:
+    with suppress(ValueError):
         if not computed or not stated or units.is_label(computed) or units.conversion(computed, stated)[0] == 1:
             return
-    except ValueError:
-        pass
     raise ValueError(f"this gives {computed}, but the channel's unit is {stated}. Multiply by the factor between them.")

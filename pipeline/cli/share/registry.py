@@ -139,18 +139,17 @@ def _each(
     """Acts on the dataset that was named, or on many. Each stands alone, so one that fails doesn't stop the rest."""
     if is_named:
         return (say_json if as_json else _say)(act(*wanted[0]))
-    results, has_failed = [], False
+    results = []
     for name, scale in wanted:
         try:
             results.append(act(name, scale))
         except SensorlakeError as error:
             warn(str(error), "red")
-            has_failed = True
     if as_json:
         say_json(results)
     for result in [] if as_json else results:
         _say(result)
-    raise typer.Exit(FAILED * has_failed)
+    raise typer.Exit(FAILED if len(results) < len(wanted) else 0)
 
 
 def _say(result: Result) -> None:
