@@ -88,15 +88,11 @@ class DeliveryVerbs(Verbs):
         ids = names(amendment_ids)
         if bool(ids) + (delivery is not None) + all != 1:
             raise UsageError("Say which amendments, in one way: by their ids, with --delivery ID, or with --all.")
-        return self._record(
-            dataset,
-            AMENDMENT,
-            by,
-            reason,
-            dry_run,
-            unmask,
-            lambda d: decide(d, ids, delivery, accept=accept, by=by, reason=reason, skip_approved=skip_approved),
-        )
+
+        def act(opened: Dataset) -> list[int]:
+            return decide(opened, ids, delivery, accept=accept, by=by, reason=reason, skip_approved=skip_approved)
+
+        return self._record(dataset, AMENDMENT, by, reason, dry_run, unmask, act)
 
     def retract(
         self,
@@ -174,10 +170,8 @@ def _result(dataset: Dataset, ran: Ran, unmask: bool) -> RunResult:
     for why, n in made.filter(status="pending").drop_nulls("sids")["reason"].value_counts().sort("reason").iter_rows():
         warnings.append(f"Late rows are held in {counted(n, 'amendment')}: {why}.")
     warnings += [taken.overflow] if taken.overflow else []
-    warnings += [
-        *map(str, taken.unlisted.values()),
-        *(f"{f.text} {f.command}" for f in of_clock(dataset.head(), dataset.clock())),
-    ]
+    warnings += map(str, taken.unlisted.values())
+    warnings += [f"{each.text} {each.command}" for each in of_clock(dataset.head(), dataset.clock())]
     if not taken.n_listed and not dataset.head().mark(marks.DELIVERY):
         warnings.append(f"No file matches {some([source.path for source in dataset.settings.sources])}.")
     return RunResult(

@@ -45,19 +45,11 @@ class DeviceVerbs(Verbs):
         `calibration={"temp": [c0, c1]}` makes the value `c0 + c1*x`. `clock_offset` is added to the device's time.
         `name` and `attributes` are for people, and change no number.
         """
-        facts: dict[str, Any] = {
-            "serial": serial,
-            "firmware": firmware,
-            "position": position,
-            "height": height,
-            "ref_cond": ref_cond,
-        }
-        response = {"calibration": calibration, "calibration_expires": calibration_expires, "transfer": transfer}
+        facts: dict[str, Any] = {"serial": serial, "firmware": firmware, "position": position, "height": height}
+        facts |= {"calibration": calibration, "calibration_expires": calibration_expires, "transfer": transfer}
+        facts |= {"clock_offset": clock_offset, "cadence": cadence, "ref_cond": ref_cond}
         facts |= {"name": name, "attributes": attributes}
-        timing = {"at": at, "clock_offset": clock_offset, "cadence": cadence}
-        return self._event(
-            dataset, by, reason, dry_run, unmask, sid=sid, channel=channel, **facts, **response, **timing
-        )
+        return self._event(dataset, by, reason, dry_run, unmask, sid=sid, at=at, channel=channel, **facts)
 
     def device_retire(
         self, dataset: str, sid: str, *, at: Time, by: str, reason: str, dry_run: bool = False, unmask: bool = False

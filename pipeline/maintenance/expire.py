@@ -174,6 +174,5 @@ def _is_pinned(snapshot: Snapshot, due: pl.DataFrame) -> pl.Expr:
 def _is_held_back(snapshot: Snapshot, zone: str, horizons: dict[str, int], now: datetime) -> bool:
     """By more than the day that the checks' reach may cost in the ordinary way."""
     span, hours = getattr(snapshot.settings.retention, zone), snapshot.settings.hours
-    return span is not None and max(horizons.get(zone, hours.start), hours.start) + 48 <= min(
-        hour_of(now - span), hours.stop
-    )
+    kept_from = max(horizons.get(zone, hours.start), hours.start)
+    return span is not None and kept_from + 48 <= min(hour_of(now - span), hours.stop)

@@ -16,14 +16,14 @@ from ..tables.derived import Derived
 
 def reproduce(dataset: Dataset) -> tuple[int, int, list[Problem]]:
     """How many periods were recomputed, how many can't be, and those whose result differs."""
-    head, n_done, n_skipped, problems = dataset.head(), 0, 0, list[Problem]()
+    head, n_done, n_standing, problems = dataset.head(), 0, 0, list[Problem]()
     derivations = head.table("derivations").drop_nulls("digest")
     for table in wanted(head.settings):
         kept_from = head.mark(marks.EXPIRED).get(table.zone, ALWAYS.start)
         standing = derivations.filter(pl.col("table") == table.name, pl.col("hour") >= kept_from)
         ours = standing.filter(pl.col("digest").str.starts_with(f"{table.algorithm}:")).sort("hour")
         batches = ours.with_columns(_day=pl.col("hour") // 24).partition_by("inputs", "_day")
-        n_before = n_done
+        n_standing += standing.height
         for at, batch in enumerate(batches):
             dataset.progress(f"Reproducing {table.name}", at, len(batches))
             try:
@@ -32,8 +32,7 @@ def reproduce(dataset: Dataset) -> tuple[int, int, list[Problem]]:
                 batch = _with_unchanged_inputs(head, table, batch)
                 problems += _differences(dataset, head, head, table, batch) if batch.height else []
             n_done += batch.height
-        n_skipped += standing.height - (n_done - n_before)
-    return n_done, n_skipped, problems
+    return n_done, n_standing - n_done, problems
 
 
 def _with_unchanged_inputs(head: Snapshot, table: Derived, batch: pl.DataFrame) -> pl.DataFrame:

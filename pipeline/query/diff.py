@@ -176,9 +176,5 @@ def _attributed(moved: pl.DataFrame, causes: pl.DataFrame) -> pl.DataFrame:
         return moved.join(causes.group_by(_hour="hour").agg(cause=joined_causes()), "_hour")
     pairs, causes = moved.select("sid", hour="_hour").unique(), causes.select("hour", "sid", "cause")
     shared = pairs.join(causes.filter(pl.col("sid").is_null()).drop("sid"), "hour")
-    each = (
-        pl.concat([pairs.join(causes, ["sid", "hour"]), shared])
-        .group_by("sid", _hour="hour")
-        .agg(cause=joined_causes())
-    )
-    return moved.join(each, ["sid", "_hour"])
+    touched = pl.concat([pairs.join(causes, ["sid", "hour"]), shared])
+    return moved.join(touched.group_by("sid", _hour="hour").agg(cause=joined_causes()), ["sid", "_hour"])

@@ -70,10 +70,8 @@ def _trace(snapshot: Snapshot, table: str, scope: Scope, at: datetime) -> Trace:
         raise UsageError(_why_not(snapshot, table, scope, at, period))
 
     derivation = record.row(0, named=True)
-    inputs, trace = (
-        snapshot.as_of(derivation["inputs"]),
-        _described(snapshot, table, covered, period, number, derivation),
-    )
+    inputs = snapshot.as_of(derivation["inputs"])
+    trace = _described(snapshot, table, covered, period, number, derivation)
     try:
         if table == "filled":
             trace |= _origin(inputs, readings_behind(inputs, number.row(0, named=True)), scope)
@@ -251,12 +249,11 @@ def _why_not(snapshot: Snapshot, table: str, scope: Scope, at: datetime, period:
     if unknown := devices.unknown_devices(snapshot, scope.sids):
         return unknown[0]
     lead = f"`{table}` has no number for {sid} at {iso(at)}"
+    unpublished = f"{lead}: only closed windows are published"
     if not snapshot.closed:
-        return f"{lead}: only closed windows are published, and as of commit {snapshot.number} none has closed."
+        return f"{unpublished}, and as of commit {snapshot.number} none has closed."
     if period["hour_end"] > snapshot.closed.stop:
-        return (
-            f"{lead}: only closed windows are published, and the last closed at {iso(time_of(snapshot.closed.stop))}."
-        )
+        return f"{unpublished}, and the last closed at {iso(time_of(snapshot.closed.stop))}."
     if period["hour"] in staleness.all_stale(snapshot)[table]["hour"]:
         return f"{lead}: it has not been computed yet. Run `sensorlake run`."
     around = range(hour_of(at) - 1, hour_of(at) + 2)

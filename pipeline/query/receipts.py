@@ -44,11 +44,8 @@ def objects(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:
         rows = rows.filter(pl.col("sid").is_in(scope.sids).fill_null(True))
     uri = pl.lit(snapshot.store.uri("x")[:-1]) + pl.col("key")
     rows = rows.select("zone", uri.alias("uri"), "hash_sha256", "n_records", "size_bytes", "t0", "t1", "table")
-    return (
-        scope.narrow(rows.with_columns(_until=pl.col("t1").dt.offset_by("1us")), "t0", "_until")
-        .drop("_until")
-        .sort("zone", "uri")
-    )
+    rows = rows.with_columns(_until=pl.col("t1").dt.offset_by("1us"))
+    return scope.narrow(rows, "t0", "_until").drop("_until").sort("zone", "uri")
 
 
 def commits(snapshot: Snapshot, scope: Scope) -> pl.DataFrame:

@@ -73,19 +73,12 @@ def void_event(dataset: Dataset, event_id: str | int, by: str, reason: str) -> E
 
 def record_reviews(dataset: Dataset, reviews: Mapping[str, Review], *, only_new: bool = False) -> Entered:
     """Records all the reviews or none, in their order. A channel may be typed in another case, or with a period."""
-    reviews = {
-        place: review.model_copy(
-            update={"channels": tuple(channel_meant(dataset.settings, c) for c in review.channels)}
-        )
-        for place, review in reviews.items()
-    }
+    rows = []
     for place, review in reviews.items():
-        require_channels(dataset.settings, place, list(review.channels))
-    rows = [
-        review.model_dump(exclude={"channels"}) | {"channel": channel, "verdict": review.verdict.value}
-        for review in reviews.values()
-        for channel in dict.fromkeys(review.channels or [None])
-    ]
+        channels = [channel_meant(dataset.settings, typed) for typed in review.channels]
+        require_channels(dataset.settings, place, channels)
+        said = review.model_dump(exclude={"channels"}) | {"verdict": review.verdict.value}
+        rows += [said | {"channel": channel} for channel in dict.fromkeys(channels) or [None]]
 
     def attempt(snapshot: Snapshot, change: Change) -> Entered:
         known = reviews_of(snapshot)

@@ -93,12 +93,10 @@ def contested(rows: pl.DataFrame) -> pl.DataFrame:
 
 def standing(rows: pl.DataFrame, channel: str) -> pl.DataFrame:
     """The rows in order, with `_stands` on the one that gives each reading its value of this channel."""
-    fresh = _is_fresh(channel)
-    last = pl.when(fresh).then(pl.int_range(pl.len()))
+    last = pl.when(_is_fresh(channel)).then(pl.int_range(pl.len()))
     rows = numbered(in_order(rows)).with_columns(_at=last)
-    return rows.with_columns(_stands=(pl.col("_at") == pl.col("_at").max().over("_key")).fill_null(False)).drop(
-        "_at", "_key"
-    )
+    stands = (pl.col("_at") == pl.col("_at").max().over("_key")).fill_null(False)
+    return rows.with_columns(_stands=stands).drop("_at", "_key")
 
 
 def numbered(rows: pl.DataFrame) -> pl.DataFrame:

@@ -160,10 +160,8 @@ def _label(axes: Any, chart: Chart, lane: int, spans: pl.DataFrame) -> None:
         places.append((free, start, "right", style.MUTED))
         left, right, side, colour = max(places, key=lambda place: min((place[1] - place[0]) // letter, len(label) + 2))
         if (room := (right - left) // letter - 2) >= min(12, len(label)):
-            text, at = (
-                textwrap.shorten(label, room, placeholder="…"),
-                left + letter if side == "left" else right - letter,
-            )
+            text = textwrap.shorten(label, room, placeholder="…")
+            at = left + letter if side == "left" else right - letter
             axes.text(at, lane, text, color=colour, fontsize=8, ha=side, va="center")
         free = following if left == end else end
 

@@ -15,22 +15,17 @@ from ..charts.events import ENDED
 
 def past_events(snapshot: Snapshot, events: pl.DataFrame) -> Iterator[Finding]:
     """The longest outages that are over, and the longest backlogs. Devices that share one are named together."""
-    name, label = snapshot.dataset_name, pl.col("label")
-    kinds = (
-        ("outage", (pl.col("kind") == "gap") & (label == ENDED), "sent nothing for", "gaps"),
-        (
-            "backlog",
-            (pl.col("kind") == "amended") & label.str.contains("backlog"),
-            "delivered a backlog of",
-            "amendments",
-        ),
-    )
-    for kind, is_one, verb, table in kinds:
+    is_outage = (pl.col("kind") == "gap") & (pl.col("label") == ENDED)
+    is_backlog = (pl.col("kind") == "amended") & pl.col("label").str.contains("backlog")
+    for kind, is_one, verb, table in (
+        ("outage", is_outage, "sent nothing for", "gaps"),
+        ("backlog", is_backlog, "delivered a backlog of", "amendments"),
+    ):
         spans = events.filter(is_one).group_by("start", "end").agg(pl.col("sid").sort())
         spans = spans.sort(pl.col("end") - pl.col("start"), "start", descending=True)
         for start, end, sids in spans.head(2).iter_rows():
             text = f"{some(sids, 3)} {verb} {_span(start, end)}."
-            yield Finding(kind, text, command("query", name, table, from_=start, to=end), sid=sids[0])
+            yield Finding(kind, text, command("query", snapshot.dataset_name, table, from_=start, to=end), sid=sids[0])
 
 
 def spelled(duration: timedelta) -> str:

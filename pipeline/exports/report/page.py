@@ -1,6 +1,6 @@
 """Putting the report together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from itertools import pairwise
@@ -33,14 +33,6 @@ _MAX_SLOTS, _MIN_SLOTS, _N_TROUBLED = 5000, 24, 12
 _LEVELS = pl.Schema({"level": pl.String, "measured": pl.String, "objective": pl.String, "is_met": pl.Boolean})
 
 
-@dataclass(frozen=True)
-class _Readings:
-    """What one pass over the refined rows gives."""
-
-    series: dict[str, Series]
-    counts: pl.DataFrame
-
-
 def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
     """The page. What needs a person, the histories and the gaps to fetch are of all time; the rest is of the range."""
     hours = _hours(snapshot, asked)
@@ -50,7 +42,7 @@ def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
     sids = sorted({*sids, *happened["sid"]})
     covered = coverage(snapshot, hours, len(sids), happened)
     devices = covered.devices(sids)
-    readings = _read(snapshot, scope, devices)
+    series, counts = _read(snapshot, scope, devices)
     past = list(attention.past_events(snapshot, happened))
     shown = [each for each in (*state.findings, *past) if each.sid in sids]
     first = min(shown, key=lambda each: (not each.alarm, not each.channel), default=None)
@@ -72,7 +64,7 @@ def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
         past=past,
         devices=devices,
         completeness=covered.completeness,
-        counts=readings.counts.filter((pl.col("check") != "review") | (pl.col("pass") + pl.col("fail") > 0)),
+        counts=counts.filter((pl.col("check") != "review") | (pl.col("pass") + pl.col("fail") > 0)),
         histories=histories,
         changes=changes(snapshot, scope, len(sids) * len(snapshot.settings.channels)),
         levels=pl.DataFrame(objectives.rows(state.service_levels), _LEVELS, orient="row"),
@@ -80,7 +72,7 @@ def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
         command_for=partial(diff_command, snapshot, scope),
         spelled=attention.spelled,
         step=spell_duration(timedelta(hours=covered.step)),
-        series={name: _series(snapshot, name, each, covered) for name, each in readings.series.items()},
+        series={name: _series(snapshot, name, each, covered) for name, each in series.items()},
         data={
             "dataset": snapshot.dataset_name,
             "range": [hour * HOUR_US // 1000 for hour in (hours.start, hours.stop)],
@@ -105,7 +97,8 @@ def _hours(snapshot: Snapshot, asked: Scope) -> range:
     return overlap(range(max(start, valued[0]) if len(valued) else start, stop), closed)
 
 
-def _read(snapshot: Snapshot, scope: Scope, devices: pl.DataFrame) -> _Readings:
+def _read(snapshot: Snapshot, scope: Scope, devices: pl.DataFrame) -> tuple[dict[str, Series], pl.DataFrame]:
+    """Each channel's series and the counts of verdicts, in one pass over the refined rows."""
     channels = snapshot.settings.channels
     drawn = [name for name, channel in channels.items() if channel.kind != "text" and name not in scope.mask.channels]
     assert scope.start and scope.end
@@ -120,7 +113,7 @@ def _read(snapshot: Snapshot, scope: Scope, devices: pl.DataFrame) -> _Readings:
         for each in series.values():
             each.add(rows)
         counts.append(verdicts.count(snapshot.settings, rows))
-    return _Readings(series, verdicts.total(counts))
+    return series, verdicts.total(counts)
 
 
 def _series(snapshot: Snapshot, name: str, series: Series, covered: Coverage) -> dict[str, Any]:
