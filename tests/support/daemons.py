@@ -45,23 +45,23 @@ class Up:
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
-    def launch(self, job, tags):
-        """Starts a run, as the Launchpad does."""
-        selector = f'{{repositoryLocationName: "sensorlake", repositoryName: "__repository__", jobName: "{job}"}}'
-        pairs = ", ".join(f'{{key: "{key}", value: "{value}"}}' for key, value in tags.items())
-        parameters = f"{{selector: {selector}, executionMetadata: {{tags: [{pairs}]}}}}"
-        answer = self.graphql(f"mutation {{launchRun(executionParams: {parameters}) {{__typename}}}}")
-        assert answer["launchRun"]["__typename"] == "LaunchRunSuccess"
-
     def graphql(self, query):
         body, headers = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
         with _DIRECT.open(urllib.request.Request(f"{self.url}/graphql", body, headers), timeout=120) as reply:
             return json.load(reply)["data"]
 
     def runs(self):
-        return self.graphql("{runsOrError {... on Runs {results {jobName status tags {key value}}}}}")["runsOrError"][
-            "results"
-        ]
+        found = self.graphql("{runsOrError {... on Runs {results {jobName status tags {key value}}}}}")["runsOrError"]
+        return [run | {"tags": {tag["key"]: tag["value"] for tag in run["tags"]}} for run in found["results"]]
+
+    def is_running(self, group):
+        """Whether one of a group's own jobs is queued or under way."""
+        theirs = {run["status"] for run in self.runs() if run["jobName"].startswith(f"{group}_")}
+        return bool(theirs - {"SUCCESS", "FAILURE", "CANCELED"})
+
+    def backfills(self):
+        found = self.graphql("{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}")
+        return [each["status"] for each in found["partitionBackfillsOrError"]["results"]]
 
     def hours_by_result(self, asset, check):
         """The first hour of each stretch in which one of the weather assets' checks has one result, with that."""
@@ -74,8 +74,8 @@ class Up:
             one["startKey"]: one["status"] for each in statuses for one in each["partitionStatuses"].get("ranges", [])
         }
 
-    def materialized(self, asset):
-        """The partitions of one of the weather assets that Dagster has heard of."""
-        node = f'assetNodeOrError(assetKey: {{path: ["weather", "{asset}"]}})'
+    def materialized(self, asset, group="weather"):
+        """The partitions of an asset that Dagster has heard of."""
+        node = f'assetNodeOrError(assetKey: {{path: ["{group}", "{asset}"]}})'
         query = "{" + node + "{... on AssetNode {assetMaterializations {partition}}}}"
         return {each["partition"] for each in self.graphql(query)["assetNodeOrError"].get("assetMaterializations", [])}
