@@ -41,6 +41,8 @@ def store_changed(
     packer.retire(retired)
     beyond = retired.join(each_hour(retired, "at").filter(~objects.among(hours, "at")), "key", "semi")
     by_hour = max(hours) - min(hours) < 24 and beyond["size_bytes"].sum() > _WORTH_SPLITTING
+    # Spectra that stay as they were may be scaled in another way, and an object has one convention.
+    by_hour |= table.name == "psd" and beyond.height > 0
 
     def put(where: pl.Expr, *others: pl.DataFrame) -> None:
         fresh, *more = rows.filter(where), *filter(len, (kept.filter(where), *others))
