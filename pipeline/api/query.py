@@ -10,13 +10,13 @@ from ..ledger import Snapshot
 from ..model.errors import UsageError
 from ..monitoring.status import Status, current
 from ..query.catalog import query
-from ..query.diff import diff
+from ..query.diff import diff, diff_in_batches
 from ..query.explain import explain, explain_period
 from ..query.form import Form
-from ..query.resample import Resampling, resample
+from ..query.resample import Resampling, resample, resampled_stretches
 from ..query.scope import Scope, time_in
 from ..query.scope import as_of as snapshot_at
-from ..rules.intervals import parse_every
+from ..rules.intervals import Every, parse_every
 from ..tables.catalog import is_daily
 from .project import AsOf, Names, Project, Time, Verbs, project_of
 
@@ -75,12 +75,11 @@ class QueryVerbs(Verbs):
         `filled` takes in the estimates. Below `min_completeness`, the statistics are empty. `approved` gives only
         the periods that are wholly approved, as they were approved.
         """
-        form, opened = Form(wide, timezone), self._project.dataset(dataset)
-        settings = snapshot_at(opened.head(), as_of).settings
-        cut = parse_every(settings, every, day_start, year_start, day_timezone)
-        start, end = (each and (cut.start_of(each) or form.time(each, by_day=False)) for each in (start, end))
-        snapshot, scope = self._project.view(dataset, as_of, sid, channel, start, end, unmask=unmask, approved=approved)
-        rows = resample(snapshot, scope, Resampling(cut, min_completeness, filled, partial), opened.rows_per_batch)
+        form, options = Form(wide, timezone), (start, end, day_start, year_start, day_timezone)
+        asked: dict[str, Any] = {"sid": sid, "channel": channel, "as_of": as_of, "unmask": unmask, "approved": approved}
+        snapshot, scope, cut = _periods(self._project, dataset, every, form, *options, **asked)
+        max_rows = self._project.dataset(dataset).rows_per_batch
+        rows = resample(snapshot, scope, Resampling(cut, min_completeness, filled, partial), max_rows)
         return form(rows, snapshot, "hourly", scope)
 
     def diff(
@@ -97,9 +96,8 @@ class QueryVerbs(Verbs):
         unmask: bool = False,
     ) -> pl.DataFrame:
         """The published numbers that changed between two commits, times or releases, each with its cause."""
-        head, scope = self._project.view(dataset, None, sid, channel, start, end, by_day=is_daily(table), unmask=unmask)
-        ends = snapshot_at(head, since, "--since"), snapshot_at(head, until, "--until")
-        return diff(*ends, table, scope)
+        asked = {"sid": sid, "channel": channel, "start": start, "end": end, "unmask": unmask}
+        return diff(*_comparison(self._project, dataset, table, since, until, **asked))
 
     def explain(
         self,
@@ -145,6 +143,32 @@ def query_batches(
     return form.batches(snapshot, table, scope, project.dataset(dataset).rows_per_batch)
 
 
+def resample_batches(
+    lake: Verbs,
+    dataset: str,
+    every: str | timedelta,
+    *,
+    min_completeness: float = 0.0,
+    filled: bool = False,
+    partial: bool = False,
+    wide: str | None = None,
+    timezone: str | None = None,
+    **asked: Any,
+) -> Iterator[pl.DataFrame]:
+    """Likewise for `resample`, whose notices come before the first, too."""
+    form, project = Form(wide, timezone), project_of(lake)
+    snapshot, scope, cut = _periods(project, dataset, every, form, **asked)
+    max_rows = project.dataset(dataset).rows_per_batch
+    parts = resampled_stretches(snapshot, scope, Resampling(cut, min_completeness, filled, partial), max_rows)
+    return form.gathered(snapshot, "hourly", scope, parts, max_rows)
+
+
+def diff_batches(lake: Verbs, dataset: str, table: str, **asked: Any) -> Iterator[pl.DataFrame]:
+    """Likewise for `diff`."""
+    project = project_of(lake)
+    return diff_in_batches(*_comparison(project, dataset, table, **asked), project.dataset(dataset).rows_per_batch)
+
+
 def _question(
     project: Project,
     dataset: str,
@@ -156,3 +180,28 @@ def _question(
 ) -> tuple[Snapshot, Scope]:
     first, last = (form.time(each, by_day=is_daily(table)) for each in (start, end))
     return project.view(dataset, start=first, end=last, by_day=is_daily(table), **asked)
+
+
+def _periods(
+    project: Project,
+    dataset: str,
+    every: str | timedelta,
+    form: Form,
+    start: Time | None = None,
+    end: Time | None = None,
+    day_start: str | None = None,
+    year_start: str | int | None = None,
+    day_timezone: str | None = None,
+    **asked: Any,
+) -> tuple[Snapshot, Scope, Every]:
+    settings = snapshot_at(project.dataset(dataset).head(), asked.get("as_of")).settings
+    cut = parse_every(settings, every, day_start, year_start, day_timezone)
+    first, last = (each and (cut.start_of(each) or form.time(each, by_day=False)) for each in (start, end))
+    return *project.view(dataset, start=first, end=last, **asked), cut
+
+
+def _comparison(
+    project: Project, dataset: str, table: str, since: int | str | datetime, until: AsOf = None, **asked: Any
+) -> tuple[Snapshot, Snapshot, str, Scope]:
+    head, scope = project.view(dataset, by_day=is_daily(table), **asked)
+    return snapshot_at(head, since, "--since"), snapshot_at(head, until, "--until"), table, scope

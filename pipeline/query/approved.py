@@ -126,18 +126,19 @@ class Approved(_Pieced):
         return stacked(none, *parts).select(none.columns).filter(objects.among(hours, "_hour"))
 
     def by_period(
-        self, edges: pl.Series, aggregate: Aggregator, pieces: pl.DataFrame | None = None
+        self, edges: pl.Series, aggregate: Aggregator, pieces: pl.DataFrame | None = None, part: range | None = None
     ) -> Iterator[pl.DataFrame]:
         """The aggregates of the periods between these edges that are wholly approved, under today's names.
 
         One that lies within a piece is made from that piece's commit. One that several share is made from their
-        readings, by the settings and states of the latest.
+        readings, by the settings and states of the latest. A `part` leaves just the periods from one edge to another.
         """
         pieces = (self.pieces if pieces is None else pieces).select(_SPAN)
         pieces = pieces.filter(pl.col("start") < edges[-1], pl.col("end") > edges[0])
         within, shared = coverage.whole(pieces, edges, self.settings), _shared_periods(pieces, edges, self.settings)
         for is_shared, spans in ((False, within), (True, shared)):
-            for group in approvals.alike(spans):
+            cut = spans.with_columns(pl.col("start", "end").clip(part.start, part.stop)) if part else spans
+            for group in approvals.alike(cut.filter(pl.col("start") < pl.col("end"))):
                 pin, start, end = group.select("pin", "start", "end").row(0)
                 then = _up_to(self.below, pieces, pin) if is_shared else self.below.as_of(pin)
                 # The period may reach beyond the scope, into a piece of another unit.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import polars as pl
 
@@ -13,11 +14,12 @@ from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..rules.staleness import joined_causes
 from ..tables import objects, staleness
-from ..tables.catalog import DERIVED, hour_of_row
+from ..tables.catalog import DERIVED, columns_of, hour_of_row
 from ..tables.derived import Derived
 from ..tables.raw import folded
 from ..tables.roles import Role, Roles
 from .scope import Scope
+from .stretches import cut_at, joined, quarter, spooled
 
 _TEXT, _NUMBER = pl.String(), pl.Float64()
 _DIFF = pl.Schema(
@@ -32,15 +34,53 @@ _SIDES = Roles(values="before after", rest=Role.FACT)
 
 def diff(since: Snapshot, until: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
     """A row per number that differs, in the windows published at both ends. `commit` is the last that moved it."""
+    return _along(_steps(since, until, table, scope), until, table, scope)
+
+
+def diff_in_batches(
+    since: Snapshot, until: Snapshot, table: str, scope: Scope, max_rows: int
+) -> Iterator[pl.DataFrame]:
+    """What `diff` gives, in at least one batch of up to so many rows. One period is compared at once, however large."""
+    steps = _steps(since, until, table, scope).sort("hour")
+    width = max(sum(kind.is_numeric() for kind in columns_of(table, end.settings).values()) for end in (since, until))
+    cuts = pl.Series(cut_at(_sizes(steps, until, table, scope), quarter(max_rows) // width), dtype=pl.Int64)
+    parts = (steps[start:stop] for start, stop in pairwise([0, *steps["hour"].search_sorted(cuts, "left"), None]))
+    moves, is_one = joined((_along(part, until, table, scope) for part in parts), max_rows)
+    return moves if is_one else spooled("diff", moves)
+
+
+def _steps(since: Snapshot, until: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
+    """`hour`, `commit`, `sid` and `cause` of the periods to compare."""
     known = ["raw", *DERIVED]
     if table not in known:
         raise UsageError(f"`{table}` is no table that can be compared. Choose from: {', '.join(known)}.")
     if since.number > until.number:
         raise UsageError("--since lies after --until. Swap them.")
     scope.channels_of(until)
+    return _raw_steps(since, until, scope) if table == "raw" else _derived_steps(since, until, DERIVED[table], scope)
+
+
+def _sizes(steps: pl.DataFrame, until: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
+    """`hour` and `n_records` of each comparison, which may find all the rows moved that the period ever had."""
+    hours, most = steps["hour"].unique(), pl.col("n_records").max()
+    if table == "raw":
+        sizes = until.log("readings", hours, sids=scope.sids or None).group_by("hour", "sid").agg(most)
+    else:
+        share = _share(until, hours, scope) if scope.sids and "sid" in DERIVED[table].key else 1.0
+        sizes = until.log("derivations", hours).filter(table=table).group_by("hour").agg(most * share)
+    return steps.select("hour", "commit").unique().join(sizes, "hour")
+
+
+def _share(snapshot: Snapshot, hours: pl.Series, scope: Scope) -> float:
+    """About how much of a table is of the devices in scope. Rows go by the number of devices, or by their readings."""
+    each = snapshot.log("readings", hours).filter(pl.col("n_records") > 0)
+    is_own, n = pl.col("sid").is_in(scope.sids), pl.col("n_records")
+    return each.select(pl.max_horizontal(is_own.mean(), (n * is_own).sum() / n.sum()).fill_nan(None)).item() or 1.0
+
+
+def _along(steps: pl.DataFrame, until: Snapshot, table: str, scope: Scope) -> pl.DataFrame:
     if table != "raw" and "sid" not in DERIVED[table].key:
         scope = replace(scope, sids=())
-    steps = _raw_steps(since, until, scope) if table == "raw" else _derived_steps(since, until, DERIVED[table], scope)
     each = steps.sort("commit").group_by("commit", maintain_order=True)
     moves = [compared(until.as_of(at - 1), until.as_of(at), table, causes, scope) for (at,), causes in each]
     return netted(moves, table, scope)

@@ -17,7 +17,7 @@ from ..tables.catalog import DERIVED
 from ..tables.optional.filled import filled_channels
 from .catalog import batches, query
 from .scope import Scope
-from .stretches import spooled, stretches
+from .stretches import joined, spooled, stretches
 
 _READINGS = ("raw", "refined")
 
@@ -72,6 +72,15 @@ class Form:
         for rows in spooled(table, map(read, parts)):
             none = self(stacked(*samples), snapshot, table, scope).clear() if none is None else none
             yield stacked(none, self(rows, snapshot, table, scope))
+
+    def gathered(
+        self, snapshot: Snapshot, table: str, scope: Scope, parts: Iterable[pl.DataFrame], max_rows: int
+    ) -> Iterator[pl.DataFrame]:
+        """As `batches`, for the stretches of a computed result that has the columns of this table."""
+        parts, is_one = joined(parts, max_rows)
+        if self.wide and not is_one:
+            return self.spread(snapshot, table, scope, parts)
+        return (self(rows, snapshot, table, scope) for rows in (parts if is_one else spooled(table, parts)))
 
 
 AS_STORED = Form()

@@ -1,9 +1,10 @@
 """The aggregates of any period, computed from the refined readings when they are asked for."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -13,7 +14,7 @@ from ..features.statistics import NAMES
 from ..ledger import Snapshot, marks
 from ..model.errors import ExpiredError, UsageError
 from ..model.time import ALWAYS, EPOCH, HOUR, HOUR_US, TICK, iso, micros, time_of
-from ..rules.coverage import edges_of
+from ..rules.coverage import SERIES, edges_of
 from ..rules.fold import stacked
 from ..rules.intervals import Every
 from ..rules.periods import consecutive, wholly_closed
@@ -22,10 +23,14 @@ from ..tables.catalog import DERIVED, zone_of
 from ..tables.optional.filled import require_fill
 from .approved import Approved
 from .scope import Scope
+from .stretches import quarter
 
 # What a result leaves out, and why.
 NOTICES = logging.getLogger("sensorlake.resample")
 _WEEKS = 4 * 7 * 24
+_KEY = ("sid", "window", "channel")
+# Rows in any order, of some consecutive periods.
+_Stretch = Iterable[pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -47,31 +52,30 @@ def resample(snapshot: Snapshot, scope: Scope, asked: Resampling, max_rows: int)
 
     About `max_rows` readings are held at once, which changes no bit of the result.
     """
+    return pl.concat(resampled_stretches(snapshot, scope, asked, max_rows)).sort(_KEY)
+
+
+def resampled_stretches(snapshot: Snapshot, scope: Scope, asked: Resampling, max_rows: int) -> Iterator[pl.DataFrame]:
+    """The same by stretches of time, one at least. Each has up to a `quarter` of the rows, or one hour or period."""
     channels = scope.channels_of(snapshot)
     if asked.filled:
         require_fill(snapshot.settings, channels)
     schema = DERIVED["daily" if asked.every.has_dates else "hourly"].columns(snapshot.settings)
     schema |= {"n_filled": pl.Int64()} if asked.filled else {}
-    if isinstance(snapshot, Approved):
-        results = _approved(snapshot, scope, asked, max_rows)
-    else:
-        results = _results(snapshot, scope, asked, max_rows)
-    none = pl.DataFrame(schema=schema)
-    parts = [stacked(none, rows).select(none.columns).cast(none.schema) for rows in results]
-    rows = pl.concat([none, *parts]).sort("sid", "window", "channel")
+    none, said = pl.DataFrame(schema=schema), set[str]()
     statistics = pl.col(name for name in (*NAMES, "uncertainty") if name in schema)
-    rows = rows.with_columns(pl.when(pl.col("completeness") >= asked.min_completeness).then(statistics))
-    return scope.mask(rows, DERIVED["daily"].roles)
+
+    def finished(stretch: _Stretch) -> pl.DataFrame:
+        rows = pl.concat([none, *(stacked(none, each).select(none.columns).cast(none.schema) for each in stretch)])
+        rows = rows.sort(_KEY).with_columns(pl.when(pl.col("completeness") >= asked.min_completeness).then(statistics))
+        return scope.mask(rows, DERIVED["daily"].roles)
+
+    if isinstance(snapshot, Approved):
+        return map(finished, chain([[]], _approved(snapshot, scope, asked, max_rows, said)))
+    return map(finished, chain([[]], _Work(snapshot, scope, asked, max_rows, said).stretches()))
 
 
-def _results(snapshot: Snapshot, scope: Scope, asked: Resampling, max_rows: int) -> Iterator[pl.DataFrame]:
-    aggregation = Aggregation.of(snapshot, scope.channels_of(snapshot), asked.filled)
-    for rows in _Work(snapshot, scope, asked, max_rows).results(aggregation):
-        if rows.height:
-            yield scope.narrow(rows, None).with_columns(cutoff=snapshot.number, cutoff_ts=snapshot.ts)
-
-
-def _approved(snapshot: Approved, scope: Scope, asked: Resampling, max_rows: int) -> Iterator[pl.DataFrame]:
+def _approved(snapshot: Approved, scope: Scope, asked: Resampling, max_rows: int, said: set[str]) -> Iterator[_Stretch]:
     if asked.filled or asked.partial:
         raise UsageError("Neither estimates nor unfinished periods are approved. Drop --filled and --partial.")
     if snapshot.in_scope.is_empty():
@@ -82,33 +86,40 @@ def _approved(snapshot: Approved, scope: Scope, asked: Resampling, max_rows: int
 
     def aggregate(then: Snapshot, sids: list[str], channels: list[str], span: range) -> Iterator[pl.DataFrame]:
         start, end = EPOCH + span.start * TICK, EPOCH + span.stop * TICK
-        return _results(then, Scope(scope.now, scope.mask, tuple(sids), tuple(channels), start, end), asked, max_rows)
+        own = Scope(scope.now, scope.mask, tuple(sids), tuple(channels), start, end)
+        return chain.from_iterable(_Work(then, own, asked, max_rows, said).stretches())
 
     if first < stop:
-        for rows in snapshot.by_period(edges_of(asked.every.over(micros(first), micros(stop))), aggregate):
-            yield scope.narrow(rows, "window")
+        edges = edges_of(asked.every.over(micros(first), micros(stop)))
+        n_periods = max(1, quarter(max_rows) // snapshot.pieces.n_unique(list(SERIES)))
+        for part in pairwise([*edges[:-1].gather_every(n_periods), edges[-1]]):
+            yield (scope.narrow(rows, "window") for rows in snapshot.by_period(edges, aggregate, part=range(*part)))
 
 
 @dataclass(frozen=True)
 class _Work:
-    """Cuts a question into what fits in memory: by time, and then by device."""
+    """Cuts a question into what fits in memory: by time, and then by device. What is `said` is not said again."""
 
     snapshot: Snapshot
     scope: Scope
     asked: Resampling
     max_rows: int
+    said: set[str]
 
-    def results(self, aggregation: Aggregation) -> Iterator[pl.DataFrame]:
+    def stretches(self) -> Iterator[_Stretch]:
+        snapshot, scope = self.snapshot, self.scope
+        aggregation = Aggregation.of(snapshot, scope.channels_of(snapshot), self.asked.filled)
+        for batch in self._batches():
+            if (periods := self._published(batch)).height:
+                found = (scope.narrow(rows, None) for rows in self._results(aggregation, periods) if rows.height)
+                yield (rows.with_columns(cutoff=snapshot.number, cutoff_ts=snapshot.ts) for rows in found)
+
+    def _results(self, aggregation: Aggregation, periods: pl.DataFrame) -> Iterator[pl.DataFrame]:
         length = self.asked.every.length
         n_hours = slice_hours(self.snapshot.settings.cadence, length)
-        for batch in self._batches():
-            if (periods := self._published(batch)).is_empty():
-                continue
-            if length > n_hours * HOUR:
-                yield from (aggregation.in_slices(each, n_hours, self._devices) for each in periods.iter_slices(1))
-                continue
-            for run in consecutive(periods):
-                yield from (aggregation.at_once(run, sids) for sids in self._devices(run))
+        if length > n_hours * HOUR:
+            return (aggregation.in_slices(each, n_hours, self._devices) for each in periods.iter_slices(1))
+        return (aggregation.at_once(run, sids) for run in consecutive(periods) for sids in self._devices(run))
 
     @property
     def _sources(self) -> list[str]:
@@ -140,10 +151,16 @@ class _Work:
 
     def _batches(self) -> Iterator[pl.DataFrame]:
         """Consecutive periods, one at least. Times without readings are passed over."""
-        at, every = self._span.start, self.asked.every
+        at, every, n_channels = self._span.start, self.asked.every, len(self.scope.channels_of(self.snapshot))
+        n_devices = len(self.scope.sids) or self.snapshot.table("roster").height
+        n_readings, n_hours = pl.col("n_records").cum_sum(), pl.col("hour") - pl.col("hour").first()
+        # A device has a row per channel in each period in which it has a reading.
+        n_results = n_channels * pl.min_horizontal(
+            n_readings, n_devices * ((n_hours + 1) * (HOUR / every.length)).ceil()
+        )
+        fits = n_readings + n_hours * (HOUR // every.length) <= self.max_rows, n_results <= quarter(self.max_rows)
         while at < self._span.stop and (sizes := self._sizes.filter(pl.col("hour") >= at // HOUR_US)).height:
-            n_periods = (pl.col("hour") - pl.col("hour").first()) * (HOUR // every.length)
-            fitting = sizes.filter(pl.col("n_records").cum_sum() + n_periods <= self.max_rows)
+            fitting = sizes.filter(fits)
             stop = min((sizes["hour"][max(0, fitting.height - 1)] + 1) * HOUR_US, self._span.stop)
             periods = every.over(max(at, sizes["hour"][0] * HOUR_US), stop)
             yield (periods := periods.head(max(1, int((periods["end"] <= stop).sum()))))
@@ -181,13 +198,9 @@ class _Work:
         return max((hour + back for hour in horizons if hour > self.snapshot.closed.start), default=ALWAYS.start)
 
     def _say(self, notice: str) -> None:
-        if notice not in self._said:
-            self._said.add(notice)
+        if notice not in self.said:
+            self.said.add(notice)
             NOTICES.info(notice)
-
-    @cached_property
-    def _said(self) -> set[str]:
-        return set()
 
     def _devices(self, periods: pl.DataFrame) -> list[Collection[str] | None]:
         """Groups of the devices in scope, each small enough for these periods."""

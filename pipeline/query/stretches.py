@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import polars as pl
@@ -40,14 +40,55 @@ def stretches(snapshot: Snapshot, table: str, scope: Scope, max_rows: int) -> li
 
 def cut(scope: Scope, counts: pl.DataFrame, max_rows: int) -> list[Scope]:
     """The scope cut at some of the `hour`s, so that each part has no more `n_records` than this, or just one hour's."""
+    cuts = map(time_of, cut_at(counts, max_rows))
+    inner = [each for each in cuts if (not scope.start or scope.start < each) and (not scope.end or each < scope.end)]
+    return [replace(scope, start=start, end=end) for start, end in pairwise([scope.start, *inner, scope.end])]
+
+
+def cut_at(counts: pl.DataFrame, max_rows: int) -> list[int]:
+    """The `hour` at which each such part begins, but the first."""
     cuts, size = [], 0
     for hour, n_rows in counts.group_by("hour").agg(pl.col("n_records").sum()).sort("hour").iter_rows():
         if size and size + n_rows > max_rows:
-            cuts.append(time_of(hour))
+            cuts.append(hour)
             size = 0
         size += n_rows
-    inner = [each for each in cuts if (not scope.start or scope.start < each) and (not scope.end or each < scope.end)]
-    return [replace(scope, start=start, end=end) for start, end in pairwise([scope.start, *inner, scope.end])]
+    return cuts
+
+
+def quarter(max_rows: int) -> int:
+    """The size of a stretch of a computed result, which shares the memory with what it is computed from."""
+    return max(1, max_rows // 4)
+
+
+def joined(parts: Iterable[pl.DataFrame], max_rows: int) -> tuple[Iterator[pl.DataFrame], bool]:
+    """One or more stretches of up to a `quarter`, with the small ones joined, and whether that is known to leave one.
+
+    Most results are far smaller than what they are computed from, and so need no file. If they are `spooled`, no batch
+    has more than `max_rows`.
+    """
+    first = next(rest := _joined(parts, quarter(max_rows)))
+    return chain(iter([first]), rest), first.height < quarter(max_rows)
+
+
+def _joined(parts: Iterable[pl.DataFrame], min_rows: int) -> Iterator[pl.DataFrame]:
+    """Small stretches as one. Only the last has fewer rows than this."""
+    held, size = list[pl.DataFrame](), 0
+
+    def taken() -> pl.DataFrame:
+        rows = stacked(*held)
+        held.clear()
+        return rows.sort("sid", maintain_order=True) if rows.columns[0] == "sid" else rows
+
+    for rows in parts:
+        held.append(rows)
+        size += rows.height
+        del rows
+        if size >= min_rows:
+            size = 0
+            yield taken()
+    if held:
+        yield taken()
 
 
 def spooled(table: str, parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

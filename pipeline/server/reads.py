@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from ..api import Lake, notices
 from ..api.project import project_of
-from ..api.query import query_batches
+from ..api.query import diff_batches, query_batches, resample_batches
 from ..model.errors import nearest
 from ..query.catalog import TABLES
 from ..query.resample import NOTICES
@@ -110,7 +110,8 @@ def resample(caller: Viewer, lake: OpenLake, dataset: str, asked: Annotated[Resa
     arguments = asked.of(caller)
     with gate():
         _TOLD.set(told := list[str]())
-        return _answer(lake, dataset, "hourly", asked, [lake.resample(dataset, **arguments)], asked.every, told)
+        batches = resample_batches(lake, dataset, **arguments)
+        return _answer(lake, dataset, "hourly", asked, batches, asked.every, told)
 
 
 @routes.get("/diff", responses=_A_TABLE)
@@ -119,7 +120,8 @@ def diff(caller: Viewer, lake: OpenLake, dataset: str, asked: Annotated[Changes,
     _require_table(asked.table)
     arguments = asked.of(caller)
     with gate():
-        return _answer(lake, dataset, asked.table, asked, [lake.diff(dataset, **arguments)], f"{asked.table}-diff")
+        batches = diff_batches(lake, dataset, **arguments)
+        return _answer(lake, dataset, asked.table, asked, batches, f"{asked.table}-diff")
 
 
 @routes.get("/explain")

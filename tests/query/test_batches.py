@@ -1,17 +1,20 @@
 import io
 import json
+import logging
+import tempfile
 from pathlib import Path
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from sensorlake.api.query import query_batches
+from lakes import clone
+from sensorlake.api.query import diff_batches, query_batches, resample_batches
 from sensorlake.formats.writers import result_bytes
 from sensorlake.ledger.dataset import Dataset
-from sensorlake.model.errors import DamagedError
+from sensorlake.model.errors import DamagedError, UsageError
 from sensorlake.query.catalog import TABLES
-from sites import at
+from sites import SIGNED, Site, at, minutes
 
 
 @pytest.fixture
@@ -85,3 +88,101 @@ def test_query_writes_the_same_file_in_batches(lived, monkeypatch, tmp_path):
 
     assert (tmp_path / "parts.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
     assert parts.err == whole.err.replace("whole.csv", "parts.csv")
+
+
+def in_small_batches(monkeypatch, max_rows, verb, site, *words, **asked):
+    monkeypatch.setattr(Dataset, "rows_per_batch", max_rows)
+    return list(verb(site.lake, "weather", *words, **asked))
+
+
+@pytest.fixture(scope="module")
+def moved(tmp_path_factory):
+    """Eight hours of three devices, one of them late to begin. After the commit `since`, every number moves twice."""
+    channels = {"temp": {"unit": "degC"}, "rh": {"unit": "percent", "pii": True}}
+    site = Site(tmp_path_factory.mktemp("moved") / "site", cadence="30m", channels=channels)
+
+    def deliver(shift):
+        for sid, start, n in (("c", "00:00", 16), ("b", "00:00", 16), ("a", "04:00", 8)):
+            rows = minutes(start, n, lambda i: i + shift, every=30)
+            site.deliver(sid, [(time, value, value + ord(sid) - 50) for time, value in rows], f"{sid}{shift}.csv")
+        site.run("08:10")
+
+    deliver(0)
+    site.since = site.commit
+    deliver(1)
+    site.configure(channels=channels | {"temp": {"unit": "K", "source_unit": "degC"}}).run()
+    return site
+
+
+@pytest.mark.parametrize(
+    ("every", "asked"),
+    [
+        ("30m", {}),
+        ("1h", {"min_completeness": 1, "unmask": True}),
+        ("30m", {"sid": ["a", "c"], "start": at("00:30"), "timezone": "Asia/Kolkata"}),
+    ],
+)
+def test_resample_comes_in_bounded_batches_that_add_up(moved, monkeypatch, every, asked):
+    whole = moved.lake.resample("weather", every, **asked)
+    parts = in_small_batches(monkeypatch, 32, resample_batches, moved, every, **asked)
+
+    assert_frame_equal(pl.concat(parts), whole, check_exact=True)
+    assert max(rows.height for rows in parts) <= 32 < whole.height
+
+
+def test_wide_batches_of_resample_have_every_column_and_are_masked(moved, monkeypatch):
+    whole = moved.lake.resample("weather", "30m", wide="mean")
+    parts = in_small_batches(monkeypatch, 48, resample_batches, moved, "30m", wide="mean")
+
+    assert_frame_equal(pl.concat(parts), whole, check_exact=True)
+    assert max(rows.height * (rows.width - 1) for rows in parts) <= 48
+    assert (whole["b:temp"].count(), whole["b:rh"].count()) == (16, 0)
+
+
+def test_approved_periods_come_in_order_whichever_approval_they_are_from(moved, monkeypatch, tmp_path):
+    site = clone(moved, tmp_path / "site")
+    for channel, start, end in (("temp", "02:30", "08:00"), ("rh", "00:00", "08:00"), ("temp", "00:00", "02:30")):
+        site.lake.approve("weather", "b", channel, start=at(start), end=at(end), **SIGNED)
+    whole = site.lake.resample("weather", "1h", approved=True)
+    parts = in_small_batches(monkeypatch, 15, resample_batches, site, "1h", approved=True)
+
+    assert_frame_equal(pl.concat(parts), whole, check_exact=True)
+    assert max(rows.height for rows in parts) <= 15 < whole.height
+
+
+def test_what_resample_has_to_say_comes_once_and_before_the_first_batch(moved, monkeypatch, caplog):
+    monkeypatch.setattr(Dataset, "rows_per_batch", 8)
+    with caplog.at_level(logging.INFO, "sensorlake.resample"):
+        next(resample_batches(moved.lake, "weather", "3h"))
+
+    assert [message[:50] for message in caplog.messages] == ["The period from 2026-03-01T06:00:00Z is left out, "]
+    with pytest.raises(UsageError, match="no statistic `mode`"):
+        next(resample_batches(moved.lake, "weather", "3h", wide="mode"))
+
+
+@pytest.mark.parametrize(
+    ("table", "max_rows", "asked"),
+    [
+        ("raw", 60, {}),
+        ("refined", 60, {"unmask": True}),
+        ("hourly", 100, {}),
+        ("hourly", 20, {"sid": "b", "channel": "temp", "start": at("01:00")}),
+        ("network_hourly", 8, {"sid": "b"}),
+    ],
+)
+def test_diff_comes_in_bounded_batches_that_add_up(moved, monkeypatch, table, max_rows, asked):
+    whole = moved.lake.diff("weather", table, since=moved.since, **asked)
+    parts = in_small_batches(monkeypatch, max_rows, diff_batches, moved, table, since=moved.since, **asked)
+
+    assert_frame_equal(pl.concat(parts), whole, check_exact=True)
+    assert max(rows.height for rows in parts) <= max_rows < whole.height
+
+
+def test_a_small_or_empty_result_is_one_batch_and_takes_no_temporary_file(moved, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(moved.folder / "missing"))
+    for asked in ({"sid": "nobody"}, {"sid": "nobody", "wide": "mean"}, {}):
+        (only,) = resample_batches(moved.lake, "weather", "4h", **asked)
+        assert_frame_equal(only, moved.lake.resample("weather", "4h", **asked))
+    for since in (moved.since, moved.commit):
+        (only,) = diff_batches(moved.lake, "weather", "raw", since=since, sid="a")
+        assert_frame_equal(only, moved.lake.diff("weather", "raw", since=since, sid="a"))

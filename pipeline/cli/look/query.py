@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ...api import Lake, notices
-from ...api.query import query_batches
+from ...api.query import diff_batches, query_batches, resample_batches
 from ...query.catalog import TABLES
 from ...query.resample import NOTICES
 from .. import options
@@ -67,11 +67,10 @@ def resample(
     """Aggregate by any period, such as months or water years."""
     lake = lake_of(context)
     with relaying(NOTICES):
-        rows = lake.resample(**given(context, "format", "output"))
-    show(rows, format, output)
+        n_rows = show(resample_batches(lake, **given(context, "format", "output")), format, output)
     if approved:
         say_approved(lake, dataset, sid, channel, start, end, as_of)
-    _say_of_devices(lake, dataset, "hourly", sid, rows.height)
+    _say_of_devices(lake, dataset, "hourly", sid, n_rows)
     say_masked(lake, dataset, unmask)
 
 
@@ -93,9 +92,8 @@ def diff(
 ) -> None:
     """List the published numbers that changed, and why."""
     lake = lake_of(context)
-    rows = lake.diff(**given(context, "format", "output"))
-    show(rows, format, output)
-    _say_of_devices(lake, dataset, table, sid, rows.height)
+    n_rows = show(diff_batches(lake, **given(context, "format", "output")), format, output)
+    _say_of_devices(lake, dataset, table, sid, n_rows)
     say_masked(lake, dataset, unmask)
 
 
