@@ -60,7 +60,7 @@ class SharingVerbs(Verbs):
         refuse_other_format(path, (".html", ".htm"), "End the name with .html; a browser can print that as a PDF.")
         opened = self._project.dataset(dataset)
         state = current(opened, scope.mask)[0] if as_of is None else status(snapshot, scope.now, scope.mask)
-        return _written(path, report(snapshot, scope, state).encode())
+        return _written(path, report(snapshot, scope, state, is_past=as_of is not None).encode())
 
     def export(
         self,

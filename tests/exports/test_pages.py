@@ -249,3 +249,19 @@ def test_no_file_is_written_under_the_suffix_of_another_format(mast, tmp_path, c
 
 def test_a_suffix_that_names_no_format_is_taken(mast, tmp_path):
     assert mast.lake.report("weather", tmp_path / "report.html.tmp").read_text().startswith("<!doctype html>")
+    assert mast.lake.report("weather", tmp_path / "report.HTM").read_text().startswith("<!doctype html>")
+
+
+@pytest.mark.parametrize("output", ["x.txt", "x.dat", "x.tsv", "x", "x.2026", "x.xls --format csv"])
+@pytest.mark.parametrize("command", ["query weather hourly", "diff weather raw --since 0"])
+def test_a_table_is_csv_under_a_name_that_promises_nothing_or_if_the_format_is_given(mast, tmp_path, command, output):
+    name, *options = output.split()
+
+    assert mast.cli(*command.split(), "-o", tmp_path / name, *options).status == 0
+    assert (tmp_path / name).read_text().startswith("sid,window,channel,")
+
+
+def test_a_report_of_the_past_offers_to_plot_that_past(mast, desk, browser, tmp_path):  # noqa: F811
+    with opened(browser, mast.lake.report("weather", tmp_path / "then.html", as_of=mast.commit - 1)) as page:
+        assert page.inner_text("#series-command").endswith(f" -o plot.html --as-of {mast.commit - 1}")
+    assert desk.inner_text("#series-command").endswith(" -o plot.html")

@@ -22,7 +22,8 @@ const quoted = (word) => (/^[\w.,:@%+=/-]+$/.test(word) ? word : `'${word.replac
 /** @param {string} sid @param {string} channel @param {Span} span */
 function plotCommand(sid, channel, [start, end]) {
   const [from, to] = [Math.floor(start / 1000), Math.ceil(end / 1000)].map((s) => `${utc(1000 * s).slice(0, 19)}Z`);
-  const [words, options] = [`${DATA.dataset} ${quoted(sid)} ${channel}`, `--from ${from} --to ${to} -o plot.html`];
+  const words = `${DATA.dataset} ${quoted(sid)} ${channel}`;
+  const options = `--from ${from} --to ${to} -o plot.html${DATA.as_of}`;
   return `sensorlake plot ${sid.startsWith("-") ? `${options} -- ${words}` : `${words} ${options}`}`;
 }
 

@@ -33,7 +33,7 @@ _MAX_SLOTS, _MIN_SLOTS, _N_TROUBLED = 5000, 24, 12
 _LEVELS = pl.Schema({"level": pl.String, "measured": pl.String, "objective": pl.String, "is_met": pl.Boolean})
 
 
-def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
+def report(snapshot: Snapshot, asked: Scope, state: Status, *, is_past: bool) -> str:
     """The page. What needs a person, the histories and the gaps to fetch are of all time; the rest is of the range."""
     hours = _hours(snapshot, asked)
     scope = Scope(asked.now, asked.mask, start=time_of(hours.start), end=time_of(hours.stop))
@@ -75,6 +75,7 @@ def report(snapshot: Snapshot, asked: Scope, state: Status) -> str:
         series={name: _series(snapshot, name, each, covered) for name, each in series.items()},
         data={
             "dataset": snapshot.dataset_name,
+            "as_of": f" --as-of {snapshot.number}" * is_past,
             "range": [hour * HOUR_US // 1000 for hour in (hours.start, hours.stop)],
             "devices": devices.to_dicts(),
             "map": covered.layers(sids, list(snapshot.settings.channels)),

@@ -15,6 +15,8 @@ export interface Device {
 
 export interface Report {
   dataset: string;
+  /** What a command needs at its end to read the same commit. */
+  as_of: string;
   range: Span;
   devices: Omit<Device, "row">[];
   map: { step: number; columns: number; layers: string[]; states: [label: string, colour: string][] };
