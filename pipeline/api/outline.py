@@ -7,8 +7,8 @@ from typing import Any
 
 from ..model.flags import REVIEW_WORDS, Flag
 from ..model.wording import counted
-from ..query.explain import Trace
-from ..query.provenance import in_words
+from ..query.traces.explain import Trace
+from ..query.traces.provenance import in_words
 from ..registry.climatology import naming_tables
 
 _READINGS_SHOWN = 24

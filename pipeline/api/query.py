@@ -11,11 +11,11 @@ from ..model.errors import UsageError
 from ..monitoring.status import Status, current
 from ..query.catalog import query
 from ..query.diff import diff, diff_in_batches
-from ..query.explain import explain, explain_period
 from ..query.form import Form
 from ..query.resample import Resampling, resample, resampled_stretches
 from ..query.scope import Scope, time_in
 from ..query.scope import as_of as snapshot_at
+from ..query.traces.explain import explain, explain_period
 from ..rules.intervals import Every, parse_every
 from ..tables.catalog import is_daily
 from .project import AsOf, Names, Project, Time, Verbs, project_of

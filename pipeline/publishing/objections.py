@@ -15,7 +15,7 @@ from ..model.ids import AMENDMENT, CORRECTION, DELIVERY, VISIT
 from ..model.time import EPOCH, TICK, iso, time_of
 from ..model.wording import counted, some
 from ..query import flagged as flags
-from ..query.signatures import entries_of, signers
+from ..query.traces.signatures import entries_of, signers
 from ..rules.coverage import HOURS, SERIES
 from ..rules.states import differences, timeline
 from ..tables.approvals import SIDS

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.tree import Tree
 
 from ...api.outline import Node, outline
-from ...query.explain import Trace
+from ...query.traces.explain import Trace
 from .. import options
 from ..app import lake_of
 from ..options import TextOrJson

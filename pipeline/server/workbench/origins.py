@@ -15,8 +15,8 @@ from ...ingest.originals import kept_piece
 from ...ingest.receipts import Delivery
 from ...model.errors import UsageError
 from ...model.ids import DELIVERY
-from ...query.explain import Trace, explain
 from ...query.scope import time_in
+from ...query.traces.explain import Trace, explain
 from ..lakes import gate
 from .asking import Asked, answer
 

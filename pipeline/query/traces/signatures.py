@@ -6,12 +6,12 @@ as it first came; for a later change, only the signature of the commit that put 
 
 from typing import Any
 
-from ..ledger import Snapshot
-from ..ledger.snapshot import parse_settings
-from ..settings import Channel
-from ..settings.computed import Correction, Derivation
-from ..settings.rating import Curve, Shift
-from ..tables.names import renamed_since
+from ...ledger import Snapshot
+from ...ledger.snapshot import parse_settings
+from ...settings import Channel
+from ...settings.computed import Correction, Derivation
+from ...settings.rating import Curve, Shift
+from ...tables.names import renamed_since
 
 Entry = Derivation | Correction | Curve | Shift
 

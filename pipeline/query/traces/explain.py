@@ -7,25 +7,26 @@ from typing import Any
 
 import polars as pl
 
-from ..derive.filled import readings_behind
-from ..formats.cell_text import with_iso_times
-from ..ledger import Snapshot
-from ..model.errors import ExpiredError, UsageError, nearest
-from ..model.ids import DELIVERY
-from ..model.time import HOUR_US, TICK, TIME, hour_of, hour_start, iso, micros, time_of
-from ..model.units import unit_column
-from ..rules.fold import standing
-from ..rules.periods import periods
-from ..rules.states import attach
-from ..rules.usable import used
-from ..tables import objects, staleness
-from ..tables.catalog import DERIVED
-from ..tables.devices import states_of
-from ..tables.optional.filled import require_fill
-from . import approvals, devices, provenance, series, windows
-from .diff import diff
-from .resample import Resampling, resample
-from .scope import Scope, within_history
+from ...derive.filled import readings_behind
+from ...formats.cell_text import with_iso_times
+from ...ledger import Snapshot
+from ...model.errors import ExpiredError, UsageError, nearest
+from ...model.ids import DELIVERY
+from ...model.time import HOUR_US, TICK, TIME, hour_of, hour_start, iso, micros, time_of
+from ...model.units import unit_column
+from ...rules.fold import standing
+from ...rules.periods import periods
+from ...rules.states import attach
+from ...rules.usable import used
+from ...tables import objects, staleness
+from ...tables.catalog import DERIVED
+from ...tables.devices import states_of
+from ...tables.optional.filled import require_fill
+from .. import approvals, devices, series, windows
+from ..diff import diff
+from ..resample import Resampling, resample
+from ..scope import Scope, within_history
+from . import provenance
 
 TABLES = ("refined", "hourly", "daily", "filled")
 _MAX_READINGS = 5000

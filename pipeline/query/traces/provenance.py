@@ -6,22 +6,23 @@ from typing import Any
 
 import polars as pl
 
-from ..formats.cell_text import with_iso_times
-from ..ledger import Snapshot
-from ..model.ids import CORRECTION, VISIT
-from ..model.time import HOUR, TICK, time_of
-from ..model.wording import counted
-from ..rules import ratings
-from ..rules.loans import lending_rows
-from ..rules.states import attach, series_of
-from ..settings.computed import Loan
-from ..settings.dependencies import probes_of
-from ..settings.rating import Rating
-from ..tables import loans, objects
-from ..tables.corrections import corrections_of, ramps_of, visits_of
-from ..tables.devices import states_of
-from . import corrections, devices, signatures
-from .scope import Scope
+from ...formats.cell_text import with_iso_times
+from ...ledger import Snapshot
+from ...model.ids import CORRECTION, VISIT
+from ...model.time import HOUR, TICK, time_of
+from ...model.wording import counted
+from ...rules import ratings
+from ...rules.loans import lending_rows
+from ...rules.states import attach, series_of
+from ...settings.computed import Loan
+from ...settings.dependencies import probes_of
+from ...settings.rating import Rating
+from ...tables import loans, objects
+from ...tables.corrections import corrections_of, ramps_of, visits_of
+from ...tables.devices import states_of
+from .. import corrections, devices
+from ..scope import Scope
+from . import signatures
 
 Trace = dict[str, Any]
 # Traces some refined rows of the scope's one device and channel to their files and states.
