@@ -46,7 +46,8 @@ def aggregate(
     )
 
     names = sorted(settings.channels)
-    counting = rows.select(used[name].alias(name) for name in names)
+    # Among approved readings, a cell that is not approved has no verdict.
+    counting = rows.select(used[name].fill_null(False).alias(name) for name in names)
     places = None if inside.height == rows.height else is_inside.to_numpy()
 
     def of_channel(name: str) -> dict[str, Any]:
