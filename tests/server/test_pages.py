@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 from contextlib import contextmanager
+from urllib.parse import unquote
 
 import polars as pl
 import pytest
@@ -108,6 +109,9 @@ def test_one_key_deals_with_a_stretch_and_leads_to_the_next_and_another_takes_it
         expect(lead).to_contain_text("a: temp has 1 reading flagged by range, from 2026-03-02 09:20")
         assert [88] in drawn(page)
         expect(page.locator(".offer").last).to_contain_text("Moves 1 hourly value.")
+        page.evaluate("() => [...'jkr'].forEach(key => dispatchEvent(new KeyboardEvent('keydown', {key})))")
+        calm(page)
+        expect(page.locator("dialog")).to_have_count(0)
         page.keyboard.press("a")
         page.get_by_label("Your name").fill("Río")
         page.keyboard.press("Enter")
@@ -145,7 +149,9 @@ def test_a_dragged_stretch_is_previewed_corrected_explained_and_taken_back(opene
         commit, before = site.commit, mean(site, "06:00")
         drag(page, 6 / 24, 12 / 24)
         page.keyboard.press("c")
-        page.keyboard.type("1,5")
+        page.keyboard.type("1,500")
+        expect(page.locator("dialog .preview")).to_contain_text("Fill this in")
+        page.get_by_label("Add at the start").fill("1,5")
         expect(page.locator("dialog .preview")).to_contain_text("Moves 6 hourly values and 2 daily values")
         expect(page.locator("dialog .preview")).to_contain_text(f"mean {before:.4g} → {before + 1.5:.4g}")
         assert site.commit == commit
@@ -163,12 +169,37 @@ def test_a_dragged_stretch_is_previewed_corrected_explained_and_taken_back(opene
         page.get_by_role("row", name="offset 1.5").get_by_role("button", name="Take back").click()
         confirm(page, "Take back")
         expect(page.get_by_role("row", name="offset 1.5")).to_have_count(0)
+
+        page.get_by_label("From", exact=True).fill("2026-03-01 04:00")
+        page.get_by_label("To", exact=True).fill("2026-03-01 06:00")
+        page.keyboard.press("Enter")
+        drawn(page)
+        drag(page, 54 / 120, 64 / 120)
+        page.keyboard.press("r")
+        confirm(page, "Reject")
+        expect(page.get_by_role("row", name="rejected")).to_be_visible()
+        assert site.query("refined").filter(temp_qc_review=4)["temp"].to_list() == [77]
+        page.keyboard.press("x")
+        confirm(page, "Clear")
+        expect(page.get_by_role("row", name="rejected")).to_have_count(0)
     assert mean(site, "06:00", "temp_corrected") == before
 
 
 def test_a_visit_is_entered_in_local_time_and_a_day_is_approved_and_then_stays(opened, site):
     with opened(SERIES.replace("zone=UTC&", ""), refusals=2) as page:
         page.keyboard.press("s")
+        for typed, shown, meant in (
+            ("2026-03-08 2:30", "2026-03-08 03:30", "2026-03-08T09:30"),
+            ("2026-11-01 1:30", "2026-11-01 01:30-06:00", "2026-11-01T07:30"),
+            ("2026-11-01 1:30-07:00", "2026-11-01 01:30-07:00", "2026-11-01T08:30"),
+        ):
+            page.get_by_label("Selected to").fill(typed)
+            page.keyboard.press("Enter")
+            expect(page.get_by_label("Selected to")).to_have_value(shown)
+            assert f"end={meant}" in unquote(page.url)
+        page.get_by_label("Selected to").fill("2026-02-01")
+        page.get_by_role("button", name="Reject").click()
+        expect(page.locator("dialog, .shade:visible")).to_have_count(0)
         page.get_by_label("Selected from").fill("2026-03-01")
         page.get_by_label("Selected to").fill("2026-03-01 12:00")
         page.get_by_role("button", name="Visit").click()
@@ -194,7 +225,7 @@ def test_a_visit_is_entered_in_local_time_and_a_day_is_approved_and_then_stays(o
 def test_a_view_is_its_address_also_as_of_an_earlier_commit(opened, site):
     commit = site.commit
     site.deliver("a", [("12:00", 31)]).run()
-    with opened(SERIES) as page:
+    with opened(f"{SERIES}&unmask=true", refusals=1) as page:
         page.keyboard.press("+")
         page.get_by_label("Compare").select_option(label="Its nearest neighbours")
         expect(page).to_have_url(re.compile("from=2026-03-01T06%3A00.*with_sid|with_sid.*from=2026-03-01T06%3A00"))
@@ -202,6 +233,10 @@ def test_a_view_is_its_address_also_as_of_an_earlier_commit(opened, site):
         now = drawn(page)
         page.reload()
         assert drawn(page) == now and any(31 in line for line in now)
+        page.goto(f"{page.url}&as_of=9999")
+        expect(page.get_by_role("alert")).to_contain_text("There is no commit 9999")
+        page.get_by_role("link", name="Back to the present").click()
+        expect(page.locator(".legend")).to_contain_text(ODD)
         page.goto(f"{page.url}&as_of={commit}")
         expect(page.locator(".past")).to_contain_text(f"commit {commit}")
         assert not any(31 in line for line in drawn(page))

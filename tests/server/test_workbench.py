@@ -89,11 +89,12 @@ def test_taking_a_review_back_brings_back_the_one_under_it(site, server):
     (entry,) = get(server, "entries", **SERIES)["entries"]
     assert (entry["kind"], entry["start"], entry["end"]) == ("rejected", ms("09:00"), ms("10:00"))
     span = {"from": iso(at("09:00")), "to": iso(at("10:00"))}
-    pieces = get(server, "restoring", **SERIES | span, commit=entry["commit"])["reviews"]
+    site.configure(channels={"air": site.dataset["channels"]["temp"] | {"was": "temp"}}).run(**SIGNED)
+    pieces = get(server, "restoring", **SERIES | span | {"channel": "air"}, commit=entry["commit"])["reviews"]
     assert [each.pop("was") for each in pieces] == [None, "as first had it: a real heat", None]
     for each in pieces:
         post(server, "reviews", **each)
-    assert site.rows("refined", "temp_qc", sid="a") == was
+    assert site.rows("refined", "air_qc", sid="a") == was
 
 
 def test_each_thing_to_do_is_ended_by_its_first_action(site, server):
@@ -114,6 +115,23 @@ def test_each_thing_to_do_is_ended_by_its_first_action(site, server):
         post(server, item["actions"][0]["route"], **item["actions"][0]["body"])
         assert item["id"] not in [each["id"] for each in get(server, "todo")["items"]]
     assert site.lake.status()["weather"].ok
+
+
+@pytest.mark.parametrize(("stamp", "is_left"), [("start", False), ("end", True)])
+def test_a_stretch_is_to_do_as_far_as_it_is_neither_reviewed_nor_approved(tmp_path, stamp, is_left):
+    """`a` is flagged from 09:50 to 10:20, and `b` at 09:00. The hour from 09:00 is approved."""
+    site = Site(tmp_path, start=iso(at("08:00")), cadence="10m", stamp=stamp)
+    site.configure(channels={"temp": {"unit": "degC", "checks": {"range": {"fail": [0, 40]}}}})
+    site.deliver("a", minutes("08:10", 18, lambda i: 99 if 10 <= i <= 13 else 10, every=10))
+    site.deliver("b", minutes("08:10", 18, lambda i: 99 if i == 5 else 10, every=10)).run("11:10")
+    with served(site) as server:
+        review(server, "reject", "10:20", "10:30")
+        post(server, "approvals", all=True, start=iso(at("09:00")), end=iso(at("10:00")), allow_flagged=True)
+        first, *rest = (each for each in get(server, "todo")["items"] if each["group"] == "stretch")
+    body = first["actions"][0]["body"]
+    assert (first["start"], first["end"]) == (ms("09:50"), ms("10:20"))
+    assert (body["start"], body["end"]) == (iso(at("09:50")), iso(at("10:20")))
+    assert [each["sids"] for each in rest] == [["b"]] * is_left
 
 
 @pytest.mark.parametrize("kind", ["grown", "gzip", "utf-16", "crlf"])

@@ -7,7 +7,6 @@ import polars as pl
 from fastapi import APIRouter, Response
 
 from ...exports.charts.events import events
-from ...ledger import Snapshot
 from ...model.flags import Flag
 from ...model.time import TIME, iso, micros
 from ...query.catalog import query
@@ -38,7 +37,8 @@ def entries(asked: Asked) -> Response:
 def restoring(asked: Asked, commit: int | None = None) -> Response:
     """The reviews that make a range stand as now, or as before a commit. A mere `clear` would wipe earlier ones too."""
     (sid, channel), (start, end) = asked.series, asked.span
-    pieces = _standing(asked.snapshot.as_of(max(0, commit - 1)) if commit else asked.snapshot, sid, channel, start, end)
+    reviews = reviews_of(asked.snapshot).filter(pl.col("commit") < commit if commit else True)
+    pieces = _standing(reviews, sid, channel, start, end)
     return answer(reviews=[_restored(sid, channel, piece) for piece in pieces.iter_rows(named=True)])
 
 
@@ -48,10 +48,10 @@ def _restored(sid: str, channel: str, piece: dict[str, Any]) -> dict[str, Any]:
     return {"sid": sid, "channels": [channel], "verdict": _VERDICTS[piece["verdict"]], "was": was} | span
 
 
-def _standing(snapshot: Snapshot, sid: str, channel: str, start: datetime, end: datetime) -> pl.DataFrame:
+def _standing(reviews: pl.DataFrame, sid: str, channel: str, start: datetime, end: datetime) -> pl.DataFrame:
     """The range in pieces, each with the verdict that holds there: that of the latest review, or none."""
     first, last = micros(start), micros(end)
-    reviews = reviews_of(snapshot).filter(pl.col("channel").fill_null(channel) == channel, sid=sid)
+    reviews = reviews.filter(pl.col("channel").fill_null(channel) == channel, sid=sid)
     reviews = reviews.with_columns(pl.col("start", "end").cast(pl.Int64).clip(first, last))
     unreviewed = pl.DataFrame({"sid": sid, "start": first, "end": last, "verdict": Flag.NOT_EVALUATED.value})
     layers = pl.concat([unreviewed, reviews.filter(pl.col("start") < pl.col("end"))], how="diagonal_relaxed")
@@ -66,7 +66,7 @@ def _reviews(asked: Question) -> list[pl.DataFrame]:
     span = own.select(pl.col("start").min(), pl.col("end").max()).row(0)
     kind = pl.col("verdict").replace_strict({1: "accepted", 4: "rejected"}, default=None)
     return [
-        asked.scope.narrow(_standing(asked.snapshot, sid, name, *span).drop("channel"), "start", "end")
+        asked.scope.narrow(_standing(reviews, sid, name, *span).drop("channel"), "start", "end")
         .with_columns(kind=kind, label=kind, channel=pl.lit(name))
         .drop_nulls("kind")
         for name in dict.fromkeys((_source(asked), channel))

@@ -13,7 +13,7 @@ from fastapi import APIRouter, Response
 
 from ...ledger import Snapshot
 from ...model.ids import AMENDMENT, DELIVERY
-from ...model.time import TIME, iso, time_of
+from ...model.time import TICK, TIME, iso, time_of
 from ...model.wording import counted
 from ...monitoring.finding import Finding, finding_id
 from ...monitoring.status import current
@@ -65,7 +65,7 @@ def todo(asked: Asked) -> Response:
         # `suspect` only sums up the stretches.
         items = [_item(asked.snapshot, each, stretches) for each in found if each.kind != "suspect"]
     items = [each for each in items if not asked.scope.sids or asked.scope.sids[0] in each.sids]
-    told = [(*each.sids, each.channel, each.start) for each in items if each.kind == "failing"]
+    told = [(each.sid, each.channel, each.start) for each in found if each.kind == "failing"]
     told_of = pl.DataFrame(told, {"sid": pl.String, "channel": pl.String, "start": TIME}, orient="row")
     stretches = stretches.filter(~pl.col("is_approved")).join(told_of, told_of.columns, "anti", maintain_order="left")
     items += map(_stretch, stretches.head(_MOST_STRETCHES).iter_rows(named=True))
@@ -74,31 +74,35 @@ def todo(asked: Asked) -> Response:
 
 
 def _open_stretches(asked: Question) -> pl.DataFrame:
-    """Those that failed first, and the longest of them first. An approver may have let one pass."""
+    """Those that failed first, and the longest of them first. An approver may have let all of one pass."""
     snapshot = asked.snapshot
     rows = flagged.stretches(snapshot, asked.scope.narrow(flagged.pieces(snapshot), None)).drop_nulls("open_from")
-    is_approved = coverage.covered(rows, pl.col("open_from").cast(pl.Int64), approvals.pieces(snapshot))
-    rows = rows.with_columns(is_approved=is_approved)
+    first, stop = (pl.col(edge).cast(pl.Int64) for edge in ("open_from", "open_to"))
+    last, early = (stop - snapshot.settings.cadence // TICK).clip(first), int(snapshot.settings.stamp == "end")
+    begins, ends = (coverage.covered(rows, at - early, approvals.pieces(snapshot)) for at in (first, last))
+    rows = rows.with_columns(is_approved=begins & ends)
     return rows.sort("n_failed", "n", "start", descending=True, maintain_order=True)
 
 
 def _stretch(row: dict[str, Any]) -> Item:
     sid, channel, start, checks = row["sid"], row["channel"], row["start"], row["checks"].replace("+", ", ")
     kind, readings = "failed readings" if row["n_failed"] else "suspect readings", counted(row["n"], "reading")
-    text, name = (
-        f"{sid}: {channel} has {readings} flagged by {checks}, from {iso(start)}.",
-        finding_id("stretch", sid, channel, start),
-    )
-    return Item(name, "stretch", kind, text, None, [sid], channel, start, row["end"], actions=_reviews(row))
+    text = f"{sid}: {channel} has {readings} flagged by {checks}, from {iso(start)}."
+    if (row["open_from"], row["open_to"]) != (start, row["end"]):
+        text += f" The part from {iso(row['open_from'])} to {iso(row['open_to'])} has no review yet."
+    item = Item(finding_id("stretch", sid, channel, start), "stretch", kind, text, None, [sid], channel)
+    return _to_review(item, row)
 
 
-def _reviews(row: dict[str, Any]) -> list[Action]:
+def _to_review(item: Item, row: dict[str, Any]) -> Item:
+    """The item points at just the part of a stretch that its verdicts are about."""
     body = {"sid": row["sid"], "channels": [row["channel"]], "start": iso(row["open_from"]), "end": iso(row["open_to"])}
     lead = f"flagged by {row['checks'].replace('+', ', ')}, and judged"
-    return [
+    actions = [
         Action("Reject", "reviews", body | {"verdict": "reject"}, "r", f"{lead} faulty", at_once=True),
         Action("Accept", "reviews", body | {"verdict": "accept"}, "a", f"{lead} sound", at_once=True),
     ]
+    return replace(item, start=row["open_from"], end=row["open_to"], actions=actions)
 
 
 def _item(snapshot: Snapshot, finding: Finding, stretches: pl.DataFrame) -> Item:
@@ -114,7 +118,7 @@ def _item(snapshot: Snapshot, finding: Finding, stretches: pl.DataFrame) -> Item
         item = replace(item, actions=[*_absences(finding.sid, finding.start)])
     elif finding.kind == "failing":
         own = stretches.filter(sid=finding.sid, channel=finding.channel, start=finding.start)
-        item = replace(item, actions=[action for row in own.iter_rows(named=True) for action in _reviews(row)])
+        item = _to_review(item, own.row(0, named=True)) if own.height else item
     acknowledge = Action("Acknowledge", "acknowledgements", {"findings": [finding.id]}, "x")
     return replace(item, actions=[*item.actions, acknowledge]) if finding.alarm else item
 
@@ -131,7 +135,7 @@ def _pending(snapshot: Snapshot, item: Item) -> Item:
     reject = Action("Reject", "decisions", {"amendment_ids": [*ids], "verdict": "reject"}, "r", "late, and faulty")
     accept = Action("Accept", "decisions", {"amendment_ids": [*free], "verdict": "accept"}, "a", "late, but sound")
     actions = [reject, accept] if len(free) else [reject]
-    sids = json.loads(snapshot.table("deliveries", [number])["sids"][0])
+    sids = json.loads(snapshot.table("deliveries", [number])["sids"][0] or "[]")
     end = time_of(own["hour"][-1] + 1)
     return replace(item, sids=sids, end=end, delivery=DELIVERY.spell(number), actions=actions)
 

@@ -4,8 +4,8 @@ import { checks } from "./checks.js";
 import { data } from "./data.js";
 import { masthead, PAGES, shortcuts, zonesOf } from "./masthead.js";
 import { network } from "./network.js";
-import { empty, failed, fill, loading, prose } from "./parts/dom.js";
-import { ask, here, link, spelled } from "./parts/http.js";
+import { empty, failed, fill, h, loading, prose } from "./parts/dom.js";
+import { ask, here, link, remember, spelled } from "./parts/http.js";
 import { takeBack } from "./parts/sheet.js";
 import { signIn } from "./parts/signing.js";
 import { series } from "./series.js";
@@ -36,8 +36,9 @@ async function page(signal) {
   /** @type {Session} */
   const session = await ask("api/v1/session", { signal });
   if (session.role && !here().dataset) history.replaceState(null, "", link("todo", {}, session.datasets[0]));
+  // The address may come from someone who has the right.
+  if (session.role && !session.unmask) remember({ unmask: null });
   const { dataset, page, params } = here();
-  // The masthead is there even if the rest fails, as the way to another dataset or commit.
   if (!session.role || !top.querySelector("nav")) fill(top, masthead(session, null));
   if (!session.role) return signIn(show);
   const pinned = {
@@ -48,7 +49,11 @@ async function page(signal) {
   const asking = (route, query, options) =>
     ask(`workbench/${encodeURIComponent(dataset)}/${route}${spelled({ ...pinned, ...query })}`, { signal, ...options });
   /** @type {Overview} */
-  const overview = await asking("overview");
+  const overview = await asking("overview").catch((error) => {
+    // It is the way to another dataset or commit.
+    if (!signal.aborted) fill(top, masthead(session, null));
+    throw error;
+  });
   const zones = zonesOf(overview);
   const role = pinned.as_of ? "viewer" : session.role;
   shown = {
@@ -62,26 +67,30 @@ async function page(signal) {
   if (page !== "todo" && !overview.devices.length) {
     return empty("No readings yet", prose("Put the loggers' files in the inbox, and run `sensorlake run`."));
   }
+  if (["series", "checks"].includes(page) && overview.channels.every(({ isText }) => isText)) {
+    return empty("Nothing to draw", "All channels are text. ", h("a", { href: link("data") }, "Data"), " has them.");
+  }
   if (page === "todo") fill(main, loading("Looking at the lake…"));
   return MAKERS[page](shown);
 }
 
-/** Brings the page up to date, if the lake has moved on. */
-async function catchUp() {
+/** Brings the page up to date, if the lake has moved on. After an edit, a failure to do so shows. @param {Event} event */
+async function catchUp({ type }) {
   const context = shown;
   const overview = await context?.ask("overview").catch(() => null);
-  if (!context || context !== shown || overview?.commit === context.overview.commit) return;
-  if (!overview) return;
-  context.overview = overview;
+  if (!context || context !== shown || !overview) return type === "recorded" && show();
+  if (overview.commit === context.overview.commit) return;
+  // In place, since the parts of the page hold on to it.
+  Object.assign(context.overview, overview);
   fill(top, masthead(context.session, context));
   await context.refresh();
 }
 
 /** @param {KeyboardEvent} event */
 function press(event) {
-  const isTyping =
-    event.target instanceof Element && event.target.matches("select, textarea, input:not([type=checkbox])");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
+  const takers = `select, input:not([type=checkbox])${event.key.startsWith("Arrow") ? ", .scrolls, pre" : ""}`;
+  const isTaken = event.target instanceof Element && event.target.matches(takers);
+  if (isTaken || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
   const pages = Object.keys(PAGES).map((name, at) => [
     at + 1,
     () => top.querySelector(`nav a[data-page=${name}]`)?.dispatchEvent(new MouseEvent("click")),

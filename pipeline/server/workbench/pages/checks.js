@@ -193,7 +193,7 @@ function limits(options, needs, changed) {
         value
           .trim()
           .replace(/^(-?)\./, "$10.")
-          .replace(/^(-?\d+),(\d+)$/, "$1.$2"),
+          .replace(/^(?!-?[1-9]\d{0,2},\d{3}$)(-?\d+),(\d+)$/, "$1.$2"),
       );
     } catch {
       return value.trim() || null;
@@ -245,7 +245,8 @@ function save(context, channel, edits) {
       await context.ask("checks", { channel }, { body: { edits, by, reason: why.value.trim() } });
       close();
       toast("Saved. All readings have been judged anew.");
-      go({ draft: null });
+      remember({ draft: null });
+      dispatchEvent(new Event("recorded"));
     } catch (error) {
       if (signal.aborted) toast(failed(error));
       fill(trouble, failed(error));

@@ -17,7 +17,7 @@ import {
 } from "./parts/dom.js";
 import { api, here, reach, remember, spelled } from "./parts/http.js";
 import { extent, lately, ranger } from "./parts/pickers.js";
-import { asQuery, iso, spanIn } from "./parts/time.js";
+import { asQuery, DAY, iso, spanIn } from "./parts/time.js";
 
 /** What can be had: its label, its route and that route's own query. @type {Record<string, [string, string, Query]>} */
 const KINDS = {
@@ -29,7 +29,12 @@ const KINDS = {
   monthly: ["Monthly", "resample", { every: "1mo" }],
   yearly: ["Yearly", "resample", { every: "1y" }],
 };
-const [N_ROWS, DAY] = [8, 864e5];
+const SHAPES = [
+  ["", "All"],
+  ["mean", "One per device: readings or means"],
+  ["sum", "One per device: readings or sums"],
+];
+const N_ROWS = 8;
 
 /** @param {Context} context */
 export function data(context) {
@@ -43,7 +48,7 @@ export function data(context) {
     const now = here().params;
     const kind = now.get("kind") ?? "hourly";
     const [, route, own] = KINDS[kind] ?? KINDS.hourly;
-    const wide = now.has("wide") && (["refined", "raw", "filled"].includes(kind) ? "value" : "mean");
+    const wide = now.has("wide") && (["refined", "raw", "filled"].includes(kind) ? "value" : now.get("wide"));
     const timezone = zone.name !== "UTC" && zone.name;
     const passed = Object.fromEntries(
       ["sid", "channel", "as_of", "approved", "unmask"].map((name) => [name, now.getAll(name)]),
@@ -122,8 +127,11 @@ export function data(context) {
         (format) => set({ format }),
       ),
     ),
+    field(
+      "Columns",
+      choice(SHAPES, params.get("wide") ?? "", (wide) => set({ wide })),
+    ),
     tick("Only approved data", params.has("approved"), (approved) => set({ approved })),
-    tick("A column per device", params.has("wide"), (wide) => set({ wide })),
   ];
   Object.assign(context, { keys: controls.keys, refresh: load });
   set({});
@@ -162,8 +170,9 @@ export function data(context) {
   ];
 }
 
-/** With none ticked, all are meant. @param {string} title @param {string[]} all @param {string[]} ticked @param {(names: string[]) => void} changed */
-function several(title, all, ticked, changed) {
+/** With none ticked, all are meant. @param {string} title @param {string[]} known @param {string[]} ticked @param {(names: string[]) => void} changed */
+function several(title, known, ticked, changed) {
+  const all = [...new Set([...known, ...ticked])];
   const count = h("span", { class: "note" });
   const names = () => all.filter((_, at) => ticks[at].box.checked);
   const tell = () =>

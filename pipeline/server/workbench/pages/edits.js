@@ -14,12 +14,12 @@ const range = ({ sid, span }) => ({ sid, start: iso(span[0]), end: iso(span[1]) 
 const about = ({ zone }, { sid, channel, span }) =>
   h("p", { class: "note wide" }, `${channel.name} of ${sid}, ${period(span, zone)} (${zone.name})`);
 
-/** @param {boolean} required */
+/** `1,250` is refused, since it is one number in Logan and another in Ghent. @param {boolean} required */
 const amount = (required) =>
   h("input", {
     required,
-    pattern: "\\s*[\\-+−]?(\\d+[.,]?\\d*|[.,]\\d+)([eE][\\-+]?\\d+)?\\s*",
-    title: "A number",
+    pattern: "\\s*[\\-+−]?(?![1-9]\\d{0,2},\\d{3}\\s*$)(\\d+[.,]?\\d*|[.,]\\d+)([eE][\\-+]?\\d+)?\\s*",
+    title: "A number, such as 1.25 or 1250",
     autocomplete: "off",
   });
 
@@ -32,17 +32,16 @@ const shaping = ({ name, corrects, corrected }) => ({
   add_channel: !corrects && !corrected,
 });
 
-/** @param {Context} context @param {Stretch} stretch @param {"accept" | "reject"} verdict */
+const VERDICTS = {
+  accept: { title: "Accept these readings", verb: "Accept", done: "Accepted." },
+  reject: { title: "Reject these readings", verb: "Reject", done: "Rejected." },
+  clear: { title: "Leave these readings to the checks", verb: "Clear", done: "Cleared." },
+};
+
+/** @param {Context} context @param {Stretch} stretch @param {keyof typeof VERDICTS} verdict */
 export function review(context, stretch, verdict) {
-  const verb = verdict === "accept" ? "Accept" : "Reject";
   const body = { ...range(stretch), channels: [stretch.channel.name], verdict };
-  propose(context, {
-    title: `${verb} these readings`,
-    verb,
-    done: `${verb}ed.`,
-    fields: about(context, stretch),
-    acts: () => [{ route: "reviews", body }],
-  });
+  propose(context, { ...VERDICTS[verdict], fields: about(context, stretch), acts: () => [{ route: "reviews", body }] });
 }
 
 /** @param {Context} context @param {Stretch} stretch */
@@ -133,24 +132,21 @@ export function approve(context, stretch, route) {
 export function withdrawal(context, sid, { kind, id, start, end, channel, commit, label }) {
   const isApproval = kind === "approved" || kind === "outdated";
   if (!context.mayEdit || !(id || commit) || (isApproval && !context.mayApprove)) return null;
-  const note = h(
-    "p",
-    { class: "note wide" },
-    `${period([start, end], context.zone)}: ${label}. It stays on record, without effect.`,
-  );
-  const form = { title: "Take this back", verb: "Take back", done: "Taken back.", fields: note };
   if (isApproval) {
     const own = /** @type {Channel} */ (context.overview.channels.find(({ name }) => name === channel));
     return { label: "Reopen", act: () => approve(context, { sid, channel: own, span: [start, end] }, "reopenings") };
   }
-  const acts = async () =>
-    id
-      ? [{ route: `${kind}s/${id}/void`, body: {} }]
-      : restoring(context, { sid, channel, commit, ...asQuery([start, end]) });
-  const act = () =>
-    acts().then(
-      (found) => propose(context, { ...form, acts: () => found }),
-      (error) => toast(failed(error)),
-    );
-  return { label: "Take back", act };
+  const note = (/** @type {string} */ text) => h("p", { class: "note wide" }, text);
+  async function takeBack() {
+    const pieces = id ? [] : await restoring(context, { sid, channel, commit, ...asQuery([start, end]) });
+    const fields = [
+      note(
+        `${channel} of ${sid}, ${period([start, end], context.zone)}: ${label}. It stays on record, without effect.`,
+      ),
+      pieces.map(({ was, body }) => was && body.verdict !== "clear" && note(`Comes back: ${body.verdict}, ${was}`)),
+    ];
+    const acts = () => (id ? [{ route: `${kind}s/${id}/void`, body: {} }] : pieces);
+    propose(context, { title: "Take this back", verb: "Take back", done: "Taken back.", fields, acts });
+  }
+  return { label: "Take back", act: () => takeBack().catch((error) => toast(failed(error))) };
 }

@@ -6,6 +6,7 @@ import { here, link, remember } from "./parts/http.js";
 import { gist, moves } from "./parts/moves.js";
 import { fileLines } from "./parts/origins.js";
 import { chosen, extent, lately, pickers } from "./parts/pickers.js";
+import { toast } from "./parts/sheet.js";
 import { asQuery, iso, localised, rounded } from "./parts/time.js";
 import { viewer } from "./parts/viewer.js";
 
@@ -27,15 +28,17 @@ export function details(context, item) {
   if (item.kind === "quarantined" && item.delivery) {
     filler(file, context.signal, () => fileLines(context, String(item.delivery), item.line))();
   }
-  const isDrawn =
-    overview.devices.some(({ sid }) => sid === item.sids[0]) && overview.channels.some((each) => !each.isText);
+  const devices = overview.devices.filter(({ sid }) => item.sids.includes(sid));
+  const channels = overview.channels.filter(
+    ({ name, isText, isRead }) => !isText && (isRead || item.kind !== "pending") && name === (item.channel ?? name),
+  );
   const text = wording(context, item);
   const runs = item.command?.startsWith("sensorlake run") && session.dagster_url;
   return [
     h("p", { class: "lead" }, prose(text)),
     item.command && text.endsWith(":") && h("p", { class: "command" }, h("code", {}, item.command)),
     file,
-    isDrawn && charted(context, item),
+    devices.length > 0 && channels.length > 0 && charted(context, item, { ...overview, devices, channels }),
     context.mayEdit && actions(context, item),
     item.kind === "unchecked" && h("a", { class: "button primary", href: link("checks") }, "See what is suggested"),
     runs && h("a", { class: "button", href: runs }, "See the runs in Dagster"),
@@ -62,12 +65,11 @@ function around({ overview, zone }, { sids, start, end }) {
   return [rounded(from, edge / 3, zone), rounded(to, edge / 3, zone)];
 }
 
-/** @param {Context} context @param {Item} item */
-function charted(context, item) {
-  const { overview } = context;
+/** @param {Context} context @param {Item} item @param {Overview} own With only the devices and channels that it is about. */
+function charted(context, item, own) {
   const isHeld = item.kind === "pending";
-  const series = { sid: item.sids[0], channel: item.channel ?? chosen(context).channel };
-  const near = () => overview.devices.find(({ sid }) => sid === series.sid)?.neighbours ?? [];
+  const series = chosen({ overview: own, params: new URLSearchParams() });
+  const near = () => own.devices.find(({ sid }) => sid === series.sid)?.neighbours ?? [];
   const neighbours = tick("Neighbours", here().params.has("neighbours"), (on) => {
     remember({ neighbours: on });
     view.load();
@@ -91,9 +93,7 @@ function charted(context, item) {
   const selection = span && { start: iso(span[0]), end: iso(span[1]) };
   const further = () =>
     location.assign(link("series", { ...series, ...asQuery(view.range()), ...selection, with_sid: shown() }));
-  const devices = overview.devices.filter(({ sid }) => item.sids.includes(sid));
-  const channels = overview.channels.filter(({ isRead }) => isRead || !isHeld);
-  const [device, channel] = pickers({ ...overview, devices, channels }, series, (query) => {
+  const [device, channel] = pickers(own, series, (query) => {
     Object.assign(series, query);
     view.load();
   });
@@ -104,8 +104,8 @@ function charted(context, item) {
     h(
       "div",
       { class: "bar" },
-      devices.length > 1 && device,
-      !item.channel && channel,
+      own.devices.length > 1 && device,
+      own.channels.length > 1 && channel,
       near().length > 0 && neighbours,
       open,
     ),
@@ -115,34 +115,33 @@ function charted(context, item) {
 
 /** @param {Context} context @param {Item} item */
 function actions(context, item) {
-  const [area, trouble, why] = [
-    h("div", { class: "actions" }),
-    h("div"),
-    h("input", { placeholder: "Optional: what you saw" }),
-  ];
+  const [area, why] = [h("div", { class: "actions" }), h("input", { placeholder: "Optional: what you saw" })];
 
-  /** What can be taken back is recorded at once, so what it would move is shown ahead. @param {Action} action */
+  /** What can be taken back needs no form, but waits for its preview, so that a second press judges nothing unseen. @param {Action} action */
   function atOnce(action) {
     const { label, key, reason } = action;
-    context.keys[key] = async () => {
+    const verdict = button(label, judge, { key, class: label.toLowerCase(), disabled: true });
+    context.keys[key] = () => verdict.click();
+    async function judge() {
       if (area.inert) return;
       area.inert = true;
       const done = `${label}ed: ${item.channel} of ${item.sids[0]}.`;
       area.inert = await record(context, done, [action], why.value.trim() || reason).catch((error) => {
-        fill(trouble, failed(error));
+        toast(failed(error));
         return false;
       });
-    };
+    }
     const preview = h("div", { class: "preview" });
     const load = filler(preview, context.signal, async (signal) => {
       // Whoever only leafs through shouldn't keep the server busy.
       await new Promise((resolve) => setTimeout(resolve, 200));
       const tried = await rehearse(context, action, signal);
+      verdict.disabled = false;
       if (!tried.changes.length) return h("p", {}, gist(tried));
       return h("details", {}, h("summary", {}, gist(tried)), moves(tried, context));
     });
     load();
-    return h("div", { class: "offer" }, button(label, context.keys[key], { key, class: label.toLowerCase() }), preview);
+    return h("div", { class: "offer" }, verdict, preview);
   }
 
   /** @param {Action} action */
@@ -157,5 +156,5 @@ function actions(context, item) {
 
   const offers = item.actions.map((action) => (action.at_once ? atOnce : byForm)(action));
   fill(area, offers, item.actions.some((action) => action.at_once) && field("Reason", why));
-  return [area, trouble];
+  return area;
 }

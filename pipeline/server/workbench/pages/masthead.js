@@ -11,7 +11,7 @@ export const PAGES = { todo: "To do", series: "Series", checks: "Checks", networ
 const KEYS = {
   "1 to 5": "Go to a page",
   "j k": "The next or the previous thing to do",
-  "a r": "Accept or reject",
+  "a r x": "Accept, reject, or clear the reviews",
   "c v p": "Correct, enter a visit, or approve",
   u: "Take back what was just recorded",
   "← → + −": "Pan and zoom. So do Shift with a drag, and the wheel.",
@@ -45,7 +45,9 @@ export function masthead(session, context) {
   );
   if (!session.role) return h("div", { class: "masthead" }, brand);
   const { dataset, page, params } = here();
-  const datasets = choice(session.datasets, dataset, (name) => location.assign(link(page, { as_of: null }, name)));
+  const datasets = choice(session.datasets, dataset, (name) =>
+    location.assign(link(page, { as_of: null, unmask: null }, name)),
+  );
   datasets.ariaLabel = "Dataset";
   const tabs = Object.entries(PAGES).map(([name, title]) => {
     const tab = h("a", { href: link(name), "data-page": name, "aria-current": name === page ? "page" : null }, title);

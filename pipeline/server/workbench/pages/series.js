@@ -5,7 +5,7 @@ import { button, choice, counted, empty, field, fill, h, table, tick } from "./p
 import { LANES } from "./parts/figure.js";
 import { go, here, remember } from "./parts/http.js";
 import { chosen, lately, pickers } from "./parts/pickers.js";
-import { asQuery, iso, period, spanIn, timeBox } from "./parts/time.js";
+import { asQuery, iso, period, spanBoxes, spanIn } from "./parts/time.js";
 import { viewer } from "./parts/viewer.js";
 
 const MOST_ENTRIES = 100;
@@ -14,7 +14,7 @@ const MOST_ENTRIES = 100;
 export function series(context) {
   const { overview, params, zone } = context;
   const { sid, channel: name } = chosen(context);
-  const known = () => context.overview.channels.find((each) => each.name === name);
+  const known = () => overview.channels.find((each) => each.name === name);
   if (!known() || !overview.devices.some((each) => each.sid === sid)) {
     return [
       h("div", { class: "bar" }, pickers(overview, { sid, channel: name }, go)),
@@ -28,6 +28,8 @@ export function series(context) {
     h("section", { class: "card" }),
   ];
   let selection = spanIn(params, ["start", "end"]);
+  /** @type {ReturnType<typeof spanBoxes> | null} */
+  let boxes = null;
 
   const view = viewer(context, {
     range: spanIn(params) ?? lately(overview, sid),
@@ -50,22 +52,16 @@ export function series(context) {
     view.select(span);
     remember({ sid, channel: name, ...asQuery(view.range()), start: span && iso(span[0]), end: span && iso(span[1]) });
     if (isTyped) return;
-    const all = button("Select all in view", () => select(view.range()), { key: "s" });
-    if (!span)
+    boxes = span && spanBoxes(span, zone, ["Selected from", "Selected to"], (typed) => select(typed, true));
+    if (!boxes)
       return fill(
         actions,
         h("span", { class: "note" }, "Drag across the chart to select. Click a reading to see where it came from."),
-        all,
+        button("Select all in view", context.keys.s, { key: "s" }),
       );
-    /** @type {ReturnType<typeof timeBox>[]} */
-    const boxes = span.map((t) =>
-      timeBox(t, zone, () => boxes[0].time < boxes[1].time && select([boxes[0].time, boxes[1].time], true)),
-    );
-    Object.assign(boxes[0], { ariaLabel: "Selected from" });
-    Object.assign(boxes[1], { ariaLabel: "Selected to" });
     fill(
       actions,
-      h("div", { class: "span" }, boxes[0], "to", boxes[1]),
+      boxes.element,
       offers.map(([label, key]) => button(label, context.keys[key], { key })),
       button("Zoom", context.keys.z, { key: "z", class: "quiet" }),
       button("×", context.keys.Escape, { class: "quiet", "aria-label": "Drop the selection" }),
@@ -76,6 +72,7 @@ export function series(context) {
   const verbs = [
     ["Accept", "a", (stretch) => review(context, stretch, "accept"), context.mayEdit],
     ["Reject", "r", (stretch) => review(context, stretch, "reject"), context.mayEdit],
+    ["Clear", "x", (stretch) => review(context, stretch, "clear"), context.mayEdit],
     ["Correct", "c", (stretch) => correct(context, stretch), context.mayEdit],
     ["Visit", "v", (stretch) => visit(context, stretch), context.mayEdit],
     ["Approve", "p", (stretch) => approve(context, stretch, "approvals"), context.mayApprove],
@@ -84,7 +81,10 @@ export function series(context) {
   context.keys = {
     ...view.keys,
     ...Object.fromEntries(
-      offers.map(([, key, act]) => [key, () => selection && act({ sid, channel: channel(), span: selection })]),
+      offers.map(([, key, act]) => [
+        key,
+        () => boxes?.check() && selection && act({ sid, channel: channel(), span: selection }),
+      ]),
     ),
     s: () => select(view.range()),
     z: () => selection && view.move(selection, true),
@@ -95,7 +95,7 @@ export function series(context) {
   function switched(query) {
     const focused = document.activeElement?.id;
     remember(query);
-    fill(switches, pickers(context.overview, { sid, channel: name }, go), comparing(context, sid, channel(), switched));
+    fill(switches, pickers(overview, { sid, channel: name }, go), comparing(context, sid, channel(), switched));
     if (focused) document.getElementById(focused)?.focus();
     if (Object.keys(query).length) view.load();
   }

@@ -80,7 +80,16 @@ export async function todo(context) {
       opened.abort();
       context.keys = {};
       const onward = h("a", { href: link("series") }, "Look at the series");
-      return fill(root, bar, empty("Nothing to do", "No finding is open, and no flagged stretch. ", onward, "."));
+      return fill(
+        root,
+        bar,
+        empty(
+          only ? `Nothing to do for ${only}` : "Nothing to do",
+          "No finding is open, and no flagged stretch. ",
+          onward,
+          ".",
+        ),
+      );
     }
     const groups = Object.entries(GROUPS).map(([group, title]) => {
       const rows = items.flatMap((item, index) => (item.group === group ? [row(item, index)] : []));

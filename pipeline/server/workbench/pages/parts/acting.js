@@ -23,12 +23,12 @@ export async function rehearse({ dataset, params, zone }, { route, body }, signa
 }
 
 /**
- * The reviews that make a range stand as it did before a commit, or as it does now.
+ * The reviews that make a range stand as it did before a commit, or as it does now. Leaving the page cancels nothing.
  * @param {Context} context @param {Query} range @returns {Promise<(Act & {was: string | null})[]>}
  */
 export async function restoring(context, range) {
   /** @type {{reviews: (Fields & {was: string | null})[]}} */
-  const { reviews } = await context.ask("restoring", range);
+  const { reviews } = await context.ask("restoring", range, { signal: undefined });
   return reviews.map(({ was, ...body }) => ({ route: "reviews", body, was }));
 }
 
@@ -62,7 +62,7 @@ export async function record(context, done, acts, reason, mayUndo = true) {
   }
   const undo = () =>
     record(context, "Taken back.", undoing, "taken back", false).catch((error) => toast(failed(error)));
-  toast([done, ...notes].join(" "), undoing.length ? undo : undefined);
+  toast([done, localised(notes.join(" "), context.zone)].join(" "), undoing.length ? undo : undefined);
   return true;
 }
 
@@ -96,7 +96,11 @@ export function propose(context, { title, verb, done, acts, fields, reason = "",
         shown = JSON.stringify(wanted);
         confirm.disabled = false;
       }
-      return tried.map((each) => [h("p", { class: "lead" }, effect ?? gist(each)), moves(each, context)]);
+      return [
+        tried.length > 1 &&
+          h("p", { class: "note" }, `This has ${tried.length} parts. Each is shown as if it were the only one.`),
+        tried.map((each) => [h("p", { class: "lead" }, effect ?? gist(each)), moves(each, context)]),
+      ];
     },
     "Working out what it would move…",
   );
@@ -121,8 +125,8 @@ export function propose(context, { title, verb, done, acts, fields, reason = "",
     }
     form.inert = false;
   };
-  /** @type {HTMLInputElement} */ (given.querySelector("input:invalid") ?? why).select();
-  /** @type {HTMLInputElement} */ (given.querySelector("input:invalid") ?? why).focus();
-
+  const first = /** @type {HTMLInputElement} */ (given.querySelector("input:invalid") ?? why);
+  first.focus();
+  first.select();
   load();
 }

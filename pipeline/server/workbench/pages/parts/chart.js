@@ -16,7 +16,7 @@ const NEAR = 24;
  */
 
 /** @param {Context} context @param {Hand} hand */
-export function chart({ zone, overview, signal }, hand) {
+export function chart({ zone, signal }, hand) {
   const [plot, shade, dot] = ["plot", "shade", "dot"].map((name) => h("div", { class: name, hidden: name !== "plot" }));
   const readout = h("p", { class: "readout", "aria-live": "polite" });
   const area = h("div", { class: "chart", tabIndex: 0, role: "group", "aria-label": "Chart" }, plot, shade, dot);
@@ -31,7 +31,7 @@ export function chart({ zone, overview, signal }, hand) {
     frame = frameOf(scene, area.clientWidth, area.clientHeight);
     const { data, layout } = figure(scene, frame, [area.clientWidth, area.clientHeight], zone);
     Plotly.react(plot, data, layout, { staticPlot: true });
-    dot.hidden = true;
+    point(null);
     select(selection);
   }
 
@@ -55,7 +55,7 @@ export function chart({ zone, overview, signal }, hand) {
     const words = flags.map(({ check, flag }) =>
       check === "review" ? "rejected" : `${check} ${flag === 4 ? "failed" : "suspect"}`,
     );
-    const value = `${number(y, 8)}${band ? ` ± ${number(band, 2)}` : ""} ${line.unit}`;
+    const value = `${number(y, 10)}${band ? ` ± ${number(band, 2)}` : ""} ${line.unit}`;
     fill(
       readout,
       h("b", {}, value),
@@ -89,8 +89,8 @@ export function chart({ zone, overview, signal }, hand) {
     point(nearest);
   }
 
-  /** @param {number} x */
-  const timeAt = (x) => rounded(frame.t(x), Math.max(frame.t(2) - frame.t(0), overview.cadence), zone);
+  /** To a pixel or two: a rounder time could lie on the other side of a reading. @param {number} x */
+  const timeAt = (x) => rounded(frame.t(x), frame.t(2) - frame.t(0), zone);
 
   area.onpointerdown = (down) => {
     if (down.button) return;

@@ -114,9 +114,10 @@ export function debounced(act, wait) {
   };
 }
 
-/** @param {number | null | undefined} value */
+/** Only decimals are rounded away, so that a counter keeps its last digits. @param {number | null | undefined} value */
 export function number(value, digits = 6) {
-  return value == null ? "none" : value.toLocaleString("en", { maximumSignificantDigits: digits, useGrouping: false });
+  if (value == null) return "none";
+  return String(Math.abs(value) < 10 ** digits ? +value.toPrecision(digits) : Math.round(value));
 }
 
 /** @param {number} n @param {string} noun */

@@ -33,10 +33,11 @@ export function frameOf(scene, width, height) {
   const shown = new Set(scene.entries.map((entry) => LANES[entry.kind][0]));
   const lanes = [...new Set(Object.values(LANES).map(([lane]) => lane))].filter((lane) => shown.has(lane));
   const units = [...new Set(scene.lines.map((line) => line.unit))];
-  const [left, right, top, floor] = [64, width - (units.length > 1 ? 50 : 12), 8, height - 38];
+  const ranges = units.map((unit) => heightOf(scene, unit));
+  const [left, right] = [roomFor(ranges[0] ?? [0, 1]), width - (ranges[1] ? roomFor(ranges[1]) : 12)];
+  const [top, floor] = [8, height - 38];
   const bottom = floor - lanes.length * LANE - 4;
   const [start, end] = scene.range;
-  const ranges = units.map((unit) => heightOf(scene, unit));
   return {
     ...{ left, right, top, bottom, floor, lanes, units, ranges },
     /** @param {number} t */
@@ -51,6 +52,12 @@ export function frameOf(scene, width, height) {
     /** @param {number} y */
     lane: (y) => lanes[Math.floor((y - bottom - 4) / LANE)],
   };
+}
+
+/** The width of an axis' labels. Those of a counter would lose their first digits in the usual one. @param {Span} range */
+function roomFor([low, high]) {
+  const decimals = Math.min(20, Math.max(0, -Math.floor(Math.log10((high - low) / 10))));
+  return Math.max(64, ...[low, high].map((value) => 7 * value.toFixed(decimals).length + 8));
 }
 
 /** The axis follows what is in view. @param {Scene} scene @param {string} unit @returns {Span} */

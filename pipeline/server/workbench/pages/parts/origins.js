@@ -1,13 +1,14 @@
 // Where a number came from, down to its file's line.
 
 import { button, fill, filler, h } from "./dom.js";
-import { sheet } from "./sheet.js";
+import { sheet, toast } from "./sheet.js";
 import { iso, localised } from "./time.js";
 
 /** @typedef {{text: string, parts: Outline[]}} Outline */
 
 /** @param {Context} context @param {Layer} layer @param {number} t */
 export function explain(context, { query: { sid, channel, layer } }, t) {
+  if (layer === "held") return toast("This value waits for a decision, and is in no number yet. See To do.");
   const own = layer === "filled" ? { filled: "Estimate" } : { refined: "Reading" };
   const tables = Object.entries({ ...own, hourly: "Its hour", daily: "Its day" });
   const [tabs, body] = [h("div", { class: "joined" }), h("div", { class: "explanation" })];

@@ -1,7 +1,7 @@
 // Choosing a series, and a range of time.
 
 import { button, choice, field, h } from "./dom.js";
-import { DAY, rounded, timeBox } from "./time.js";
+import { DAY, rounded, spanBoxes } from "./time.js";
 
 const LENGTHS = { Day: DAY, Week: 7 * DAY, Month: 30 * DAY, Year: 365 * DAY };
 
@@ -18,7 +18,7 @@ export function lately(overview, sid = "") {
   return [Math.max(start, end - Math.max(60 * overview.cadence, Math.min(30 * DAY, 45_000 * overview.cadence))), end];
 }
 
-/** The device and channel that the address names, or else the first. @param {Context} context */
+/** The device and channel that the address names, or else the first. @param {Pick<Context, "overview" | "params">} context */
 export function chosen({ overview: { devices, channels }, params }) {
   const channel =
     params.get("channel") ?? (channels.find((each) => !each.isText && !each.isMasked) ?? channels[0]).name;
@@ -54,15 +54,14 @@ export function pickers({ devices, channels }, { sid, channel }, changed) {
  */
 export function ranger({ zone, overview }, first, whole, moved) {
   let range = first;
-  /** @type {ReturnType<typeof timeBox>[]} */
-  const boxes = range.map((t) => timeBox(t, zone, () => move([boxes[0].time, boxes[1].time], true)));
+  const boxes = spanBoxes(range, zone, ["From", "To"], (span) => span && move(span, true));
   /** @param {Span} span */
   function move([start, end], isExact = false) {
     if (!(start < end) || end - start > 36_600 * DAY) return;
-    const [middle, half] = [(start + end) / 2, Math.max((end - start) / 2, 2 * overview.cadence)];
+    const [middle, half] = [(start + end) / 2, Math.max((end - start) / 2, 2 * overview.cadence, 2)];
     const edges = isExact ? [start, end] : [-half, half].map((by) => rounded(middle + by, half / 2000, zone));
     range = [edges[0], edges[1]];
-    for (const [at, box] of boxes.entries()) box.set(range[at]);
+    boxes.set(range);
     moved(range);
   }
   /** @param {number} by @param {number} scale */
@@ -84,12 +83,10 @@ export function ranger({ zone, overview }, first, whole, moved) {
     "-": () => nudge(0, 2),
   };
   const steps = Object.entries({ ArrowLeft: "← Earlier", ArrowRight: "→ Later", "-": "− Zoom out", "+": "+ Zoom in" });
-  boxes[0].ariaLabel = "From";
-  boxes[1].ariaLabel = "To";
   const element = h(
     "div",
     { class: "bar ranger" },
-    h("div", { class: "span" }, boxes[0], "to", boxes[1]),
+    boxes.element,
     h(
       "div",
       { class: "joined" },

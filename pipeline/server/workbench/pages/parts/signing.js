@@ -54,6 +54,6 @@ export function signIn(entered) {
       fill(trouble, failed(error)),
     );
   };
-  queueMicrotask(() => token.focus());
+  setTimeout(() => token.focus());
   return form;
 }

@@ -23,8 +23,14 @@ function offset(t, zone) {
   return (sign === "-" ? -1 : 1) * (+hours * HOUR + +minutes * MINUTE);
 }
 
-/** @param {number} wall @param {Zone} zone */
-const instant = (wall, zone) => wall - offset(wall - offset(wall, zone), zone);
+/** When the clocks show a time: twice if they are put back, and never if they skip it. @param {number} wall @param {Zone} zone */
+function instants(wall, zone) {
+  const offsets = new Set([offset(wall - DAY, zone), offset(wall + DAY, zone)]);
+  return [...offsets].filter((each) => offset(wall - each, zone) === each).map((each) => wall - each);
+}
+
+/** The first of those, or else as if the clocks had not been put forward yet. @param {number} wall @param {Zone} zone */
+const instant = (wall, zone) => instants(wall, zone)[0] ?? wall - offset(wall - DAY, zone);
 
 /** As the server takes it, to the microsecond. @param {number} t */
 export function iso(t) {
@@ -33,16 +39,20 @@ export function iso(t) {
   return `${new Date(Math.floor(micros / 1e6) * 1000).toISOString().slice(0, 19)}${`.${fraction}`.replace(/\.?0*$/, "")}Z`;
 }
 
-/** Such as `2026-03-01 09:20`, with seconds only if it has any. @param {number} t @param {Zone} zone */
-export const clock = (t, zone) =>
-  iso(t + offset(t, zone))
+/** Such as `2026-03-01 09:20`, with seconds if it has any, and its offset if it comes twice. @param {number} t @param {Zone} zone */
+export function clock(t, zone) {
+  const shift = offset(t, zone);
+  const which =
+    instants(t + shift, zone).length > 1 ? (shift < 0 ? "-" : "+") + iso(Math.abs(shift)).slice(11, 16) : "";
+  return iso(t + shift)
     .replace("T", " ")
-    .replace(/(:00)?Z$/, "");
+    .replace(/(:00)?Z$/, which);
+}
 
 /** The server's words, with their times as the zone's clocks show them, but in commands. @param {string} text @param {Zone} zone */
 export const localised = (text, zone) =>
   text.replace(/(?<![\w`/.-]|--[a-z-]+ )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z(?![\w`/])/g, (time) =>
-    clock(parsed(time.replace(/\.\d{5,}/, ""), UTC), zone),
+    clock(parsed(time.replace(/(\.\d{3})\d+/, "$1"), UTC), zone),
   );
 
 /** @param {Span} span @param {Zone} zone */
@@ -53,12 +63,15 @@ export function period([start, end], zone) {
 
 /** The time that a text such as `2026-03` or `2026-03-01 9:20` means, or NaN. @param {string} text @param {Zone} zone */
 export function parsed(text, zone) {
-  const found = text.trim().match(/^(\d{4})-(\d\d?)(?:-(\d\d?)(?:[ T]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)?)?(Z)?$/);
+  const found = text
+    .trim()
+    .match(/^(\d{4})-(\d\d?)(?:-(\d\d?)(?:[ T]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)?)?(Z|(?<=:.*)[+-]\d\d:\d\d)?$/);
   if (!found) return Number.NaN;
   const [year, month, day, hour, minute, second] = found.slice(1, 7).map((part, at) => +(part ?? +(at === 2)));
   const wall = new Date(Date.UTC(year, month - 1, day, hour, minute));
   const exists = wall.getUTCMonth() === month - 1 && wall.getUTCDate() === day && minute < 60 && second < 60;
-  return exists ? instant(+wall, found[7] ? UTC : zone) + second * SECOND : Number.NaN;
+  const own = found[7] ? { name: found[7], offset: -Date.parse(`1970-01-01T00:00${found[7]}`) } : zone;
+  return exists ? instant(+wall, own) + second * SECOND : Number.NaN;
 }
 
 /** The range that an address gives, if it gives one. @param {URLSearchParams} params @returns {Span | null} */
@@ -91,7 +104,7 @@ export function ticks([start, end], n, zone) {
   }).filter((t) => t >= start && t <= end);
   let above = "";
   return times.map((t) => {
-    const [year, month, day, time] = clock(t, zone).split(/[- ]/);
+    const [year, month, day, time] = clock(t, zone).split(/[-+ ]/);
     const [named, date] = [MONTHS[+month - 1], `${+day} ${MONTHS[+month - 1]}`];
     const [own, wider] =
       months >= 12 ? [year, ""] : months ? [named, year] : step >= DAY ? [date, year] : [time, `${date} ${year}`];
@@ -102,10 +115,10 @@ export function ticks([start, end], n, zone) {
 }
 
 /**
- * A box for a time. Until it is typed in, it keeps the very time that it was given, even of an hour that comes twice.
- * @param {number} t @param {Zone} zone @param {() => unknown} changed
+ * A box for a time. What is typed is written out afterwards, so that it shows which time it has been taken for.
+ * @param {number} t @param {Zone} zone
  */
-export function timeBox(t, zone, changed = () => {}) {
+export function timeBox(t, zone) {
   const input = h("input", { class: "time", required: true, spellcheck: false, autocomplete: "off" });
   const box = Object.assign(input, {
     time: t,
@@ -120,7 +133,30 @@ export function timeBox(t, zone, changed = () => {}) {
     box.time = parsed(input.value, zone);
     input.setCustomValidity(Number.isNaN(box.time) ? "Write a time such as 2026-03-01 09:20." : "");
   };
-  input.onchange = () => input.reportValidity() && changed();
+  input.onchange = () => Number.isNaN(box.time) || box.set(box.time);
   box.set(t);
   return box;
+}
+
+/**
+ * Two boxes for a range. `changed` is given null while they hold none.
+ * @param {Span} span @param {Zone} zone @param {string[]} labels @param {(span: Span | null) => unknown} changed
+ */
+export function spanBoxes(span, zone, labels, changed) {
+  const [first, last] = span.map((t, at) => Object.assign(timeBox(t, zone), { ariaLabel: labels[at] }));
+  /** @param {Event} event */
+  function onchange({ target }) {
+    if (!Number.isNaN(last.time)) last.setCustomValidity(last.time <= first.time ? "End after the start." : "");
+    /** @type {HTMLInputElement} */ (target).reportValidity();
+    changed(first.time < last.time ? [first.time, last.time] : null);
+  }
+  return {
+    element: h("div", { class: "span", onchange }, first, "to", last),
+    check: () => first.reportValidity() && last.reportValidity(),
+    /** @param {Span} span */
+    set([start, end]) {
+      first.set(start);
+      last.set(end);
+    },
+  };
 }
