@@ -11,11 +11,12 @@ from functools import partial
 
 import polars as pl
 
-from ..ledger import Snapshot, packs
+from ..ledger import Snapshot, marks, packs
 from ..ledger.commit import commit_key
 from ..ledger.dataset import Dataset
 from ..model.errors import DamagedError, FullError, MissingError
 from ..model.ids import sha256
+from ..model.time import ALWAYS
 from ..store import Store
 from ..tables.objects import recorded_removals
 from ..tables.storage import archives
@@ -52,12 +53,18 @@ def _due_commits(head: Snapshot, stored: pl.DataFrame, horizon: datetime) -> lis
 
 
 def _due_objects(head: Snapshot, stored: pl.DataFrame, horizon: datetime) -> list[pl.DataFrame]:
-    """For each archive, the `key` and `hash` of its files. Deliveries point into kept bytes, which therefore stay."""
+    """For each archive, the `key` and `hash` of its files.
+
+    Deliveries point into kept bytes, which therefore stay. So does what is pinned in a day that has expired: nothing
+    has replaced it.
+    """
+    kept_from = pl.col("zone").replace_strict(head.mark(marks.EXPIRED), default=ALWAYS.start, return_dtype=pl.Int64)
     retired = head.table("objects").filter(
         ~pl.col("live"),
         pl.col("changed_ts") <= horizon,
         pl.col("size_bytes") <= _LARGEST_OBJECT,
         pl.col("table") != "bytes",
+        pl.col("hour") >= kept_from,
     )
     retired = retired.join(recorded_removals(head), "key", "anti")
     manifests = pl.Series(map(manifest_key, retired["key"]), dtype=pl.String)
