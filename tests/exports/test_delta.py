@@ -27,7 +27,8 @@ def assert_views_read_as_the_lake(site, tables=TABLES):
 
 def test_views_follow_amendments_compaction_and_a_new_channel_without_a_copy(site):
     both = ["temp", "rain"]
-    site.deliver("a", [(*row, 0.5) for row in minutes("09:00", 100, every=3)], columns=both).run(at="1 00:10")
+    site.deliver("a", [(*row, 0.5) for row in minutes("09:00", 100, every=3)], columns=both).run(at="12:10")
+    site.run(at="1 00:10")
     assert_views_read_as_the_lake(site)
 
     site.deliver("b", [("09:30", 4, 1)], columns=both).deliver("a", [("10:00", -1, 2)], columns=both).run(at="1 02:10")

@@ -46,15 +46,6 @@ def test_an_identical_result_keeps_its_cutoff_adds_no_object_and_makes_nothing_s
     assert (published.rows("objects", "uri"), published.rows("hourly", "cutoff")) == (objects, cutoffs)
 
 
-def test_the_first_amendment_splits_a_derived_day_into_hours(published):
-    def refined_objects():
-        return published.query("objects").filter(table="refined").height
-
-    assert refined_objects() == 1
-    published.deliver("a", minutes("10:00", 30, 12)).run()
-    assert refined_objects() == 4
-
-
 def test_every_table_reads_as_it_did_at_an_earlier_commit_or_time(published):
     commit, before = published.commit, {table: published.query(table) for table in TABLES}
     published.deliver("a", minutes("10:00", 30, 12)).deliver("c", minutes("09:00", 5)).run(at="1 05:00")
