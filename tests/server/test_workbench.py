@@ -162,10 +162,14 @@ def test_a_trial_gives_the_flags_that_saving_gives_and_writes_nothing(site, serv
     assert (tried["now"]["range"], tried["then"]["range"], tried["then"]["spike"]) == (1, 4, 3)
     assert (site.commit, settings.read_text()) == (commit, text)
 
-    assert server.post(f"/workbench/weather/checks{query}", {"edits": edits} | SIGNED).status == 200
+    signed = SIGNED | {"seen": get(server, "checks", channel="temp")["checks"]}
+    assert server.post(f"/workbench/weather/checks{query}", {"edits": edits} | signed).status == 200
     assert get(server, "line", **SERIES | {"to": "2026-03-02"})["marks"] == tried["line"]["marks"]
     assert site.query("commits").filter(kind="settings")["by", "reason"].row(-1) == tuple(SIGNED.values())
-    assert server.post(f"/workbench/weather/checks{query}", {"edits": {"range": None}} | SIGNED).status == 200
+    # A colleague who has not seen that change can't undo it unawares.
+    assert server.post(f"/workbench/weather/checks{query}", {"edits": {"range": None}} | signed).status == 409
+    signed["seen"] = get(server, "checks", channel="temp")["checks"]
+    assert server.post(f"/workbench/weather/checks{query}", {"edits": {"range": None}} | signed).status == 200
     assert settings.read_text().startswith("# ours\n")
     assert yaml.safe_load(settings.read_text())["datasets"]["weather"]["channels"]["temp"]["checks"] == {
         "spike": {"fail": 30}
@@ -183,7 +187,8 @@ def test_a_trial_gives_the_flags_that_saving_gives_and_writes_nothing(site, serv
 )
 def test_a_check_that_cannot_be_is_refused(site, server, edits, words):
     text = (site.folder / "sensorlake.yaml").read_text()
-    reply = server.post("/workbench/weather/checks?channel=temp", {"edits": edits} | SIGNED)
+    seen = get(server, "checks", channel="temp")["checks"]
+    reply = server.post("/workbench/weather/checks?channel=temp", {"edits": edits, "seen": seen} | SIGNED)
     assert reply.status in (400, 409) and words in reply.json["error"]
     assert (site.folder / "sensorlake.yaml").read_text() == text
 
@@ -208,3 +213,14 @@ def test_the_pages_routes_mask_and_go_by_roles(tmp_path):
                 "personal data" in server.post(f"/workbench/weather/checks/trial?{query}", edits, viewer).json["error"]
             )
         assert server.post("/workbench/weather/checks?channel=temp", {"edits": {}} | SIGNED, viewer).status == 403
+
+
+def test_a_file_that_feeds_another_datasets_personal_data_shows_no_line(tmp_path):
+    site = Site(tmp_path).deliver("a", [("00:00", 10, 7351)], columns=["temp", "pulse"])
+    private = site.dataset | {"channels": {"pulse": {"unit": "1", "pii": True}}}
+    datasets = {"weather": site.dataset, "health": private}
+    (site.folder / "sensorlake.yaml").write_text(yaml.safe_dump(site.project | {"datasets": datasets}))
+    site.run("01:10")
+    with served(site) as server:
+        found = get(server, "file", delivery="d1")
+    assert found["lines"] == [] and "masked" in found["note"]

@@ -24,6 +24,7 @@ class Question:
     dataset: Dataset
     snapshot: Snapshot
     scope: Scope
+    unmask: bool
 
     @property
     def series(self) -> tuple[str, str]:
@@ -53,7 +54,7 @@ def _question(
 ) -> Question:
     project = project_of(lake)
     snapshot, scope = project.view(dataset, as_of, sid, channel, start, end, unmask=caller.unmasks(unmask))
-    return Question(project, project.dataset(dataset), snapshot, scope)
+    return Question(project, project.dataset(dataset), snapshot, scope, unmask)
 
 
 Asked = Annotated[Question, Depends(_question)]

@@ -15,10 +15,10 @@ from ...checks import CHECKS
 from ...checks.catalog import checks_of, spelled_out
 from ...exports.verdicts import verdict_columns
 from ...ledger import Snapshot
-from ...model.errors import UsageError, nearest
+from ...model.errors import ConflictError, UsageError, nearest
 from ...model.flags import Flag
 from ...records.settings import adopt
-from ...settings import FILE_NAME
+from ...settings import FILE_NAME, Channel
 from ...suggestions import marks, tuning
 from ...suggestions.settings_file import SettingsFile
 from ...suggestions.suggestion import suggestions
@@ -36,6 +36,8 @@ class Trial(BaseModel, extra="forbid"):
 
 
 class SignedEdits(Trial):
+    # The checks as their editor saw them.
+    seen: dict[str, dict[str, Any]]
     by: str | None = None
     reason: str
 
@@ -43,7 +45,6 @@ class SignedEdits(Trial):
 @routes.get("")
 def present(asked: Asked) -> Response:
     """The channel's `checks`, and the `kinds` that there are: what each flags, and the options that it needs."""
-    checks = asked.dataset.settings.channels[_channel(asked)].checks
     kinds = {
         kind: {
             "about": (check.__doc__ or "").strip().split("\n\n")[0],
@@ -51,7 +52,7 @@ def present(asked: Asked) -> Response:
         }
         for kind, check in CHECKS.items()
     }
-    return answer(checks={name: spelled_out(name, given) for name, given in checks.items()}, kinds=kinds)
+    return answer(checks=_spelled(asked.dataset.settings.channels[_channel(asked)]), kinds=kinds)
 
 
 @routes.get("/suggested")
@@ -84,6 +85,9 @@ def save(caller: Editor, lake: OpenLake, asked: Asked, body: SignedEdits) -> Res
     require_signature(by := caller.signature(body.by), body.reason)
     with editing(lake) as current:
         project, name = project_of(current), asked.dataset.name
+        now = _spelled(project.dataset(name).settings.channels[_channel(asked)])
+        if overtaken := [check for check in body.edits if now.get(check) != body.seen.get(check)]:
+            raise ConflictError(f"Somebody has changed `{overtaken[0]}` meanwhile. Nothing was saved; reload the page.")
         # What else has changed in the file is not this person's doing.
         adopt(project.dataset(name))
         _edited(asked, body).save()
@@ -100,6 +104,10 @@ def _channel(asked: Question) -> str:
     if name in asked.scope.mask.channels:
         raise UsageError(f"`{name}` is personal data, and its limits would give its values away.")
     return name
+
+
+def _spelled(channel: Channel) -> dict[str, dict[str, Any]]:
+    return {name: spelled_out(name, given) for name, given in channel.checks.items()}
 
 
 def _file(asked: Question) -> SettingsFile:

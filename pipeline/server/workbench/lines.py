@@ -21,7 +21,7 @@ from .asking import Asked, Question, answer
 
 routes = APIRouter()
 Slots = Annotated[int, Query(ge=1, le=10_000)]
-_T, _Y = pl.col("t") / 1000, pl.col("y").round_sig_figs(10)
+_T, _Y = pl.col("t") / 1000, pl.col("y").round_sig_figs(14)
 
 
 @routes.get("/line")

@@ -33,7 +33,7 @@ export async function checks(context) {
   const counts = {};
   const draft = () =>
     /** @type {[string, Fields][]} */ (Object.entries({ ...saved, ...edits }).filter(([, options]) => options));
-  const submit = button("Save…", () => save(context, series.channel, edits), { class: "primary" });
+  const submit = button("Save…", () => save(context, series.channel, edits, saved), { class: "primary" });
 
   /** @type {NonNullable<Layer["get"]>} */
   async function tried(query, signal) {
@@ -215,8 +215,8 @@ function limits(options, needs, changed) {
   return h("div", { class: "fields" }, fields);
 }
 
-/** @param {Context} context @param {string} channel @param {Record<string, Fields | null>} edits */
-function save(context, channel, edits) {
+/** @param {Context} context @param {string} channel @param {Record<string, Fields | null>} edits @param {Checks} seen */
+function save(context, channel, edits, seen) {
   const [why, trouble] = [h("input", { required: true, pattern: ".*\\S.*", autofocus: true }), h("div")];
   const lines = Object.entries(edits).map(([name, options]) => {
     const limits = Object.entries(options ?? {}).flatMap(([key, value]) =>
@@ -242,7 +242,7 @@ function save(context, channel, edits) {
     form.inert = true;
     fill(trouble, loading("Saving, and judging all readings anew…"));
     try {
-      await context.ask("checks", { channel }, { body: { edits, by, reason: why.value.trim() } });
+      await context.ask("checks", { channel }, { body: { edits, seen, by, reason: why.value.trim() } });
       close();
       toast("Saved. All readings have been judged anew.");
       remember({ draft: null });

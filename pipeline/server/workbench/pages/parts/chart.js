@@ -55,7 +55,7 @@ export function chart({ zone, signal }, hand) {
     const words = flags.map(({ check, flag }) =>
       check === "review" ? "rejected" : `${check} ${flag === 4 ? "failed" : "suspect"}`,
     );
-    const value = `${number(y, 10)}${band ? ` ± ${number(band, 2)}` : ""} ${line.unit}`;
+    const value = `${number(y, y < 1e9 ? 10 : 14)}${band ? ` ± ${number(band, 2)}` : ""} ${line.unit}`;
     fill(
       readout,
       h("b", {}, value),
