@@ -19,6 +19,8 @@ from sites import SIGNED, Site, at, minutes
 REVIEWER, REASON = "the field technician", "cobwebs on the radiation shield, found on the spring visit"
 RANGE = {"range": {"fail": [0, 100]}}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def mast(tmp_path_factory):

@@ -16,6 +16,7 @@ from sensorlake.model.time import iso
 from serving import add_user, served
 from sites import SIGNED, Site, at, minutes
 
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
 PHONE = {"width": 390, "height": 780, "has_touch": True, "is_mobile": True}
 ODD = "<img src=x onerror=alert(1)>"
