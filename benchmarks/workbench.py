@@ -51,7 +51,7 @@ class Client:
             pass
 
     def chart(self, span: Span, sid: str = SID) -> None:
-        query = {"sid": sid, "channel": "temp", "slots": 1400} | _range(span, "from", "to")
+        query = {"sid": sid, "channel": "temp", "slots": 700} | _range(span, "from", "to")
         asked = [("line", query), ("line", query | {"layer": "held"}), ("entries", query)]
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda each: self.ask(f"/workbench/weather/{each[0]}", each[1]), asked))

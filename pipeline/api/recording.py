@@ -36,7 +36,9 @@ def record(project: Project, dataset: Dataset, act: Callable[[Dataset], _R], dry
         inputs.renew(trial, "refined")
         before, recorded = trial.head(), act(trial)
         inputs.renew(trial, "refined")
-        changes = foreseen(before, trial.head(), _scope(trial, unmask), trial.rows_per_batch)
+        # The real snapshot has read much already, and keeps what it reads now for the next dry run.
+        known = dataset.head().as_of(commit) if before.number == commit else before
+        changes = foreseen(known, trial.head(), _scope(trial, unmask), trial.rows_per_batch)
         return replace(
             recorded, commit=commit, changes=pl.concat([changes, *_borrowed(project, before, trial, unmask)])
         )

@@ -50,7 +50,7 @@ class Rehearsed(objects.Overlay):
         return pl.concat([rows, fresh.select(rows.columns)])
 
     def stale(self, table: str) -> pl.DataFrame:
-        return self.remember("all stale", lambda: staleness.all_stale(self.below))[table]
+        return self.below.remember("all stale", lambda: staleness.all_stale(self.below))[table]
 
     def _computed(self, table: str, periods: pl.DataFrame, sids: list[str] | None) -> pl.DataFrame:
         """Hours, days and the network's means all ask for the same rows, one after the other."""
@@ -66,6 +66,8 @@ class Sequel(Rehearsed):
     def __init__(self, below: Snapshot, earlier: Rehearsed, changed: list[str]) -> None:
         super().__init__(below, earlier.max_rows)
         self._earlier, self._changed = earlier, changed
+        # The network's means are computed for these.
+        self.channels = list(below.settings.channels)
 
     def read(
         self,
@@ -78,4 +80,5 @@ class Sequel(Rehearsed):
         if sids is not None or table not in DERIVED or "sid" not in DERIVED[table].key:
             return super().read(table, hours, sids, columns, times)
         others = self._earlier.read(table, hours, None, columns).filter(~pl.col("sid").is_in(self._changed))
-        return pl.concat([others, super().read(table, hours, self._changed, columns)])
+        rows = pl.concat([others, super().read(table, hours, self._changed, columns)])
+        return rows.filter(pl.col("channel").is_in(self.channels)) if "channel" in rows.columns else rows

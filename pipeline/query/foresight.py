@@ -8,6 +8,7 @@ import polars as pl
 
 from ..derive.rehearsed import Rehearsed, Sequel
 from ..ledger import Snapshot
+from ..model.time import within
 from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..tables import staleness
@@ -27,12 +28,23 @@ def foreseen(before: Snapshot, after: Snapshot, scope: Scope, max_rows: int) -> 
     will_be = Sequel(after, was, list(own.sids)) if own.sids else Rehearsed(after, max_rows)
     causes = {table: _by_period(after, table, touched[table]) for table in AGGREGATES}
     moves: dict[str, list[pl.DataFrame]] = {table: [] for table in AGGREGATES}
+    # Unless the roster changes too, the network's means move only where a device's do.
+    follows = not any(after.was_written(name, before.number) for name in ("events", "roster"))
     for hours in _batches(after, own, pl.concat(each["hour"] for each in causes.values()), max_rows):
         # Days first: what is refined for them serves their hours too.
-        for table in sorted(AGGREGATES, key=lambda name: DERIVED[name].grain):
-            if (some := causes[table].filter(pl.col("hour").is_between(hours.start, hours[-1]))).height:
-                asked = own if "sid" in DERIVED[table].key else scope
-                moves[table].append(compared(was, will_be, table, some, asked))
+        for table in ("daily", "hourly"):
+            theirs, network = (causes[name].filter(within(hours)) for name in (table, f"network_{table}"))
+            moved = [compared(was, will_be, table, theirs, own)] if theirs.height else []
+            moves[table] += moved
+            channels = list(after.settings.channels)
+            if follows and moved:
+                network = network.filter(pl.col("hour").is_in(moved[0]["_hour"].implode()))
+                channels = moved[0]["channel"].unique().to_list()
+            if isinstance(will_be, Sequel):
+                will_be.channels = channels
+            if network.height:
+                rows = compared(was, will_be, f"network_{table}", network, scope)
+                moves[f"network_{table}"].append(rows.filter(pl.col("channel").is_in(channels)))
     return pl.concat(netted(moves[name], name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in moves)
 
 
