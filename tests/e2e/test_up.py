@@ -193,10 +193,17 @@ def fails_a_review_of_an_unknown_station(ui):
 
 
 def takes_files_at_once_while_a_setting_is_changed_undone_and_redone(site, up, ui):
+    def n_asked():
+        return [run["tags"].get("sensorlake/work") for run in up.runs()].count("changed settings")
+
     def set_horizon(horizon):
         # Any run takes new settings, so only with none under way is that left to the sensor.
         eventually(lambda: up.materialized("report") and not up.is_running("weather"), "all is done")
-        return site.configure(lateness_horizon=horizon)
+        before = n_asked()
+        site.configure(lateness_horizon=horizon)
+        # A tick that has just read the old settings would ask for the next file instead.
+        eventually(lambda: n_asked() > before, "the sensor asks for the new settings")
+        return site
 
     set_horizon("1h").write("garbled_1.csv", b"\x00\x01\x02" * 50)
     eventually(lambda: "quarantined" in site.rows("deliveries", "status"), "the file is quarantined")
