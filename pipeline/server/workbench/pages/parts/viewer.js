@@ -42,7 +42,10 @@ export function viewer(context, { range, layers, moved, selected, listed, limits
     const [[start, end], wanted] = [scene.range, layers()];
     // A line runs on beyond the edges, but a trial counts just what is in view.
     const margin = wanted[0].get ? 0 : (end - start) / 20 + context.overview.cadence;
-    const within = { ...asQuery([start - margin, end + margin]), slots: Math.ceil((view.area.clientWidth || 1000) / 2) };
+    const within = {
+      ...asQuery([start - margin, end + margin]),
+      slots: Math.ceil((view.area.clientWidth || 1000) / 2),
+    };
     const { sid, channel } = wanted[0].query;
     /** @type {Promise<{entries: Entry[]}>} */
     const recorded = context.ask("entries", { sid, channel, ...within }, { signal });
