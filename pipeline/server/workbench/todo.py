@@ -20,6 +20,7 @@ from ...monitoring.status import current
 from ...query import flagged
 from ...rules import coverage
 from ...tables import approvals
+from ...tables.windows import HELD
 from ..lakes import gate
 from .asking import Asked, Question, answer
 
@@ -125,7 +126,7 @@ def _item(snapshot: Snapshot, finding: Finding, stretches: pl.DataFrame) -> Item
 
 def _pending(snapshot: Snapshot, item: Item) -> Item:
     """What was held for an approval can only be rejected, until that is reopened."""
-    pending = snapshot.table("amendments").filter(status="pending")
+    pending = HELD(snapshot).filter(status="pending")
     number = next((each for each in pending["delivery"].unique() if finding_id("pending", each) == item.id), None)
     if number is None:
         return item
