@@ -135,11 +135,7 @@ def _materialize(
         outcomes = [each for each in hour_checks.outcomes(group, snapshot, asset, hours) if each.hour in names]
         metadata, flagged = facts.partitions(snapshot, asset, list(names)), hour_checks.flagged(outcomes)
         # One picture per run, on its newest hour, so that a long backfill is no slower for it.
-        if (
-            asset == "lake_refined"
-            and names
-            and (png := thumbnail(snapshot, hours, mask_of(dataset.settings, snapshot)))
-        ):
+        if asset == "lake_refined" and names and (png := thumbnail(snapshot, hours, mask_of(dataset, snapshot))):
             metadata[max(names)]["plot"] = dg.MetadataValue.md(f"![](data:image/png;base64,{b64encode(png).decode()})")
     is_whole = group.key(asset) == context.asset_key and len(names) == len(context.partition_keys)
     for hour, name in names.items():

@@ -31,7 +31,7 @@ def staging(commit: int, found: Sequence[Finding]) -> Metadata:
 
 def device_states(dataset: Dataset) -> Metadata:
     head = dataset.head()
-    states = query(head, "device_states", Scope(dataset.clock(), mask_of(dataset.settings, head)))
+    states = query(head, "device_states", Scope(dataset.clock(), mask_of(dataset, head)))
     latest = table(states.sort("recorded_ts").tail(100))
     return {"dagster/row_count": states.height, "latest": latest, "commit": head.number}
 

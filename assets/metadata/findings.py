@@ -117,7 +117,7 @@ def trouble(group: Group, kind: str, cause: str) -> dg.AssetCheckEvaluation:
 def drift(group: Group, dataset: Dataset) -> dg.AssetCheckEvaluation:
     """It also says when there are too few days to judge, and by how much each channel has departed."""
     head, key = dataset.head(), group.key(DAILY)
-    days = mask_of(dataset.settings, head)(latest_drift(head), DRIFT.roles)
+    days = mask_of(dataset, head)(latest_drift(head), DRIFT.roles)
     if days.is_empty():
         return dg.AssetCheckEvaluation(
             key, "drift", True, severity=severity(0), description="No day has been published yet."

@@ -135,7 +135,7 @@ class DeliveryVerbs(Verbs):
                 dataset, DELIVERY, by, reason, dry_run, unmask, lambda d: reread(d, chosen, timezone, by, reason)
             )
         except UnreadableError as error:
-            if not self._project.mask(dataset, unmask):
+            if not self._project.mask(dataset, unmask).hides_quotes:
                 raise
             hint = "The cause is masked, as it may quote personal data. Add --unmask to see it."
             raise UnreadableError(error.cause, hint) from None

@@ -79,6 +79,7 @@ class Project:
                 self.clock,
                 budget,
                 summaries=SUMMARIES,
+                others=[each for other, each in project.datasets.items() if other != name],
             )
             dataset.resolve = partial(with_tables, self.catalog)
             dataset.guard = ApprovalGuard(partial(self.borrowers, name))
@@ -137,7 +138,7 @@ class Project:
         return Approved(snapshot, asked, self.dataset(dataset).rows_per_batch) if approved else snapshot, asked
 
     def mask(self, name: str, unmask: bool = False) -> Mask:
-        return NO_MASK if unmask else mask_of(self.dataset(name).settings, self.dataset(name).head())
+        return NO_MASK if unmask else mask_of(self.dataset(name), self.dataset(name).head())
 
 
 def _is_worth_keeping(dataset: Dataset) -> bool:

@@ -90,4 +90,4 @@ def moved(before: Snapshot, trial: Dataset, unmask: bool) -> pl.DataFrame:
 
 
 def _scope(trial: Dataset, unmask: bool) -> Scope:
-    return Scope(trial.clock(), NO_MASK if unmask else mask_of(trial.settings, trial.head()))
+    return Scope(trial.clock(), NO_MASK if unmask else mask_of(trial, trial.head()))

@@ -58,7 +58,7 @@ def errors_of(dataset: Dataset, taken: Ingested, unmask: bool = False) -> dict[s
     if unmask or not taken.quarantined:
         return taken.quarantined
     head = dataset.head()
-    shown = query(head, "deliveries", Scope(head.ts, mask_of(dataset.settings, head)))
+    shown = query(head, "deliveries", Scope(head.ts, mask_of(dataset, head)))
     return dict(shown.filter(shown["delivery_id"].is_in(list(taken.quarantined)))["delivery_id", "error"].rows())
 
 

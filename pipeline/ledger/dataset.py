@@ -65,6 +65,8 @@ class Dataset:
     guard: Guard | None = None
     # What the checkpoint keeps for questions about all of history. Only a higher layer can compute them.
     summaries: Sequence[Summary] = ()
+    # The settings of the project's other datasets.
+    others: Sequence[DatasetSettings] = ()
     ledger: Ledger = field(init=False)
 
     def __post_init__(self) -> None:

@@ -75,7 +75,7 @@ def current(
     """
     try:
         head, now = dataset.head(), dataset.clock()
-        mask = mask_of(dataset.settings, head) if mask is None else mask
+        mask = mask_of(dataset, head) if mask is None else mask
         found = findings(head, now, mask, stoppages.findings(dataset, mask, inventory))
         return _status(head, now, found), found
     except (DamagedError, StoreError) as error:

@@ -38,7 +38,7 @@ def findings(dataset: Dataset, mask: Mask, inventory: Inventory | None = None) -
 
 def _failure(name: str, note: Note, mask: Mask) -> Finding:
     why = note.error or "It was killed, perhaps for want of memory."
-    why = "Its cause is masked, as it may quote personal data." if mask and not note.is_damage else why
+    why = "Its cause is masked, as it may quote personal data." if mask.hides_quotes and not note.is_damage else why
     text = f"The last {note.step}, begun {iso(datetime.fromtimestamp(int(note.began), UTC))}, failed. {why}"
     remedy = _repair(name) if note.is_damage else command("run", name)
     return Finding("failed", text, remedy, True, finding_id("failed", note.step, note.first_began))

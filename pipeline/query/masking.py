@@ -6,9 +6,11 @@ from typing import Any
 import polars as pl
 
 from ..ledger import Snapshot
+from ..ledger.dataset import Dataset
 from ..ledger.snapshot import parse_settings
 from ..settings import DatasetSettings
 from ..settings.channel import Channel
+from ..store.inbox import may_meet
 from ..tables.names import former_names, renamed_by
 from ..tables.roles import Role, Roles
 
@@ -22,13 +24,20 @@ class Mask:
 
     channels: frozenset[str] = frozenset()
     positions: bool = False
+    # Whether the files may have another dataset's personal data in them.
+    shared_lines: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.channels or self.positions)
 
+    @property
+    def hides_quotes(self) -> bool:
+        """Whether the files' lines are hidden, and errors that may quote them."""
+        return bool(self) or self.shared_lines
+
     def __call__(self, rows: pl.DataFrame, roles: Roles) -> pl.DataFrame:
         """The same columns and types, without the hidden values."""
-        if not self:
+        if not self.hides_quotes:
             return rows
         return rows.with_columns(self._shown(name, roles.of(name)) for name in rows.columns)
 
@@ -69,13 +78,13 @@ class Mask:
 NO_MASK = Mask()
 
 
-def mask_of(settings: DatasetSettings, head: Snapshot) -> Mask:
+def mask_of(dataset: Dataset, head: Snapshot) -> Mask:
     """Today's labels, from the settings file, so that a new one covers the past and needs no run first.
 
     A channel that has left the settings keeps the label that it last had, and one that is computed from a
     masked channel is masked too, as are its former names.
     """
-    channels: dict[str, Channel] = {}
+    settings, channels = dataset.settings, dict[str, Channel]()
     for each in (*map(parse_settings, head.log("settings")["settings"]), settings):
         channels |= each.channels
     positions = settings.positions.pii
@@ -86,7 +95,15 @@ def mask_of(settings: DatasetSettings, head: Snapshot) -> Mask:
     ties += [(new, old) for old, new in (*former_names(head), *renamed_by(head, settings).items())]
     while telling := {name for source, name in ties if source in hidden} - hidden:
         hidden |= telling
-    return Mask(frozenset(hidden), positions)
+    return Mask(frozenset(hidden), positions, any(_gives_away(settings, other) for other in dataset.others))
+
+
+def _gives_away(settings: DatasetSettings, other: DatasetSettings) -> bool:
+    """Whether a dataset may read files from which the other takes personal data."""
+    is_personal = any(c.pii or (other.positions.pii and name in _POSITION) for name, c in other.read_channels.items())
+    return is_personal and any(
+        may_meet(ours.path, theirs.path) for ours in settings.sources for theirs in other.sources
+    )
 
 
 def _place_of_error(column: str) -> pl.Expr:

@@ -117,6 +117,13 @@ def glob_pattern(glob: str) -> re.Pattern[str]:
     return re.compile("".join(parts))
 
 
+def may_meet(one: str, other: str) -> bool:
+    """False if no path can match both globs, as what stands before or after their wildcards shows."""
+    ours, theirs = (re.split(r"\*\*/|[*?\[\]]", _plain(glob)) for glob in (one, other))
+    starts, ends = sorted([ours[0], theirs[0]], key=len), sorted([ours[-1], theirs[-1]], key=len)
+    return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])
+
+
 def _leads_into(glob: str, folder: str) -> bool:
     leading = "/".join(glob.split("/")[: folder.count("/")])
     return bool(glob_pattern(re.sub(r"(?<=\*\*).*", "", leading) + "/").fullmatch(folder))

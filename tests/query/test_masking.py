@@ -3,6 +3,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import yaml
 
 from sensorlake.query.catalog import TABLES
 from sensorlake.query.masking import Mask
@@ -126,3 +127,25 @@ def test_the_run_that_quarantines_a_file_masks_its_cause(site):
     said = site.cli("run").err
 
     assert "a.csv" in said and "masked" in said and SECRET not in said
+
+
+@pytest.mark.parametrize(
+    ("theirs", "is_masked"),
+    [
+        ("inbox/**/*", True),
+        ("./inbox/a.csv", True),
+        ("inbox/**/a.csv", True),
+        ("inbox/*.dat", False),
+        ("ward/*", False),
+    ],
+)
+def test_lines_are_masked_where_another_dataset_may_take_personal_data_from_the_same_files(site, theirs, is_masked):
+    site.configure(source={"path": "inbox/*.csv"})
+    site.write("a.csv", "time,sid,temp,pulse\n2026-03-01 00:00,a,20,67.391\nnever,a,20,67.391\n").run(at="00:30")
+    ward = {"channels": {"pulse": {"unit": "1", "pii": True}}, "sources": [{"path": theirs, "timezone": "UTC"}]}
+    datasets = {"weather": site.dataset, "ward": site.dataset | ward}
+    (site.folder / "sensorlake.yaml").write_text(yaml.safe_dump(site.project | {"datasets": datasets}))
+
+    assert site.rows("rejected", "text") == [None if is_masked else "never,a,20,67.391"]
+    assert site.rows("rejected", "text", unmask=True) == ["never,a,20,67.391"]
+    assert site.rows("raw", "temp") == [20]

@@ -17,7 +17,6 @@ from ...model.errors import UsageError
 from ...model.ids import DELIVERY
 from ...query.scope import time_in
 from ...query.traces.explain import Trace, explain
-from ...tables.sources import sources_of
 from ..lakes import gate
 from .asking import Asked, answer
 
@@ -50,9 +49,7 @@ def file(asked: Asked, delivery: str, line: int | None = None) -> Response:
     found = Delivery.each(asked.snapshot.table("deliveries", [DELIVERY.parse(delivery)]))
     if not found:
         raise UsageError(f"There is no delivery {delivery}.")
-    # Its other columns may be another dataset's personal data.
-    sharing = [name for name, each in asked.project.settings.datasets.items() if sources_of(each, found[0].path)]
-    if asked.scope.mask or any(asked.project.mask(name, asked.unmask) for name in sharing):
+    if asked.scope.mask.hides_quotes:
         return answer(path=found[0].path, lines=[], note="Its lines are masked, as they may hold personal data.")
     sources = asked.snapshot.as_of(found[0].settings).settings.sources
     encoding = sources[found[0].source].encoding if found[0].source in range(len(sources)) else None
