@@ -55,6 +55,7 @@ def test_a_row_without_a_time_is_never_the_header(stray, n_before):
 NOTES_ON_TIME = ["Time sync,ok,gps", "Export date,today,by ann", "Download time,Monday,Ann", "Time,local,auto"]
 TITLES = ["Time series of mast 1, hourly", "Station Pier,Gent,Belgium", "Data by date,,", "time not set,1.5,40"]
 TITLES += [*NOTES_ON_TIME[:3], "Sample time,10 min", "Sample time,10 min,", "Logging time,continuous", "Date,today"]
+TITLES += ["Survey date,Monday,Ann"]
 
 
 @pytest.mark.parametrize("note", NOTES_ON_TIME)
@@ -80,8 +81,8 @@ def test_a_title_is_never_the_header(title):
 @pytest.mark.parametrize(
     ("head", "setting", "settled"),
     [
-        ("Survey date,Monday,Ann\nMoment,a,b\n", "`skip: 1`", {"skip": 1}),
-        ("Date,Monday,Ann\nMoment,a,rh\n", "`skip: 1`", {"skip": 1}),
+        ("Survey date,spring,Ann\nMoment,a,b\n", "`skip: 1`", {"skip": 1}),
+        ("Date,spring,Ann\nMoment,a,rh\n", "`skip: 1`", {"skip": 1}),
         ("Date,today,by ann\nMoment,a,b\n", "`skip: 1`", {"skip": 1}),
         ("time,a,b\nTime fix,good,gps\n", "as `time`", {"time": "time"}),
         ("Sample time,a,b\nBattery,changed,Ann\n", "`time: [Sample time]`", {"time": "Sample time"}),

@@ -15,6 +15,7 @@ _ANSWER = re.compile(
 )
 # A time that is the file's or the logger's, and no reading's.
 _OF_THE_FILE = re.compile(r"\b(?:export|download|print|generat|sync|step|format|setting|readout)")
+_WEEKDAY = re.compile(r"(?i)(?:mon|tues|wednes|thurs|fri|satur|sun)day")
 _SETTLE = "for this source in sensorlake.yaml, then run again."
 
 
@@ -24,7 +25,9 @@ def is_note(cells: Sequence[str]) -> bool:
     rest = [cell for cell in said[1:] if not is_plain_time_name(cell)]
     if not rest or _has_quantity(rest):
         return False
-    return bool(_OF_THE_FILE.search(words_of(said[0]))) or 2 * sum(bool(_ANSWER.fullmatch(c)) for c in rest) > len(rest)
+    # Columns may be named for the days of the week, but not for just one.
+    tells_when = _OF_THE_FILE.search(words_of(said[0])) or sum(bool(_WEEKDAY.fullmatch(c)) for c in rest) == 1
+    return bool(tells_when) or 2 * sum(bool(_ANSWER.fullmatch(c)) for c in rest) > len(rest)
 
 
 def outdoes(cells: Sequence[str], note: Sequence[str]) -> bool:
