@@ -39,9 +39,7 @@ def _take(home: Path, name: str, now: datetime, files: list[Listed]) -> None:
     project = Project(home, lambda: now, None, None)
     with project.rehearsal(project.dataset(name)) as dataset:
         snapshot = dataset.head()
-        intake = Intake(dataset, snapshot, Change("ingest", now, snapshot.ts), None)
-        intake.gather(files, {})
-        intake.take(now)
+        Intake(dataset, snapshot, Change("ingest", now, snapshot.ts), None).take(files, {}, now)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ from ..tables.expiry import EXPIRED_REASON, frozen_before
 from ..tables.raw import as_stored
 from ..tables.storage.writer import Packer
 from .conflicts import record_conflicts
-from .receipts import Delivery, count_roles
 from .window_versions import record_additions, record_amendments
 
 _PART = ("sid", "_hour", "_delivery")
@@ -35,17 +34,9 @@ class Waiver:
 
 
 def append(
-    dataset: Dataset,
-    base: Snapshot,
-    change: Change,
-    arriving: pl.DataFrame,
-    deliveries: list[Delivery],
-    waiver: Waiver | None,
-) -> None:
-    """Stores the rows and records the deliveries, each with its counts, and the amendments that they make."""
-    if arriving.is_empty():
-        change.add("deliveries", deliveries)
-        return
+    dataset: Dataset, base: Snapshot, change: Change, arriving: pl.DataFrame, waiver: Waiver | None
+) -> pl.DataFrame:
+    """Stores rows of the change's deliveries, and records the amendments that they make. Gives their `COUNTS`."""
     snapshot = base.preview(change)
     settings, closed = snapshot.settings, within(snapshot.closed, "_hour")
     is_late = closed & (pl.col("_hour") < lateness.late_before(change.now, settings.lateness_horizon))
@@ -61,14 +52,13 @@ def append(
         stored, held.filter(still_held) if waiver else held, arriving, list(settings.read_channels)
     )
 
-    is_theirs = pl.col("_delivery") >= min(delivery.delivery for delivery in deliveries)
+    is_theirs = pl.col("_delivery") >= arriving["_delivery"].min()
     owner = pl.when("_held").then("_owner").when(closed & (ROLE != Role.DUPLICATE)).then("_delivery")
     rows = _where(admitted, is_theirs).with_columns(_owner=owner)
-    count_roles(deliveries, rows.group_by("_delivery").agg(COUNTS))
-    change.add("deliveries", deliveries)
+    counts = rows.group_by("_delivery").agg(COUNTS)
 
     if (rows["_role"] != Role.NEW).any():
-        record_conflicts(base.preview(change), change, admitted, [delivery.delivery for delivery in deliveries])
+        record_conflicts(snapshot, change, admitted, counts["_delivery"].to_list())
     record_amendments(base, change, _amendments(rows, is_late, is_expired, waiver))
     if withheld is not None:
         record_amendments(base, change, _amendments_apart(rows, withheld))
@@ -80,6 +70,7 @@ def append(
         packer.put("duplicates", as_stored(rows.filter(~pl.col("_held"), ROLE == Role.DUPLICATE)))
         packer.put("held", as_stored(in_order(rows.filter("_held"))))
         packed.result()
+    return counts
 
 
 def _amendments(rows: pl.DataFrame, is_late: pl.Expr, is_expired: pl.Expr, waiver: Waiver | None) -> pl.DataFrame:

@@ -47,6 +47,8 @@ class Ingested:
         return None
 
     def add(self, item: Item) -> None:
+        for warning in warnings_of(item):
+            self.warnings.setdefault(warning, []).append(item.cut.entry.key)
         if item.delivery is None:
             return
         if item.delivery.status == "quarantined":
@@ -54,8 +56,6 @@ class Ingested:
         elif item.delivery.status == "ingested":
             self.n_deliveries += 1
             self.counts.update({name: getattr(item.delivery, name) for name in _COUNTS})
-        for warning in warnings_of(item):
-            self.warnings.setdefault(warning, []).append(item.delivery.path)
 
 
 @dataclass
@@ -129,10 +129,9 @@ class _Ingest:
         taken = taken_files(snapshot, admitted)
         if self._dataset.is_wary or any(taken[listed.key].deadly for listed in admitted if listed.key in taken):
             admitted = self._vetted(admitted)
-        vanished = intake.gather(admitted, self._unsettled if self._has_waited else {})
-        intake.take(seen)
+        intake.take(admitted, self._unsettled if self._has_waited else {}, seen)
 
-        over = {listed.key for listed in vanished} | {item.listed.key for item in intake.items if self._is_over(item)}
+        over = {f.key for f in intake.vanished} | {item.listed.key for item in intake.items if self._is_over(item)}
         left, begun = [listed for listed in todo if listed.key not in over], {item.listed.key for item in intake.items}
         untouched = [f for f in left if f.key not in begun and f.entry.key not in self._unsettled]
         spilled = self._gate.spill(snapshot, change, _delivered(intake.items), untouched, self._seen)
@@ -143,7 +142,7 @@ class _Ingest:
         is_unlisted = bool(self._outcome.unlisted)
         if is_unlisted != snapshot.mark(marks.UNLISTED) and (change or snapshot.mark(marks.STORED)):
             change.mark(marks.UNLISTED, is_unlisted)
-        return _Batch(intake.items, vanished, len(dropped), len(spilled), len(left))
+        return _Batch(intake.items, intake.vanished, len(dropped), len(spilled), len(left))
 
     def _vetted(self, files: list[Listed]) -> list[Listed]:
         """The first files that are safe to take together, or the first alone if it is deadly. Halving finds it."""
@@ -198,4 +197,8 @@ class _Ingest:
 
 
 def _delivered(items: list[Item]) -> dict[tuple[str, str], int]:
-    return {item.listed.key: item.delivery.size for item in items if item.delivery}
+    sizes = Counter[tuple[str, str]]()
+    for item in items:
+        if item.delivery:
+            sizes[item.listed.key] += item.delivery.size
+    return sizes

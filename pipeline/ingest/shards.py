@@ -99,10 +99,8 @@ def _take(dataset: Dataset, shard: FileShard, snapshot: Snapshot, change: Change
         return False
     numbering = Change("ingest", change.now, snapshot.ts)
     numbering.mark(marks.DELIVERY, max(shard.after, snapshot.mark(marks.DELIVERY)))
-    intake, files = Intake(dataset, snapshot.preview(numbering), change, None), waiting(snapshot, shard.files)
-    vanished = intake.gather(files, {})
-    intake.take(shard.seen)
-    return len(intake.items) + len(vanished) == len(files) and not any(item.cut.is_slice for item in intake.items)
+    intake = Intake(dataset, snapshot.preview(numbering), change, None)
+    return intake.take(waiting(snapshot, shard.files), {}, shard.seen)
 
 
 def _still_holds(shard: FileShard, prepared: PreparedChange, head: Snapshot) -> bool:

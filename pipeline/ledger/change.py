@@ -13,6 +13,8 @@ from .marks import Mark
 from .records import RECORDS, Rows
 
 _T = TypeVar("_T")
+# The steps of one change may write a row of these again. Only the last goes on record.
+_LAST_ONLY = ("marks", "files", "deliveries")
 
 
 class Change:
@@ -28,6 +30,11 @@ class Change:
 
     def __bool__(self) -> bool:
         return bool(self._records)
+
+    @property
+    def n_bytes(self) -> int:
+        """About what its records take in memory."""
+        return int(sum(rows.estimated_size() for frames in self._records.values() for rows in frames))
 
     def add(self, table: str, rows: Rows) -> None:
         if len(rows):
@@ -49,7 +56,7 @@ class Change:
             rows, records = pl.concat(frames), RECORDS[table]
             # In the order of the shards, so that a repair can write the commit again from them.
             rows = rows.sort(records.ranged[0], maintain_order=True) if records.ranged else rows
-            yield table, records.standing(rows) if table == "marks" else rows
+            yield table, records.standing(rows) if table in _LAST_ONLY else rows
 
 
 def _attempt(began: datetime) -> str:

@@ -190,3 +190,12 @@ def test_a_logger_that_never_ends_its_last_line_costs_only_its_open_hour(site):
 
     assert site.query("raw").height == 63
     assert site.query("objects", end=at("09:00")).filter(zone="lake_raw").equals(earlier)
+
+
+def test_a_text_without_readings_is_told_of_and_taken_once_it_has_some(site):
+    site.deliver("a", [("09:00", 1)]).write("b.csv", "station: pier\nfirmware: 2b\n")
+    assert site.run(at="09:30").warnings == ["inbox/b.csv: no readings are in it so far"]
+
+    site.append("b.csv", "time,sid,temp\n2026-03-01 09:00:00,b,2\n")
+
+    assert (site.run().warnings, site.rows("raw", "temp")) == ([], [1, 2])
