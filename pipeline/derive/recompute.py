@@ -25,6 +25,8 @@ from . import aggregates, departures, drift, filled, inputs, profiles, refined, 
 from .replacement import store_changed
 from .stretches import stretches
 
+# Each batch begins by finding all that is stale, so even few rows make a long one.
+_MOST_PERIODS = 4 * 366 * 24
 # The rows, with `_hour`, of some consecutive periods, for these devices or all.
 Compute = Callable[[Snapshot, Derived, pl.DataFrame, Collection[str] | None], pl.DataFrame]
 COMPUTE: dict[str, Compute] = {
@@ -126,15 +128,15 @@ def _ready(snapshot: Snapshot, table: Derived, stale: pl.DataFrame, hours: range
 
 def first_batch(snapshot: Snapshot, table: Derived, todo: pl.DataFrame, max_rows: int) -> pl.DataFrame:
     """The first periods that fit, in whole days if a day does."""
-    todo = todo.head(24 * 366)
+    todo = todo.head(_MOST_PERIODS)
     each = each_hour(todo.select("hour", "hour_end"), "at")
     if table.uses_roster:
         sizes = snapshot.table("derivations", each["at"]).filter(pl.col("table") == table.source)
     else:
         sizes = window_sizes(snapshot, each["at"].to_list())
-    sizes = (
-        each.join(sizes.select("n_records", at="hour"), "at", "left").group_by("hour").agg(pl.col("n_records").sum())
-    )
+    # A device that is expected takes a row for each hour, even while it is absent.
+    size = pl.col("n_records").fill_null(0) + (snapshot.table("roster").height if table.uses_roster else 0)
+    sizes = each.join(sizes.select("n_records", at="hour"), "at", "left").group_by("hour").agg(size.sum())
     n_fitting = max(1, int((sizes.sort("hour")["n_records"].cum_sum() <= max_rows).sum()))
     if n_fitting < todo.height:
         whole_days = todo.head(n_fitting).filter(pl.col("hour") // 24 < todo["hour"][n_fitting] // 24)

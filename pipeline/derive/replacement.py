@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from ..ledger import Change, Snapshot
+from ..model.time import ALWAYS
 from ..rules.fold import in_order, stacked
 from ..rules.periods import each_hour, periods
 from ..tables import objects, staleness
@@ -26,7 +27,8 @@ def store_changed(
 ) -> set[int]:
     """Gives the periods that differ, and writes the objects that hold them again, by the day.
 
-    An amendment to some hours of a large day splits that into its hours, since more amendments tend to follow.
+    An amendment to some hours of a large day splits that into its hours, since more amendments tend to follow. Where
+    it only goes on at its end, the hours before stay together.
     """
     old = objects.load_hours(snapshot, table.name, stored, hours, renamed=False)
     if not (changed := differing(table, old, rows)):
@@ -40,13 +42,17 @@ def store_changed(
     packer, parents = Packer(snapshot, change), _parents(snapshot, table, range(min(changed) - 24, max(changed) + 25))
     packer.retire(retired)
     beyond = retired.join(each_hour(retired, "at").filter(~objects.among(hours, "at")), "key", "semi")
-    by_hour = max(hours) - min(hours) < 24 and beyond["size_bytes"].sum() > _WORTH_SPLITTING
-    # Spectra that stay as they were may be scaled in another way, and an object has one convention.
-    by_hour |= table.name == "psd" and beyond.height > 0
+    hourly_from = ALWAYS.stop
+    if table.name == "psd" and beyond.height:
+        # Spectra that stay as they were may be scaled in another way, and an object has one convention.
+        hourly_from = ALWAYS.start
+    elif max(hours) - min(hours) < 24 and beyond["size_bytes"].sum() > _WORTH_SPLITTING:
+        hourly_from = min(changed) if max(held) <= max(changed) else ALWAYS.start
 
     def put(where: pl.Expr, *others: pl.DataFrame) -> None:
         fresh, *more = rows.filter(where), *filter(len, (kept.filter(where), *others))
-        packer.put(table.name, in_order(stacked(fresh, *more), table.key) if more else fresh, parents, by_hour=by_hour)
+        both = in_order(stacked(fresh, *more), table.key) if more else fresh
+        packer.put(table.name, both, parents, hourly_from=hourly_from)
 
     done = list[int]()
     for span, near in _portions(beyond, max_rows):

@@ -6,7 +6,10 @@ import polars as pl
 import pytest
 
 from lakes import answers, problems
+from sensorlake.api.project import project_of
 from sensorlake.derive import recompute, replacement
+from sensorlake.rules.periods import periods
+from sensorlake.tables.catalog import DERIVED
 from sites import Site, at, minutes
 
 # Four days, of which every seventh hour is warm.
@@ -55,6 +58,18 @@ def test_an_amendment_splits_a_large_day_into_its_hours_and_a_small_one_stays_wh
     assert site.rows("refined", "ts", "temp", sid="a") == list(amended.items())
 
 
+def test_a_large_day_that_only_goes_on_keeps_its_earlier_hours_together(site, monkeypatch):
+    monkeypatch.setattr(replacement, "_WORTH_SPLITTING", 0)
+    site.configure(cadence="30m", channels={"temp": {"unit": "degC", "checks": {"spike": {"fail": 5}}}})
+    site.deliver("a", minutes("00:00", 24, 10, every=30)).run("12:05")
+
+    site.deliver("a", minutes("12:00", 2, 10, every=30)).run("13:05")
+
+    # The reading of 11:30 has got its second neighbour.
+    assert sorted(site.query("objects").filter(table="refined")["n_records"]) == [2, 2, 22]
+    assert site.rows("refined", "temp_qc_spike") == [2, *[1] * 24, 2]
+
+
 def test_an_hour_that_lies_between_those_of_another_object_is_kept_once(site):
     site.configure(cadence="30m", channels=limited(30))
     for hour, value in enumerate((25, 15, 25)):
@@ -66,3 +81,14 @@ def test_an_hour_that_lies_between_those_of_another_object_is_kept_once(site):
 
     assert site.rows("refined", "temp", "temp_qc") == [(value, 1) for value in (25, 25, 15, 15, 25, 25)]
     assert site.rows("hourly", "mean") == [25, 15, 25]
+
+
+def test_devices_that_are_expected_but_absent_count_towards_a_batch_of_the_network(site):
+    for n in range(20):
+        site.deliver(f"gone-{n}", [("00:00", 1)])
+    site.deliver("a", minutes("00:00", 10, 1, every=60)).run("10:05")
+    head = project_of(site.lake).dataset("weather").head()
+    later = periods(head.settings, "hour", head.closed[1:])
+
+    # Each hour has one device's mean, and 21 devices to expect.
+    assert recompute.first_batch(head, DERIVED["network_hourly"], later, max_rows=4 * 22).height == 4

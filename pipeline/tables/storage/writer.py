@@ -13,7 +13,7 @@ from ...ledger import Change, Snapshot
 from ...model.ids import sha256
 from ...model.manifests import SUFFIX, ObjectManifest, idemp_key
 from ...model.runs import begins
-from ...model.time import iso, time_of
+from ...model.time import ALWAYS, iso, time_of
 from ...model.version import FORMAT_VERSION, VERSION
 from ..catalog import RAW_KINDS, zone_of
 from . import manifests, recent, sections
@@ -39,13 +39,16 @@ class Packer:
         rows: pl.DataFrame,
         parents: Parents | None = None,
         *,
-        by_hour: bool = False,
+        hourly_from: int = ALWAYS.stop,
         changed: datetime | None = None,
     ) -> None:
-        """Stores sorted rows that have `_hour`: an object per day or hour, and per device if the layout says so."""
+        """Stores sorted rows that have `_hour`: an object per day, and per device if the layout says so.
+
+        From the hour `hourly_from` on, each hour has objects of its own.
+        """
         if rows.is_empty():
             return
-        keys = [pl.col("_hour") // (1 if by_hour else 24)]
+        keys = [pl.when(pl.col("_hour") < hourly_from).then(pl.col("_hour") // 24 * 24).otherwise("_hour")]
         if self._settings.layout == "per_device" and "sid" in rows.columns:
             keys.append(pl.col("sid"))
         parts = _partitioned(rows, keys)
