@@ -13,7 +13,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 from . import workload
@@ -41,14 +43,16 @@ class Client:
     def __init__(self, address: str) -> None:
         self.address = address
 
-    def ask(self, path: str, query: dict[str, object], body: dict[str, object] | None = None) -> None:
+    def ask(self, path: str, query: dict[str, object], body: dict[str, object] | None = None) -> Any:
+        """The answer to a POST. Others are read and dropped."""
         connection = http.client.HTTPConnection(self.address)
         sent = body and json.dumps(body)
         connection.request("POST" if body else "GET", f"{path}?{urlencode(query)}", sent, _JSON)
         reply = connection.getresponse()
         assert reply.status == 200, reply.read()
-        while reply.read(2**20):
+        while not body and reply.read(2**20):
             pass
+        return body and json.load(reply)
 
     def chart(self, span: Span, sid: str = SID) -> None:
         query = {"sid": sid, "channel": "temp", "slots": 700} | _range(span, "from", "to")
@@ -56,7 +60,8 @@ class Client:
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda each: self.ask(f"/workbench/weather/{each[0]}", each[1]), asked))
 
-    def preview(self, span: Span, sid: str = SID) -> None:
+    def preview(self, span: Span, sid: str = SID, *, glimpse: bool = True) -> bool:
+        """Whether the answer is whole."""
         body = {
             "sid": sid,
             "channels": ["temp"],
@@ -64,8 +69,9 @@ class Client:
             "by": "bench",
             "reason": "bench",
             "dry_run": True,
+            "glimpse": glimpse,
         }
-        self.ask("/api/v1/datasets/weather/reviews", {}, body | _range(span, "start", "end"))
+        return not self.ask("/api/v1/datasets/weather/reviews", {}, body | _range(span, "start", "end"))["is_partial"]
 
     def download(self, span: Span) -> None:
         self.ask("/api/v1/datasets/weather/tables/refined", _range(span, "from", "to") | {"format": "parquet"})
@@ -138,6 +144,10 @@ def measure(folder: Path) -> None:
                 ours, floor = _seconds(act, days), _seconds(plain, days)
                 figure = f"{ours:.2f} s, {ours / floor:.0f} times reading its rows from one Parquet file"
                 report(f"{what}{' of' * (act == client.chart)} {name}", figure, f"{bar} s", holds=ours < bar)
+        for name, days in SPANS.items():
+            if not client.preview(_span(days, 0)):
+                whole = _seconds(partial(client.preview, glimpse=False), days)
+                print(f"      That preview of {name} has its first days, and the whole takes {whole:.1f} s")
 
         if program := shutil.which("chromium"):
             zooms = _zooms(client.address, program)

@@ -61,13 +61,11 @@ class Rehearsed(objects.Overlay):
 
 
 class Sequel(Rehearsed):
-    """A later snapshot in which only some devices' inputs have changed. The others read as in the `earlier` one."""
+    """For the network's means of some channels, where only some devices read otherwise in a `later` snapshot."""
 
-    def __init__(self, below: Snapshot, earlier: Rehearsed, changed: list[str]) -> None:
-        super().__init__(below, earlier.max_rows)
-        self._earlier, self._changed = earlier, changed
-        # The network's means are computed for these.
-        self.channels = list(below.settings.channels)
+    def __init__(self, earlier: Rehearsed, later: Rehearsed, changed: list[str], channels: list[str]) -> None:
+        super().__init__(later.below, later.max_rows)
+        self._earlier, self._later, self._changed, self._channels = earlier, later, changed, channels
 
     def read(
         self,
@@ -77,8 +75,8 @@ class Sequel(Rehearsed):
         columns: Sequence[str] | None = None,
         times: tuple[datetime, datetime] | None = None,
     ) -> pl.DataFrame:
-        if sids is not None or table not in DERIVED or "sid" not in DERIVED[table].key:
+        if "sid" not in DERIVED[table].key:
             return super().read(table, hours, sids, columns, times)
-        others = self._earlier.read(table, hours, None, columns).filter(~pl.col("sid").is_in(self._changed))
-        rows = pl.concat([others, super().read(table, hours, self._changed, columns)])
-        return rows.filter(pl.col("channel").is_in(self.channels)) if "channel" in rows.columns else rows
+        is_wanted = pl.col("channel").is_in(self._channels)
+        others = self._earlier.read(table, hours, None, columns).filter(is_wanted, ~pl.col("sid").is_in(self._changed))
+        return pl.concat([others, self._later.read(table, hours, self._changed, columns).filter(is_wanted)])

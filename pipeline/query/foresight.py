@@ -1,14 +1,16 @@
 """The published numbers that will move once what has been recorded is computed. It computes only those, in memory."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import polars as pl
 
 from ..derive.rehearsed import Rehearsed, Sequel
 from ..ledger import Snapshot
-from ..model.time import within
+from ..model.time import HOUR, within
 from ..rules.periods import each_hour, periods, published
 from ..rules.roster import clip
 from ..tables import staleness
@@ -17,15 +19,36 @@ from .diff import compared, netted
 from .scope import Scope
 
 AGGREGATES = ("hourly", "daily", "network_hourly", "network_daily")
+# What fits in a glimpse: so many of a device's readings, in a day at least and 16 at most.
+_GLIMPSED_READINGS, _GLIMPSED_HOURS = 20_000, (24, 16 * 24)
+
+
+@dataclass
+class Glimpse:
+    """A quick look ahead, and whether it has left something out."""
+
+    is_partial: bool = False
+
+
+_GLIMPSE = ContextVar[Glimpse | None]("glimpse", default=None)
+
+
+@contextmanager
+def glimpsing() -> Iterator[Glimpse]:
+    """Meanwhile, only the first days are foreseen of what reaches far."""
+    token = _GLIMPSE.set(glimpse := Glimpse())
+    try:
+        yield glimpse
+    finally:
+        _GLIMPSE.reset(token)
 
 
 def foreseen(before: Snapshot, after: Snapshot, scope: Scope, max_rows: int) -> pl.DataFrame:
     """The rows of `diff`, with a `table`, that the commits after `before` bring. What was stale then isn't theirs."""
-    touched = _touched(after, before.number)
+    touched = _glimpsed(after, _touched(after, before.number))
     sids = pl.concat(spans["sid"] for table, spans in touched.items() if "sid" in DERIVED[table].key).unique().sort()
     own = scope if sids.has_nulls() else replace(scope, sids=tuple(sids))
-    was = Rehearsed(before, max_rows)
-    will_be = Sequel(after, was, list(own.sids)) if own.sids else Rehearsed(after, max_rows)
+    was, will_be = Rehearsed(before, max_rows), Rehearsed(after, max_rows)
     causes = {table: _by_period(after, table, touched[table]) for table in AGGREGATES}
     moves: dict[str, list[pl.DataFrame]] = {table: [] for table in AGGREGATES}
     # Unless the roster changes too, the network's means move only where a device's do.
@@ -40,10 +63,9 @@ def foreseen(before: Snapshot, after: Snapshot, scope: Scope, max_rows: int) -> 
             if follows and moved:
                 network = network.filter(pl.col("hour").is_in(moved[0]["_hour"].implode()))
                 channels = moved[0]["channel"].unique().to_list()
-            if isinstance(will_be, Sequel):
-                will_be.channels = channels
             if network.height:
-                rows = compared(was, will_be, f"network_{table}", network, scope)
+                joint = Sequel(was, will_be, list(own.sids), channels) if own.sids else will_be
+                rows = compared(was, joint, f"network_{table}", network, scope)
                 moves[f"network_{table}"].append(rows.filter(pl.col("channel").is_in(channels)))
     return pl.concat(netted(moves[name], name, scope).select(pl.lit(name).alias("table"), pl.all()) for name in moves)
 
@@ -56,6 +78,19 @@ def _touched(after: Snapshot, since: int) -> dict[str, pl.DataFrame]:
         spans = clip(staleness.touches(after, table, since, above), after.closed).unique()
         found[table.name] = each_hour(spans, "at").select("sid", "commit", "cause", hour="at").unique()
     return found
+
+
+def _glimpsed(snapshot: Snapshot, touched: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """In a glimpse, what doesn't fit is cut to half of what does, since the whole will be asked for next."""
+    if (glimpse := _GLIMPSE.get()) is None:
+        return touched
+    hours = pl.concat(each["hour"] for each in touched.values()).unique().sort()
+    fewest, most = _GLIMPSED_HOURS
+    n_fitting = min(max(_GLIMPSED_READINGS * snapshot.settings.cadence // HOUR, fewest), most)
+    if len(hours) <= n_fitting:
+        return touched
+    glimpse.is_partial = True
+    return {table: each.filter(pl.col("hour") < hours[n_fitting // 2]) for table, each in touched.items()}
 
 
 def _by_period(snapshot: Snapshot, table: str, touched: pl.DataFrame) -> pl.DataFrame:

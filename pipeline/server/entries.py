@@ -14,6 +14,7 @@ class Entry(BaseModel, extra="forbid"):
     by: Text | None = Field(None, description="Who does this. Where users sign in, it is the user, whatever is sent.")
     reason: Text = Field(description="Why; goes on record.")
     dry_run: bool = Field(False, description="Say what would change, and write nothing.")
+    glimpse: bool = Field(False, description="Of a dry run: if it reaches far, answer quickly with its first days.")
     unmask: bool = Field(False, description="Show what is labelled pii in `changes`. It takes the right to.")
 
 
@@ -119,3 +120,4 @@ class Outcome(BaseModel):
     )
     n_changes: int | None = Field(description="Of a dry run: how many there are in all.")
     n_periods: dict[str, int] = Field(description="Of a dry run: by table, in how many of its rows they lie.")
+    is_partial: bool = Field(description="Of a glimpse: whether later days were left out, of the counts too.")

@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..api.results import Recorded, Registered
 from ..api.run import follow_up
 from ..formats.cell_text import with_iso_times
 from ..model.errors import SensorlakeError
+from ..query.foresight import Glimpse, glimpsing
 from . import entries
 from .access import Approver, Caller, Editor
 from .entries import Entry, Outcome
@@ -125,19 +127,21 @@ def acknowledge(caller: Editor, lake: OpenLake, dataset: str, entry: entries.Ack
 
 
 def _record(verb: Verb, caller: Caller, lake: Lake, dataset: str, entry: Entry, **more: Any) -> Outcome:
-    given = entry.model_dump(exclude={"verdict", "action", "dry_run", "unmask"}, exclude_none=True)
+    given = entry.model_dump(exclude={"verdict", "action", "dry_run", "glimpse", "unmask"}, exclude_none=True)
     given |= more | {"by": caller.signature(entry.by)}
     takes = inspect.signature(verb).parameters
     if extra := sorted(given.keys() - takes.keys()):
         raise HTTPException(400, f"`{extra[0]}` doesn't go with this action. Leave it out.")
+    if entry.glimpse and not entry.dry_run:
+        raise HTTPException(400, "Nothing was written. `glimpse` goes only with `dry_run`.")
     if caller.unmasks(entry.unmask) and "unmask" in takes:
         given["unmask"] = True
     if not entry.dry_run:
         with editing(lake) as current:
             return _outcome(*_followed_up(current, dataset, verb(current, dataset, **given)))
-    with gate():
+    with gate(), glimpsing() if entry.glimpse else nullcontext(Glimpse()) as glimpse:
         tried = verb(lake, dataset, dry_run=True, **given) if "dry_run" in takes else _tried(verb, lake, dataset, given)
-    return _outcome(tried, [], is_dry=True)
+    return _outcome(tried, [], is_dry=True, is_partial=glimpse.is_partial)
 
 
 def _followed_up(lake: Lake, dataset: str, recorded: Recorded) -> tuple[Recorded, list[str]]:
@@ -158,7 +162,7 @@ def _tried(verb: Verb, lake: Lake, dataset: str, given: dict[str, Any]) -> Recor
     return replace(recorded, commit=project.dataset(dataset).head().number)
 
 
-def _outcome(recorded: Recorded, notes: list[str], *, is_dry: bool = False) -> Outcome:
+def _outcome(recorded: Recorded, notes: list[str], *, is_dry: bool = False, is_partial: bool = False) -> Outcome:
     changes = pl.DataFrame({"table": []}) if recorded.changes is None else recorded.changes
     first = changes.filter(pl.int_range(pl.len()).over("table") < CHANGES_PER_TABLE)
     periods = ["table", "sid", "channel", "window"]
@@ -169,4 +173,5 @@ def _outcome(recorded: Recorded, notes: list[str], *, is_dry: bool = False) -> O
         changes=json.loads(with_iso_times(first).write_json()),
         n_changes=changes.height if is_dry else None,
         n_periods=dict(changes.unique(periods)["table"].value_counts().iter_rows()) if changes.height else {},
+        is_partial=is_partial,
     )

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from browsers import browser  # noqa: F401
 from sensorlake.model.time import iso
+from sensorlake.query import foresight
 from serving import add_user, served
 from sites import SIGNED, Site, at, minutes
 
@@ -184,6 +185,21 @@ def test_a_dragged_stretch_is_previewed_corrected_explained_and_taken_back(opene
         confirm(page, "Clear")
         expect(page.get_by_role("row", name="rejected")).to_have_count(0)
     assert mean(site, "06:00", "temp_corrected") == before
+
+
+def test_a_long_edit_shows_its_first_days_at_once_and_can_be_recorded_when_all_are_known(opened, monkeypatch):
+    monkeypatch.setattr(foresight, "_GLIMPSED_HOURS", (24, 24))
+    with opened(f"{SERIES}&start={iso(at('08:00'))}&end={iso(at('1 20:00'))}") as page:
+        waiting, preview = [], page.locator("dialog .preview")
+        page.route("**/reviews", lambda r: r.continue_() if r.request.post_data_json["glimpse"] else waiting.append(r))
+        page.keyboard.press("r")
+
+        expect(preview).to_contain_text("Hourly values: 12 so far")
+        expect(page.locator("dialog").get_by_role("button", name="Reject", exact=True)).to_be_disabled()
+
+        waiting.pop().continue_()
+        expect(preview).to_contain_text("Moves 36 hourly values")
+        expect(page.locator("dialog").get_by_role("button", name="Reject", exact=True)).to_be_enabled()
 
 
 def test_a_visit_is_entered_in_local_time_and_a_day_is_approved_and_then_stays(opened, site):

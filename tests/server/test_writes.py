@@ -48,7 +48,8 @@ def test_a_review_is_foreseen_recorded_in_effect_at_once_and_taken_back(site, se
     assert (tried["commit"], site.commit) == (before, before)
 
     done = post(server, "reviews", **REVIEW)
-    assert done == {"ids": [], "commit": site.commit, "notes": [], "changes": [], "n_changes": None, "n_periods": {}}
+    nothing = {"changes": [], "n_changes": None, "n_periods": {}, "is_partial": False}
+    assert done == {"ids": [], "commit": site.commit, "notes": [], **nothing}
     assert (mean(server), site.rows("reviews", "by", "reason")) == (1, [("tester", "a test")])
 
     post(server, "reviews", **REVIEW | {"verdict": "clear", "channels": "temp"})
@@ -62,6 +63,23 @@ def test_a_long_list_of_changes_is_cut_table_by_table(server, monkeypatch):
 
     assert [row["table"] for row in cut["changes"]] == ["hourly", "network_hourly"]
     assert cut["n_changes"] == len(whole["changes"]) > 2
+
+
+def test_a_glimpse_gives_the_first_days_of_what_reaches_far_and_says_so(site, server):
+    site.deliver("a", [(f"{day} 09:00", day) for day in range(1, 40)]).run("40 00:10", accept_late=True, **SIGNED)
+    far = REVIEW | {"start": iso(at("1 00:00")), "end": iso(at("40 00:00")), "dry_run": True}
+
+    whole, glimpse = post(server, "reviews", **far), post(server, "reviews", **far, glimpse=True)
+    near = post(server, "reviews", **far | {"end": iso(at("9 00:00"))}, glimpse=True)
+
+    assert [(each["is_partial"], each["n_periods"]["daily"]) for each in (whole, glimpse, near)] == [
+        (False, 39),
+        (True, 8),
+        (False, 8),
+    ]
+    assert glimpse["changes"] == [row for row in whole["changes"] if row["window"] < iso(at("9 00:00"))]
+    refused = server.post("datasets/weather/reviews", SIGNED | REVIEW | {"glimpse": True})
+    assert (refused.status, site.query("reviews").height) == (400, 0)
 
 
 def test_corrections_visits_and_device_events_are_recorded_and_voided(site, server):

@@ -3,7 +3,7 @@
 import { propose, record, rehearse } from "./parts/acting.js";
 import { button, failed, field, fill, filler, h, prose, tick } from "./parts/dom.js";
 import { here, link, remember } from "./parts/http.js";
-import { gist, moves } from "./parts/moves.js";
+import { gist, moves, unfinished } from "./parts/moves.js";
 import { fileLines } from "./parts/origins.js";
 import { chosen, extent, lately, pickers } from "./parts/pickers.js";
 import { toast } from "./parts/sheet.js";
@@ -132,13 +132,17 @@ function actions(context, item) {
       });
     }
     const preview = h("div", { class: "preview" });
+    /** @param {Recorded} tried */
+    const told = (tried) =>
+      tried.changes.length
+        ? h("details", {}, h("summary", {}, gist(tried)), moves(tried, context))
+        : h("p", {}, gist(tried));
     const load = filler(preview, context.signal, async (signal) => {
       // Whoever only leafs through shouldn't keep the server busy.
       await new Promise((resolve) => setTimeout(resolve, 200));
-      const tried = await rehearse(context, action, signal);
+      const [tried] = await rehearse(context, [action], signal, ([first]) => fill(preview, unfinished(told(first))));
       verdict.disabled = false;
-      if (!tried.changes.length) return h("p", {}, gist(tried));
-      return h("details", {}, h("summary", {}, gist(tried)), moves(tried, context));
+      return told(tried);
     });
     load();
     return h("div", { class: "offer" }, verdict, preview);

@@ -131,6 +131,7 @@ interface Recorded {
   notes: string[];
   changes: Change[];
   n_changes: number | null;
+  is_partial: boolean;
   n_periods: Record<string, number>;
 }
 

@@ -2,7 +2,7 @@
 
 import { debounced, failed, field, fill, filler, h } from "./dom.js";
 import { api, ask } from "./http.js";
-import { gist, moves } from "./moves.js";
+import { gist, moves, unfinished } from "./moves.js";
 import { sheet, toast } from "./sheet.js";
 import { signer } from "./signing.js";
 import { localised } from "./time.js";
@@ -11,9 +11,19 @@ const VOIDABLE = ["corrections", "visits", "approvals", "reopenings", "device_ev
 /** The notes that have just been shown, and needn't be again. @type {string[]} */
 let previewed = [];
 
-/** @param {Context} context @param {Act} act @param {AbortSignal} signal @returns {Promise<Recorded>} */
-export async function rehearse({ dataset, params, zone }, { route, body }, signal) {
-  const dry = { by: "a preview", reason: "a preview", dry_run: true, unmask: Boolean(params.get("unmask")) };
+/**
+ * What each act would move. If that takes a while, `meanwhile` is given their first days.
+ * @param {Context} context @param {Act[]} acts @param {AbortSignal} signal @param {(tried: Recorded[]) => void} meanwhile
+ */
+export async function rehearse(context, acts, signal, meanwhile) {
+  const glimpses = await Promise.all(acts.map((act) => dryRun(context, act, signal, true)));
+  if (glimpses.some((each) => each.is_partial) && !signal.aborted) meanwhile(glimpses);
+  return Promise.all(glimpses.map((each, at) => (each.is_partial ? dryRun(context, acts[at], signal, false) : each)));
+}
+
+/** @param {Context} context @param {Act} act @param {AbortSignal} signal @param {boolean} glimpse @returns {Promise<Recorded>} */
+async function dryRun({ dataset, params, zone }, { route, body }, signal, glimpse) {
+  const dry = { by: "a preview", reason: "a preview", dry_run: true, glimpse, unmask: Boolean(params.get("unmask")) };
   /** @type {Recorded} */
   const tried = await ask(api(dataset, route), { body: { ...body, ...dry }, signal }).catch((error) => {
     throw new Error(localised(error.message, zone));
@@ -85,22 +95,24 @@ export function propose(context, { title, verb, done, acts, fields, reason = "",
   const form = h("form", {}, given, field("Reason", why), trouble, h("div", { class: "bar" }, confirm), preview);
   const { close, signal } = sheet(title, form);
   let shown = "";
+  /** @param {Recorded[]} tried */
+  const told = (tried) => [
+    tried.length > 1 &&
+      h("p", { class: "note" }, `This has ${tried.length} parts. Each is shown as if it were the only one.`),
+    tried.map((each) => [h("p", { class: "lead" }, effect ?? gist(each)), moves(each, context)]),
+  ];
   const load = filler(
     preview,
     signal,
     async (signal) => {
       if (given.querySelector(":invalid")) return h("p", { class: "note" }, "Fill this in to see what it would move.");
       const wanted = acts();
-      const tried = await Promise.all(wanted.map((act) => rehearse(context, act, signal)));
+      const tried = await rehearse(context, wanted, signal, (first) => fill(preview, unfinished(told(first))));
       if (!signal.aborted && JSON.stringify(wanted) === JSON.stringify(acts())) {
         shown = JSON.stringify(wanted);
         confirm.disabled = false;
       }
-      return [
-        tried.length > 1 &&
-          h("p", { class: "note" }, `This has ${tried.length} parts. Each is shown as if it were the only one.`),
-        tried.map((each) => [h("p", { class: "lead" }, effect ?? gist(each)), moves(each, context)]),
-      ];
+      return told(tried);
     },
     "Working out what it would move…",
   );

@@ -1,6 +1,6 @@
 // The published numbers that an edit would move.
 
-import { counted, h, number, prose, table } from "./dom.js";
+import { counted, h, loading, number, prose, table } from "./dom.js";
 import { clock } from "./time.js";
 
 const TABLES = {
@@ -14,7 +14,8 @@ const WORDS = { n: "used", n_failed: "failed", n_suspect: "suspect", n_devices: 
 const LEADING = ["sum", "mean", "n"];
 
 /** In a few words. @param {Recorded} tried */
-export function gist({ changes, n_changes, n_periods }) {
+export function gist({ changes, n_changes, n_periods, is_partial }) {
+  if (is_partial) return changes.length ? "In its first days it moves these." : "In its first days it moves nothing.";
   const parts = ["hourly", "daily"].flatMap((name) =>
     n_periods[name] ? [counted(n_periods[name], `${name} value`)] : [],
   );
@@ -25,6 +26,11 @@ export function gist({ changes, n_changes, n_periods }) {
   const isTally =
     n_changes === changes.length && changes.every(({ statistic }) => ["n_suspect", "n_failed"].includes(statistic));
   return `Moves ${isTally ? "only the counts of flags beside " : ""}${parts.join(" and ")}.`;
+}
+
+/** What is known so far, which stays legible while the rest is on its way. @param {Child} known */
+export function unfinished(known) {
+  return [loading("Working out the later days…"), h("div", { class: "known" }, known)];
 }
 
 /** With the digits that it takes to tell the two apart. @param {Change} change */
@@ -52,7 +58,7 @@ function cells(changes, { zone, overview }) {
 }
 
 /** @param {Recorded} tried @param {Context} context */
-export function moves({ changes, n_periods, notes }, context) {
+export function moves({ changes, n_periods, notes, is_partial }, context) {
   // The tables of a dataset that borrows from this one are written `dataset.table`.
   const borrowed = Object.keys(n_periods)
     .filter((name) => name.includes("."))
@@ -68,7 +74,7 @@ export function moves({ changes, n_periods, notes }, context) {
     if (!n) return null;
     // Of a list that the server has cut short, the last period may not be whole.
     if (rows.length < n) rows.pop();
-    const heading = `${title} values: ${rows.length < n ? `the first ${rows.length} of ` : ""}${n.toLocaleString("en")}`;
+    const heading = `${title} values: ${rows.length < n ? `the first ${rows.length} of ` : ""}${n.toLocaleString("en")}${is_partial ? " so far" : ""}`;
     const listed = table(
       ["Period", "Change"],
       rows.map((row) => cells(row, context)),
