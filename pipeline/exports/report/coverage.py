@@ -11,6 +11,7 @@ from ...model.flags import Flag
 from ...model.time import HOUR, HOUR_US
 from ...rules.periods import each_hour
 from ...tables import objects
+from ...tables.devices import states_of
 from ..charts.style import EVENTS, FLAG_COLOURS
 
 # A cell shows the last of these that is true of it.
@@ -29,6 +30,8 @@ _CODES = {name: code for code, name in enumerate(STATES)}
 _STEPS = (1, 2, 3, 6, 12, 24, 48, 168, 720, 8760)
 _MAX_COLUMNS, _MIN_COLUMNS, _MAX_CELLS = 750, 40, 1_000_000
 _COMPLETE = 0.9
+# Of some cells together.
+COMPLETENESS = (pl.col("filled").sum() / pl.col("n_hours").sum()).fill_nan(None)
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,13 @@ class Coverage:
     def devices(self, sids: list[str]) -> pl.DataFrame:
         """`sid`, `completeness`, and `trouble`: the share of its cells that call for a look, the worse ones double."""
         weight = (pl.col("state") > _CODES["complete"]).cast(pl.Int32) + (pl.col("state") >= _CODES["failed"])
-        each = self._overall().group_by("sid").agg(completeness=_completeness(), trouble=weight.mean())
+        each = self._overall().group_by("sid").agg(completeness=COMPLETENESS, trouble=weight.mean())
         listed = pl.DataFrame({"sid": sids}, {"sid": pl.String}).join(each, "sid", "left", maintain_order="left")
         return listed.with_columns(pl.col("trouble").fill_null(0))
 
     @property
     def completeness(self) -> float | None:
-        return self._overall().select(_completeness()).item()  # type: ignore[no-any-return]
+        return self._overall().select(COMPLETENESS).item()  # type: ignore[no-any-return]
 
     def layers(self, sids: list[str], channels: list[str]) -> dict[str, Any]:
         """For the page: all channels, then each, as two bytes a cell, its state and its completeness in percent."""
@@ -70,6 +73,11 @@ class Coverage:
 
     def _overall(self) -> pl.DataFrame:
         return self.cells.filter(pl.col("channel").is_null())
+
+
+def known_sids(snapshot: Snapshot) -> list[str]:
+    """The devices that have readings or a state."""
+    return sorted({*snapshot.table("roster").drop_nulls("hour")["sid"], *(s.sid for s in states_of(snapshot))})
 
 
 def coverage(snapshot: Snapshot, hours: range, n_devices: int, events: pl.DataFrame) -> Coverage:
@@ -125,7 +133,3 @@ def _state() -> pl.Expr:
         "partial": pl.col("filled") < _COMPLETE * pl.col("n_hours"),
     }
     return pl.max_horizontal(_CODES["complete"], *(holds * _CODES[name] for name, holds in is_true.items()))
-
-
-def _completeness() -> pl.Expr:
-    return (pl.col("filled").sum() / pl.col("n_hours").sum()).fill_nan(None)

@@ -24,7 +24,7 @@ from ..charts.events import events, what_changed
 from ..charts.series import Series
 from . import attention
 from .changes import changes, diff_command
-from .coverage import Coverage, coverage
+from .coverage import Coverage, coverage, known_sids
 
 DEFAULT_HOURS = 31 * 24
 # What a page holds, so that it opens quickly however large the network: readings in all, and rows in a table.
@@ -37,7 +37,7 @@ def report(snapshot: Snapshot, asked: Scope, state: Status, *, is_past: bool) ->
     """The page. What needs a person, the histories and the gaps to fetch are of all time; the rest is of the range."""
     hours = _hours(snapshot, asked)
     scope = Scope(asked.now, asked.mask, start=time_of(hours.start), end=time_of(hours.stop))
-    sids = sorted({*snapshot.table("roster").drop_nulls("hour")["sid"], *(s.sid for s in states_of(snapshot))})
+    sids = known_sids(snapshot)
     happened = events(snapshot, scope).filter(pl.col("end") > scope.start, pl.col("start") < scope.end)
     sids = sorted({*sids, *happened["sid"]})
     covered = coverage(snapshot, hours, len(sids), happened)
