@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from threading import Lock
 
+import numpy as np
 import polars as pl
 
 from ..model.errors import DamagedError, MissingError
@@ -73,9 +74,8 @@ class History:
             frames = [commit.rows(table, self.store) for commit in having]
         except MissingError as error:
             raise DamagedError(f"{error} It is part of the ledger. {RESTORE}") from error
-        numbers = pl.Series("commit", [commit.number for commit in having], INT)
-        heights = pl.Series([frame.height for frame in frames])
-        return pl.concat(frames).with_columns(numbers.repeat_by(heights).explode())
+        numbers = np.repeat([commit.number for commit in having], [frame.height for frame in frames])
+        return pl.concat(frames).hstack([pl.Series("commit", numbers, INT)])
 
     def _rebuild(self) -> None:
         # One lost shard costs a reading of every commit, so that reading serves for all the others too.

@@ -92,7 +92,7 @@ class Snapshot:
             keep &= within(where, by)
         elif where is not None and isinstance(by, str):
             values = pl.Series(by, list(set(where)), records.schema[by])
-            shards &= set(shard_of(name, values.to_frame(), checkpoint).unique())
+            shards = shards and shards & set(shard_of(name, values.to_frame(), checkpoint).unique())
             keep &= pl.col(by).is_in(values.implode())
         parts = chain((self.history.shard(name, shard) for shard in sorted(shards)), [self._recent(name)])
         if sids is not None:

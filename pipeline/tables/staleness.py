@@ -10,6 +10,7 @@ import polars as pl
 from ..ledger import Change, Snapshot, marks
 from ..ledger.summaries import FEW_SHARDS, Summary
 from ..model.reach import Reach
+from ..model.runs import begins
 from ..model.time import ALWAYS, HOUR, HOUR_US, TICK, micros, runs
 from ..rules import staleness as rule
 from ..rules.periods import each_hour, periods, published
@@ -126,7 +127,7 @@ def touches(
 
 def _computed_since(snapshot: Snapshot, table: str, since: int) -> range:
     """Hours that hold all periods of a table that were computed after a commit. Other tables share their shards."""
-    if len(snapshot.spans("derivations", after=since)) <= FEW_SHARDS:
+    if not since or len(snapshot.spans("derivations", after=since)) <= FEW_SHARDS:
         return ALWAYS
     spans = COMPUTED(snapshot).filter(pl.col("commit") > since, table=table)
     return range(min(spans["first"], default=0), max(spans["last"], default=-1) + 1)
@@ -256,8 +257,9 @@ def _state_changes(snapshot: Snapshot, table: Derived, since: int) -> pl.DataFra
 
 def _roster_touches(snapshot: Snapshot, since: int) -> pl.DataFrame:
     now = pl.col("hour").fill_null(ALWAYS.stop)
-    before = now.shift(fill_value=ALWAYS.stop).over("sid")
-    moves = snapshot.log("roster").select(
+    before = pl.when(begins("sid")).then(ALWAYS.stop).otherwise(now.shift())
+    by_device = snapshot.log("roster").sort("sid", maintain_order=True)
+    moves = by_device.select(
         "sid",
         hour=pl.min_horizontal(now, before),
         hour_end=pl.max_horizontal(now, before),

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from ...formats.table import FAULT, TEXT
@@ -60,15 +61,15 @@ def lines_in(text: bytes) -> pl.Series:
 
 def _origins(bodies: Sequence[Body]) -> pl.DataFrame:
     """`_part`, `_piece` and `_line` of every line."""
-    spans = pl.DataFrame(
+    sizes = np.array([max(0, body.n_lines) for body in bodies], np.int64)
+    shifts = np.array([body.first_line for body in bodies], np.int64) - (sizes.cumsum() - sizes)
+    return pl.DataFrame(
         {
-            "_piece": pl.Series([body.part.file.number for body in bodies], dtype=pl.UInt32),
-            "first": [body.first_line for body in bodies],
-            "stop": [body.first_line + body.n_lines for body in bodies],
+            "_part": np.arange(len(bodies), dtype=np.uint32).repeat(sizes),
+            "_piece": np.array([body.part.file.number for body in bodies], np.uint32).repeat(sizes),
+            "_line": np.arange(sizes.sum()) + shifts.repeat(sizes),
         }
-    ).with_row_index("_part")
-    spans = spans.filter(pl.col("stop") > pl.col("first"))
-    return spans.select("_part", "_piece", _line=pl.int_ranges("first", "stop")).explode("_line")
+    )
 
 
 def split_quickly(bodies: Sequence[Body], layout: Layout, numeric: Collection[str]) -> pl.DataFrame | None:

@@ -11,6 +11,7 @@ import polars as pl
 from ...formats.times.texts import DAY, NANOS
 from ...formats.times.zones import offset_seconds
 from ...model.flags import Audit
+from ...model.runs import begins
 from ..file import File
 from .zones import n_without_zone, zones_in
 
@@ -80,7 +81,11 @@ def _with_past(rows: pl.DataFrame, files: Mapping[int, File]) -> pl.DataFrame:
     ]
     rows = pl.concat([pl.DataFrame(past, _PAST, orient="row"), rows], how="diagonal_relaxed")
     step = pl.when(_follows_own_series()).then(pl.col("_wall").diff())
-    return rows.sort(_SERIES, maintain_order=True).with_columns(pl.col("step").fill_null(step))
+    # Mostly a piece is one series, and none has a past.
+    is_grouped = not past and rows.select(begins(*_SERIES).sum() == pl.col("_piece").n_unique()).item()
+    return (rows if is_grouped else rows.sort(_SERIES, maintain_order=True)).with_columns(
+        pl.col("step").fill_null(step)
+    )
 
 
 def _follows_own_series() -> pl.Expr:
