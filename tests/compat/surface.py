@@ -1,6 +1,6 @@
 """What users' programs may rely on, as words under names. `surface.txt` has all that has been released.
 
-After adding to the public surface, run `make surface`. It adds to that file, and never takes away.
+After adding to the public surface, run `make surface`. It adds lines to that file, and changes none.
 """
 
 import dataclasses
@@ -28,8 +28,18 @@ PARTS = ("edge", "files", "assets", "resources")
 
 
 def released():
-    lines = (line.partition(":") for line in FILE.read_text().splitlines())
-    return {name: words.split() for name, _, words in lines}
+    """A name has a further line for each time that it gained words."""
+    found = {}
+    for name, _, words in (line.partition(":") for line in FILE.read_text().splitlines()):
+        found.setdefault(name, []).extend(words.split())
+    return found
+
+
+def additions(old, new):
+    """The lines that are yet to be recorded."""
+    for name, words in new.items():
+        if (more := [word for word in words if word not in old.get(name, ())]) or name not in old:
+            yield " ".join([f"{name}:", *more])
 
 
 def current():
@@ -56,7 +66,8 @@ def breaks(old, new):
             yield f"{name} is gone"
             continue
         yield from (f"{name} lost {word}" for word in words if not {word, word.rstrip("!")} & {*new[name]})
-        yield from (f"{name} now needs {word}" for word in new[name] if word.endswith("!") and word not in words)
+        needed = (word for word in new[name] if word.endswith("!"))
+        yield from (f"{name} now needs {word}" for word in needed if word not in words or word[:-1] in words)
 
 
 def _module(path, module):
@@ -156,7 +167,8 @@ def _tables():
 
 
 if __name__ == "__main__":
-    known, now = released() if FILE.exists() else {}, current()
+    known, now = released(), current()
     if found := list(breaks(known, now)):
         raise SystemExit("\n".join(found))
-    FILE.write_text("".join(f"{name}: {' '.join(words)}".rstrip() + "\n" for name, words in now.items()))
+    with FILE.open("a") as record:
+        record.writelines(f"{line}\n" for line in additions(known, now))

@@ -15,13 +15,15 @@ def test_nothing_released_is_lost_moved_or_newly_required(current):
 
 
 def test_all_that_is_public_is_on_record(current):
-    assert current == surface.released(), "If the addition is meant, run: make surface"
+    assert list(surface.additions(surface.released(), current)) == [], "If the addition is meant, run: make surface"
 
 
 def test_a_break_is_told_from_an_addition():
     old = {"f()": ["0=a!", "1=b", "c!"], "g()": []}
+    wider = {"f()": ["0=a", "1=b", "c!", "d"], "g()": [], "h()": []}
 
-    assert list(surface.breaks(old, {"f()": ["0=a", "1=b", "c!", "d"], "g()": [], "h()": ["x!"]})) == []
+    assert list(surface.breaks(old, wider)) == []
+    assert list(surface.additions(old, wider)) == ["f(): 0=a d", "h():"]
     assert list(surface.breaks(old, {"f()": ["0=a!", "b", "c!", "d!"]})) == [
         "f() lost 1=b",
         "f() now needs d!",
