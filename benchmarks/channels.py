@@ -20,7 +20,7 @@ def main() -> None:
             workload.deliver(folder, DEVICES, 0, HISTORY, n_channels=n_channels)
             workload.run(folder, HISTORY)
             rivals[str(n_channels)] = partial(_one_more_hour, folder, n_channels, itertools.count(HISTORY, 60))
-        # The first hour after an import stores a large day anew, by the hour.
+        # The first hour after an import stores the imported day anew.
         turns = {"the first hour after an import": side_by_side(rivals, 1), "one more hour": side_by_side(rivals)}
     for measure, costs in turns.items():
         few, many = (cost.seconds for cost in costs.values())

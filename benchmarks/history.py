@@ -60,13 +60,15 @@ def _archive(folder: Path, years: int, years_a_file: int) -> Path:
 
 
 def _imports(young: Path, older: dict[str, Path]) -> None:
-    """Once each, since they take minutes."""
-    one = workload.run(young, _END).seconds
+    """Once each, since they take minutes, and against the mean of the short import just before and just after."""
+    after = workload.run(young, _END).seconds
     for name, folder in older.items():
         ten, n_objects = workload.run(folder, _END).seconds, len(list(folder.glob("lake/lake_raw/**/*.parquet")))
+        before, after = after, workload.run(young, _END, afresh=True).seconds
+        one = (before + after) / 2
         report(
             f"importing {_END // DAY:,} days against {_YEAR // DAY}, {name}",
-            f"{ten / one:.1f} times ({ten:.0f} s, {n_objects:,} raw objects)",
+            f"{ten / one:.1f} times ({ten:.0f} s against {one:.0f}, {n_objects:,} raw objects)",
             "at most 11",
             holds=ten / one <= 11,
         )

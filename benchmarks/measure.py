@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 SENSORLAKE = (sys.executable, "-m", "sensorlake")
@@ -20,10 +20,11 @@ IS_FULL = os.environ.get("FULL") == "1"
 class Cost:
     seconds: float
     peak_mib: float
+    processor_seconds: float = 0
 
 
 def process(command: Sequence[str | Path], env: dict[str, str] | None = None) -> Cost:
-    """The wall time and peak resident memory of a command, which must succeed."""
+    """The wall time, peak resident memory and processor time of a command, which must succeed."""
     # Else a process that syncs its own files would wait for those of the one before it.
     os.sync()
     began = time.perf_counter()
@@ -32,18 +33,15 @@ def process(command: Sequence[str | Path], env: dict[str, str] | None = None) ->
     seconds, child.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, command)
-    return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    peak_mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(seconds, peak_mib, usage.ru_utime + usage.ru_stime)
 
 
 def side_by_side(rivals: dict[str, Callable[[], Cost]], rounds: int = ROUNDS) -> dict[str, Cost]:
     """The medians of rivals that take turns, so that a slow minute hits them all."""
     turns = [{name: once() for name, once in rivals.items()} for _ in range(rounds)]
-    return {
-        name: Cost(
-            *(statistics.median(getattr(turn[name], part) for turn in turns) for part in ("seconds", "peak_mib"))
-        )
-        for name in rivals
-    }
+    columns = {name: zip(*(astuple(turn[name]) for turn in turns), strict=True) for name in rivals}
+    return {name: Cost(*map(statistics.median, each)) for name, each in columns.items()}
 
 
 def report(measure: str, figure: str, bar: str, *, holds: bool) -> None:
