@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ...model.arithmetic import divided
 from ...model.threads import MANY_ROWS, in_threads
 from ...settings.encoding import EncodingOptions
-from . import sections
+from . import joining, sections
 
 _MAX_DECIMALS = 9
 _SAMPLE, _BLOCK = 2**14, 2**15
@@ -42,31 +42,35 @@ def encode(
     arrays = {name: array for name, (array, _) in zip(rows.columns, packed, strict=True)}
     encodings = {name: encoding for name, (_, encoding) in zip(rows.columns, packed, strict=True) if encoding}
     schema = pa.schema(pa.field(name, array.type, _may_lack(rows[name])) for name, array in arrays.items())
-    table, buffer = pa.table(arrays, schema), io.BytesIO()
+    table = pa.table(arrays, schema)
     rows_per_group = settings.row_group_size * rows.height // max(1, int(rows.estimated_size()))
-    with pq.ParquetWriter(
-        buffer,
-        table.schema,
-        compression=settings.codec if compressed else "none",
-        compression_level=settings.codec_level if compressed else None,
-        data_page_size=settings.page_size,
-        max_rows_per_page=_MAX_GROUP_ROWS,
-        write_batch_size=min(2**13, max(64, settings.page_size // 32)),
-        use_dictionary=[name for name in arrays if name not in encodings],
-        column_encoding=encodings,
-        write_statistics=[name for name in arrays if name in _KEYS],
-        store_decimal_as_integer=True,
-        store_schema=False,
-    ) as writer:
-        spans, offsets = sections.planned(rows), [buffer.tell()]
-        for start, stop in spans:
-            writer.write_table(table[start:stop], row_group_size=min(max(1024, rows_per_group), _MAX_GROUP_ROWS))
-            offsets.append(buffer.tell())
-        if len(spans) > 1:
-            with buffer.getbuffer() as written:
-                writer.add_key_value_metadata({sections.KEY: sections.index(rows["sid"], spans, offsets, written)})
-        writer.add_key_value_metadata({f"sensorlake.{key}": json.dumps(value) for key, value in about.items()})
-    return buffer.getvalue()
+
+    def written(span: range | None, metadata: Mapping[str, str]) -> memoryview:
+        with pq.ParquetWriter(
+            file := pa.BufferOutputStream(),
+            schema,
+            compression=settings.codec if compressed else "none",
+            compression_level=settings.codec_level if compressed else None,
+            data_page_size=settings.page_size,
+            max_rows_per_page=_MAX_GROUP_ROWS,
+            write_batch_size=min(2**13, max(64, settings.page_size // 32)),
+            use_dictionary=[name for name in arrays if name not in encodings],
+            column_encoding=encodings,
+            write_statistics=[name for name in arrays if name in _KEYS],
+            write_page_index=False,
+            store_decimal_as_integer=True,
+            store_schema=False,
+        ) as writer:
+            if span is not None:
+                writer.write_table(table[span.start : span.stop], min(max(1024, rows_per_group), _MAX_GROUP_ROWS))
+            writer.add_key_value_metadata(metadata)
+        return memoryview(file.getvalue()).cast("B")
+
+    metadata = {f"sensorlake.{key}": json.dumps(value) for key, value in about.items()}
+    if len(plans := sections.planned(rows)) < 2:
+        return bytes(written(range(rows.height), metadata))
+    parts = in_threads(lambda plan: joining.part_of(written(plan.rows, {})), plans, worthwhile=True)
+    return joining.joined(written(None, {sections.KEY: sections.index(plans, parts)} | metadata), parts, rows.height)
 
 
 def decode(data: bytes, wanted: Callable[[str], bool] | None = None, where: pl.Expr | None = None) -> pl.DataFrame:

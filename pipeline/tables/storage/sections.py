@@ -15,6 +15,7 @@ import polars as pl
 from ...model.errors import DamagedError
 from ...model.ids import sha256
 from ...store import Store
+from .joining import MAGIC, Part, offsets
 
 KEY = "sensorlake.sections"
 # Each section repeats the dictionaries of its columns, and adds to the footer, which every reader fetches.
@@ -33,22 +34,34 @@ class Section(NamedTuple):
     sha256: str
 
 
-def planned(rows: pl.DataFrame) -> list[tuple[int, int]]:
-    """The first row and the end of each section. They are of about one size, and end where a device does."""
+class Plan(NamedTuple):
+    """A section that is yet to be written."""
+
+    first_sid: str
+    last_sid: str
+    rows: range
+
+
+def planned(rows: pl.DataFrame) -> list[Plan]:
+    """Sections of about one size, which end where a device does. Few rows need none."""
     n_sections = min(_MOST_SECTIONS, rows.height // _FEWEST_ROWS)
     if n_sections < 2 or "sid" not in rows.columns:
-        return [(0, rows.height)]
-    ends = rows["sid"].rle().struct.field("len").cum_sum().to_numpy()
-    aims = np.arange(1, n_sections + 1) * rows.height // n_sections
-    return list(pairwise([0, *np.unique(ends[ends.searchsorted(aims)]).tolist()]))
+        return []
+    lengths, sids = rows["sid"].rle().struct.unnest()
+    starts = np.append(0, lengths.cum_sum().to_numpy())
+    edges = np.unique(starts.searchsorted(np.arange(n_sections + 1) * rows.height // n_sections)).tolist()
+    return [
+        Plan(str(sids[first:stop].min()), str(sids[first:stop].max()), range(starts[first], starts[stop]))
+        for first, stop in pairwise(edges)
+    ]
 
 
-def index(sids: pl.Series, spans: Sequence[tuple[int, int]], offsets: Sequence[int], data: memoryview) -> str:
-    """What the footer says of the sections that lie between these offsets."""
-    sections = []
-    for (row, row_end), (offset, end) in zip(spans, pairwise(offsets), strict=True):
-        own = sids[row:row_end]
-        sections.append(Section(str(own.min()), str(own.max()), row, row_end, offset, end, sha256(data[offset:end])))
+def index(plans: Sequence[Plan], parts: Sequence[Part]) -> str:
+    """What the footer says of the sections, once these parts are joined."""
+    sections = [
+        Section(first_sid, last_sid, rows.start, rows.stop, *span, sha256(part.pages))
+        for (first_sid, last_sid, rows), part, span in zip(plans, parts, pairwise(offsets(parts)), strict=True)
+    ]
     return json.dumps(sections, separators=(",", ":"))
 
 
@@ -80,7 +93,7 @@ def fetch(store: Store, record: dict[str, Any], sids: Collection[str]) -> tuple[
 
 
 def _metadata(footer: bytes | memoryview) -> dict[str, str]:
-    return pl.read_parquet_metadata(io.BytesIO(b"PAR1" + footer))
+    return pl.read_parquet_metadata(io.BytesIO(MAGIC + footer))
 
 
 def _checked(data: bytes | memoryview, digest: str) -> bytes | memoryview:
