@@ -21,7 +21,8 @@ _BYTES_AT_ONCE = 2**20
 def compressed(pieces: Sequence[Piece | None]) -> list[bytes]:
     """A zstd frame for each piece."""
     compressor = zstandard.ZstdCompressor(1)
-    return [compressor.compress(piece.data) if piece else b"" for piece in pieces]
+    # Until it is copied, a frame takes as much memory as its piece.
+    return [bytes(memoryview(compressor.compress(piece.data))) if piece else b"" for piece in pieces]
 
 
 class Frames:
