@@ -22,6 +22,8 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Huge pages, where the kernel offers them, save more than half of all page faults.
     os.environ.setdefault("POLARS_THP", "1")
+    # Else pydantic searches all installed packages for its plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # A console or a pipe may have a code page that lacks some of a sid's letters.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

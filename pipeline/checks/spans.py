@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..model.arithmetic import FULL_TURN, bearing, turned
 from ..model.time import TICK
+from ..model.truths import as_mask, places
 from ..model.units import ROUNDING
 from .series import FOLLOWS, Series
 
@@ -56,7 +57,7 @@ class Spans:
             with np.errstate(over="ignore"):
                 steps = np.diff(self.rows["value"].to_numpy())
         is_calm = np.zeros(len(ticks) + 1, np.bool_)
-        is_calm[1:-1] = self.rows["follows"].to_numpy()[1:] & (np.abs(steps, out=steps) < tolerance)
+        is_calm[1:-1] = as_mask(self.rows["follows"])[1:] & (np.abs(steps, out=steps) < tolerance)
         # The first row follows nothing, so the edges come in pairs: each run's first row, then its last.
         firsts, lasts = np.flatnonzero(is_calm[1:] != is_calm[:-1]).reshape(-1, 2).T
         is_long = ticks[lasts] - ticks[firsts] >= self.ticks(span)
@@ -122,7 +123,7 @@ class Spans:
 
 
 def _run_sizes(rows: pl.DataFrame) -> Ints:
-    return np.diff(np.flatnonzero(~rows["follows"].to_numpy()), append=rows.height)
+    return np.diff(places(~rows["follows"]), append=rows.height)
 
 
 def _ages(rows: pl.DataFrame) -> Ints:

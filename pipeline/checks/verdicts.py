@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..model.flags import Flag
 from ..model.threads import BYTES_PER_ROW, MANY_ROWS, in_threads
+from ..model.truths import as_mask, places
 from .base import Check
 from .catalog import Configured
 from .custom import Own
@@ -87,13 +88,13 @@ def _judged(checks: Sequence[tuple[Check | None, Series]]) -> list[pl.Series]:
         # pandera lets an empty score pass. Here it means NOT_EVALUATED, and a score makes that one less: PASS.
         has_score = scored.select(pl.all().is_not_null())
         for at, column in {(limit.at, limit.column) for limit in limits}:
-            passed = np.int8(Flag.NOT_EVALUATED.value) - has_score[column].to_numpy().view(np.int8)
+            passed = np.int8(Flag.NOT_EVALUATED.value) - as_mask(has_score[column]).view(np.int8)
             np.minimum(codes[at], passed, out=codes[at])
         for limit, beyond in zip(limits, _rows_beyond(limits, scored), strict=True):
             codes[limit.at, beyond] = limit.flag.value
     for own, (_, series) in zip(codes, checks, strict=True):
         if rows[series.name].has_nulls():
-            own[rows[series.name].is_null().to_numpy()] = Flag.MISSING.value
+            own[places(rows[series.name].is_null())] = Flag.MISSING.value
     return [pl.Series(own) for own in codes]
 
 

@@ -10,6 +10,7 @@ from ..model.flags import Flag
 from ..model.runs import begins
 from ..model.threads import BYTES_PER_ROW, MANY_ROWS, in_threads
 from ..model.time import TIME
+from ..model.truths import as_mask
 from ..settings import DatasetSettings
 from .groups import Groups, Mask, replaced
 from .slots import Adjacent, Slots
@@ -51,7 +52,7 @@ def aggregate(
     places = None if inside.height == rows.height else is_inside.to_numpy()
 
     def of_channel(name: str) -> dict[str, Any]:
-        everywhere = counting[name].to_numpy()
+        everywhere = as_mask(counting[name])
         uses = everywhere if places is None else everywhere[places]
         return _columns(inside, name, used, uses, groups, slots, settings) | {
             "_covered": slots.covered(uses, everywhere)

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ..model.truths import places
+
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
@@ -23,7 +25,7 @@ class Groups:
     """Rows in groups. In every array, NaN stands for a value that doesn't count."""
 
     def __init__(self, begins: pl.Series) -> None:
-        self.starts = begins.arg_true().to_numpy().astype(np.intp)
+        self.starts = places(begins)
         self.sizes = np.diff(self.starts, append=len(begins))
         self.lasts = self.starts + self.sizes - 1
 

@@ -31,7 +31,8 @@ def strays(settings: DatasetSettings, cadence: timedelta) -> pl.Expr:
     if settings.cadence < timedelta(seconds=1):
         return pl.lit(False)
     past = (settings.position() + int(settings.stamp == "end")) % HOUR_US
-    return (past > 0) & (pl.min_horizontal(past, HOUR_US - past) < int(leeway(cadence // TICK)))
+    near = int(leeway(cadence // TICK))
+    return past.is_between(0, near, closed="none") | (past > HOUR_US - near)
 
 
 @dataclass(frozen=True)

@@ -44,3 +44,5 @@ class Piece:
     memo: str | None = None
     # For pieces that arrived at different times: each one's own `latest`, in place of the request's.
     latest: datetime | None = None
+    # Where the file may be cut, if that has been found already.
+    framing: Framing | None = None

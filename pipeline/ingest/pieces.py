@@ -77,7 +77,7 @@ def cut(
     if length:
         digest.update(data)
     first_line, memo = ((taken.lines or 0) + 1, taken.memo) if start else (1, None)
-    piece = Piece(entry.key, head + data, len(head), first_line, memo) if data else None
+    piece = Piece(entry.key, head + data, len(head), first_line, memo, framing=frame) if data else None
     return Cut(entry, piece, start, start + length, digest.hexdigest(), is_provisional, outgrown, waits, is_slice)
 
 

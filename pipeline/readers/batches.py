@@ -65,7 +65,7 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
 
 def _is_light(piece: Piece) -> bool:
     """Whether memory allows another batch to be read beside this piece's: it is small, and made of lines."""
-    return len(piece.data) <= _BATCH_BYTES and framing(piece.data[:1024]).line_end is not None
+    return len(piece.data) <= _BATCH_BYTES and (piece.framing or framing(piece.data[:1024])).line_end is not None
 
 
 def _batches(pieces: Sequence[Piece]) -> Iterator[dict[int, Piece]]:

@@ -14,9 +14,10 @@ import polars as pl
 from ..ledger import Snapshot, marks
 from ..ledger.records import RECORDS
 from ..ledger.summaries import Summary
+from ..model import runs
 from ..model.flags import Flag
-from ..model.runs import begins, by_runs
 from ..model.time import ALWAYS, TICK, TIME, overlap
+from ..model.truths import as_mask, places
 from ..rules.fold import in_order
 from ..rules.states import attach, cadence_of
 from . import objects
@@ -48,8 +49,7 @@ def records_of(snapshot: Snapshot, rows: pl.DataFrame) -> dict[str, pl.DataFrame
     """By record table, what is kept of these sorted refined rows, which have `_hour`."""
     found: dict[str, list[pl.DataFrame]] = {"profiles": [], "flags": []}
     if rows.height:
-        starts = rows.select(begins("sid", "_hour").arg_true().cast(pl.Int64)).to_series().to_numpy()
-        hours = _Hours(rows, rows["ts"].dt.epoch("us").to_numpy(), starts)
+        hours = _Hours(rows, rows["ts"].dt.epoch("us").to_numpy(), runs.starts(rows, "sid", "_hour"))
         found["profiles"].append(_profiles(snapshot, hours))
         found["flags"] += [each for name in snapshot.settings.channels for each in _pieces(snapshot, hours, name)]
     return {
@@ -111,7 +111,7 @@ def _recorded(snapshot: Snapshot, table: str, hours: range, sids: Collection[str
 
 def _spells(snapshot: Snapshot, hours: range) -> pl.DataFrame:
     rows, edges = _recorded(snapshot, "profiles", hours), {"first": pl.min("first"), "last": pl.max("last")}
-    return by_runs(
+    return runs.by_runs(
         rows.sort("sid", "hour"), ["sid", "blank"], hour=pl.min("hour"), **edges, n=pl.sum("n"), n_hours=pl.len()
     )
 
@@ -169,7 +169,7 @@ def _profiles(snapshot: Snapshot, hours: _Hours) -> pl.DataFrame:
     blank = {}
     for name, channel in snapshot.settings.channels.items():
         has_nulls = rows[name].has_nulls()
-        valued = hours.have(rows[name].is_not_null().to_numpy()) if has_nulls else np.ones(len(starts), np.bool_)
+        valued = hours.have(as_mask(rows[name].is_not_null())) if has_nulls else np.ones(len(starts), np.bool_)
         blank[name] = ~valued
         for column in (f"{name}_qc_{check}" for check in channel.checks):
             codes = rows[column].to_numpy()
@@ -193,8 +193,8 @@ def _pieces(snapshot: Snapshot, hours: _Hours, name: str) -> Iterator[pl.DataFra
     raised = {check: each for check, each in raised.items() if each.any()}
     if not raised:
         return
-    at, valued = np.flatnonzero(np.logical_or.reduce([*raised.values()])), rows[name].is_not_null().to_numpy()
-    around = np.concatenate([[-1], np.flatnonzero(valued), [rows.height]])
+    at = np.flatnonzero(np.logical_or.reduce([*raised.values()]))
+    around = np.concatenate([[-1], places(rows[name].is_not_null()), [rows.height]])
     nth, group = np.searchsorted(around, at), np.searchsorted(hours.starts, at, "right") - 1
     flagged = attach(rows.select("sid", "_hour", "ts_device")[at], states, settings.device_position("ts_device"))
     flagged = flagged.with_columns(cadence=cadence_of(states, settings.cadence)).with_columns(

@@ -12,7 +12,7 @@ import polars as pl
 from ...ledger import Change, Snapshot
 from ...model.ids import sha256
 from ...model.manifests import SUFFIX, ObjectManifest, idemp_key
-from ...model.runs import begins
+from ...model.runs import starts
 from ...model.time import ALWAYS, iso, time_of
 from ...model.version import FORMAT_VERSION, VERSION
 from ..catalog import RAW_KINDS, zone_of
@@ -48,11 +48,12 @@ class Packer:
         """
         if rows.is_empty():
             return
-        keys = [pl.when(pl.col("_hour") < hourly_from).then(pl.col("_hour") // 24 * 24).otherwise("_hour")]
-        if self._settings.layout == "per_device" and "sid" in rows.columns:
-            keys.append(pl.col("sid"))
-        parts = _partitioned(rows, keys)
-        self.put_each(table, parts, parents, changed=changed)
+        first, last = _hours(rows)
+        keys = [pl.col("sid")] if self._settings.layout == "per_device" and "sid" in rows.columns else []
+        if first // 24 != last // 24 or last >= hourly_from:
+            day = pl.col("_hour") // 24 * 24
+            keys.append(pl.when(pl.col("_hour") < hourly_from).then(day).otherwise("_hour").alias("_part"))
+        self.put_each(table, _partitioned(rows, keys) if keys else [rows], parents, changed=changed)
 
     def put_each(
         self,
@@ -86,7 +87,7 @@ class Packer:
             return [record for part in rows.iter_slices(length) for record in self._put(table, part, parents)]
         if parents:
             facts["parents"] = parents(rows)
-        first, last = rows.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
+        first, last = _hours(rows)
         sid = facts["sids"][0] if settings.layout == "per_device" and len(facts["sids"]) == 1 else None
         record = self._write(table, "parquet", data, range(first, last + 1), sid, facts)
         self._recent.keep(table, record["key"], rows.drop("_hour"))
@@ -144,12 +145,18 @@ def encoded(snapshot: Snapshot, table: str, rows: pl.DataFrame) -> tuple[bytes, 
     return encode(rows.drop("_hour"), snapshot.settings, about, as_sent=table in RAW_KINDS), facts
 
 
+def _hours(rows: pl.DataFrame) -> tuple[int, ...]:
+    """The first and the last."""
+    return rows.select(pl.col("_hour").min(), last=pl.col("_hour").max()).row(0)
+
+
 def _partitioned(rows: pl.DataFrame, keys: list[pl.Expr]) -> list[pl.DataFrame]:
     """The rows by key. Where each key's rows lie together, as they mostly do, nothing is copied."""
-    firsts = rows.select(begins(*keys)).to_series().arg_true()
-    if rows.select("_hour", *keys[1:])[firsts].select(keys).n_unique() == len(firsts):
+    keyed = rows.select(keys)
+    firsts = starts(keyed, *keyed.columns)
+    if keyed[firsts].n_unique() == len(firsts):
         return [rows[start:stop] for start, stop in pairwise([*firsts, rows.height])]
-    return [part for _, part in rows.group_by(keys[0].alias("_part"), *keys[1:], maintain_order=True)]
+    return [part for _, part in rows.group_by(keys, maintain_order=True)]
 
 
 def folder(zone: str, dataset_id: str, sid: str | None, hour: int) -> str:
