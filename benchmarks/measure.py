@@ -20,7 +20,7 @@ IS_FULL = os.environ.get("FULL") == "1"
 class Cost:
     seconds: float
     peak_mib: float
-    processor_seconds: float = 0
+    processor_seconds: float
 
 
 def process(command: Sequence[str | Path], env: dict[str, str] | None = None) -> Cost:

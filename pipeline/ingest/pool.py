@@ -38,13 +38,14 @@ class Pool:
         """
         if (rows := self._latest).is_empty():
             return False
-        if (self._days_with_latest()["len"] > self._max_rows // _DAYS_AT_ONCE).any():
+        days = self._days_with_latest()
+        if (days["len"] > self._max_rows // _DAYS_AT_ONCE).any():
             return False
         n_windows, n_deliveries = rows.n_unique(["sid", "_hour"]), rows["_delivery"].n_unique()
         records = _BYTES_PER_WINDOW * n_windows + _BYTES_PER_DELIVERY * n_deliveries
         if 2 * records + _COPIES * n_recorded > self._room:
             return False
-        self._pack()
+        self._pack(days)
         self._room -= records + len(self._packed[-1])
         return True
 
@@ -54,7 +55,7 @@ class Pool:
             yield from filter(len, [self._latest])
             return
         if self._latest.height:
-            self._pack()
+            self._pack(self._days_with_latest())
         nth = (pl.col("len").cast(pl.Int64).cum_sum() - 1) // self._max_rows
         ends = self._days.group_by(nth, maintain_order=True).agg(first=pl.first("day"), last=pl.last("day"))
         for first, last in ends.select("first", "last").iter_rows():
@@ -65,7 +66,7 @@ class Pool:
         """How many rows each day has."""
         return pl.concat([self._days, self._latest.group_by(_DAY).len()]).group_by("day").sum().sort("day")
 
-    def _pack(self) -> None:
+    def _pack(self, days: pl.DataFrame) -> None:
         self._latest.write_parquet(packed := io.BytesIO(), compression_level=1, row_group_size=2**16)
         self._packed.append(packed.getvalue())
-        self._days, self._latest = self._days_with_latest(), pl.DataFrame()
+        self._days, self._latest = days, pl.DataFrame()
