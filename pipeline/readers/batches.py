@@ -11,7 +11,7 @@ from ..formats.piece import Piece
 from ..formats.table import FAULT
 from ..model.errors import UnreadableError
 from ..model.flags import AUDIT_REASONS, Audit
-from ..model.threads import in_threads
+from ..model.threads import MANY_ROWS, in_threads
 from ..model.time import micros
 from ..model.units import unit_column
 from .file import PARSER_ERRORS, File, Sheet
@@ -57,10 +57,11 @@ def read(pieces: Sequence[Piece], request: Request) -> Reading:
     reports = [_finished(file) for files, _ in chain(*each) for file in files]
     parts = [nothing, *(frames for _, frames in chain(*each) if frames)]
     rows, rejected, unreadable = (pl.concat(frames, how="diagonal") for frames in zip(*parts, strict=True))
-    del each, parts
+    columns, is_long = rows.to_dict(), rows.height >= MANY_ROWS
+    del each, parts, rows
     # polars would join the pieces anew for many a later step, and all columns at once.
-    rows = pl.DataFrame([rows.drop_in_place(name).rechunk() for name in rows.columns])
-    return Reading(reports, rows, rejected, unreadable)
+    whole = in_threads(lambda name: columns.pop(name).rechunk(), list(columns), worthwhile=is_long)
+    return Reading(reports, pl.DataFrame(whole), rejected, unreadable)
 
 
 def _is_light(piece: Piece) -> bool:
