@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import polars as pl
@@ -23,13 +23,13 @@ from .catalog import RAW_KINDS, columns_of, hour_of_row
 from .names import column_name, renamed_since, with_names
 from .storage import recent, sections
 from .storage.archives import Archives
-from .storage.parquet import decode_all, scanned
+from .storage.parquet import Source, decode_all
 
 Hours = range | Collection[int]
 _DAY = 24
 _TO_FETCH = ("key", "hash_sha256", "size_bytes", "footer_bytes", "footer_sha256")
 # What each thread fetches before it decodes.
-_THREADS, _MOST_AT_ONCE, _BYTES_AT_ONCE = 4, 16, 2**23
+_THREADS, _MOST_AT_ONCE, _BYTES_AT_ONCE = 4, 64, 2**23
 
 
 class Overlay(Snapshot):
@@ -141,14 +141,18 @@ def load(
 
     just_stored = recent.current()
 
+    def source(record: dict[str, Any]) -> Source:
+        kept = just_stored.rows(record["key"])
+        return _fetch_for(snapshot, record, sids) if kept is None else (kept, None)
+
     def some(records: pl.DataFrame) -> list[pl.DataFrame]:
-        commits = records["named"].fill_null(records["commit"])
-        names, scans = [renamed_since(snapshot, commit) if renamed else {} for commit in commits], []
-        for record, own in zip(records.select(_TO_FETCH).iter_rows(named=True), names, strict=True):
-            kept = just_stored.rows(record["key"])
-            data, spans = _fetch_for(snapshot, record, sids) if kept is None else (kept, None)
-            scans.append(scanned(data, None if columns is None else partial(_is_among, columns, own), where, spans))
-        return list(map(with_names, decode_all(scans), names))
+        frames, each = list[pl.DataFrame](), records.select(*_TO_FETCH, pl.col("named").fill_null(pl.col("commit")))
+        for names, alike in groupby(
+            each.iter_rows(named=True), lambda record: renamed_since(snapshot, record["named"]) if renamed else {}
+        ):
+            wanted = None if columns is None else partial(_is_among, columns, names)
+            frames += (with_names(rows, names) for rows in decode_all(map(source, alike), wanted, where))
+        return frames
 
     largest = max(objects["size_bytes"], default=1)
     at_once = max(1, min(_MOST_AT_ONCE, _BYTES_AT_ONCE // largest, objects.height // _THREADS))

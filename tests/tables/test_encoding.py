@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from sensorlake import SettingsError
 from sensorlake.edge import import_manifest
 from sensorlake.settings.encoding import EncodingOptions
-from sensorlake.tables.storage.parquet import decode, encode
+from sensorlake.tables.storage.parquet import decode, decode_all, encode
 from sensors import fast_site, manifests, send, times
 from sites import SIGNED_FLAGS, Site, minutes
 
@@ -40,6 +40,23 @@ def bits(column):
 def test_any_floats_come_back_bit_for_bit(values, as_sent):
     rows = pl.DataFrame({"x": values}, {"x": pl.Float64})
     assert bits(decode(encode(rows, EncodingOptions(), {}, as_sent=as_sent))["x"]) == bits(rows["x"])
+
+
+@given(st.lists(st.tuples(st.lists(st.none() | SHORT | DECIMALS, min_size=1), st.booleans()), min_size=1))
+@example([([1.5], False), ([2.25], False), ([3.5], False), ([4.5], False), ([5.5], True), ([None, 6.5], False)])
+def test_objects_that_are_decoded_together_give_their_own_numbers_in_their_order(objects):
+    # Only a column that has an empty cell is stored as one that may.
+    frames = [pl.DataFrame({"x": values}, {"x": pl.Float64}) for values, _ in objects]
+    frames = [rows.with_columns(x_qc=pl.when(pl.col("x") > 0).then(1).cast(pl.Int8), other=0) for rows in frames]
+    sources = [
+        (rows if is_at_hand else encode(rows, EncodingOptions(), {}, as_sent=True), None)
+        for rows, (_, is_at_hand) in zip(frames, objects, strict=True)
+    ]
+
+    found, expected = pl.concat(decode_all(sources, lambda name: name != "other", None)), pl.concat(frames)
+
+    assert bits(found["x"]) == bits(expected["x"])
+    assert found.equals(expected.drop("other"))
 
 
 @pytest.mark.parametrize("sids", [["b", "a", "b", "é"], ["a", None, "b", "b"]])

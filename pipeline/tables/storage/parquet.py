@@ -5,8 +5,9 @@ Objects are written with pyarrow, since only it lets us choose an encoding by co
 
 import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ _SAMPLE, _BLOCK = 2**14, 2**15
 _MAX_GROUP_ROWS = 2**20
 _KEYS = ("sid", "ts", "window", "channel")
 _ALWAYS_GIVEN = (*_KEYS, "ts_device", "_delivery", "_line")
+
+# Rows that are at hand, or a file. With spans of its rows, no other row group is looked at.
+Source = tuple[bytes | pl.DataFrame, Sequence[range] | None]
+Wanted = Callable[[str], bool] | None
+_Columns = list[tuple[str, pl.DataType]]
 
 
 def encode(
@@ -73,38 +79,46 @@ def encode(
     return joining.joined(written(None, {sections.KEY: sections.index(plans, parts)} | metadata), parts, rows.height)
 
 
-def decode(data: bytes, wanted: Callable[[str], bool] | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
+def decode(data: bytes, wanted: Wanted = None, where: pl.Expr | None = None) -> pl.DataFrame:
     """The rows, with all columns or the `wanted` ones."""
-    return decode_all([scanned(data, wanted, where)])[0]
+    return decode_all([(data, None)], wanted, where)[0]
 
 
-def scanned(
-    data: bytes | pl.DataFrame,
-    wanted: Callable[[str], bool] | None,
-    where: pl.Expr | None,
-    spans: Sequence[range] | None = None,
-) -> pl.LazyFrame:
-    """What is to be decoded. With `spans` of rows, no other row group is looked at."""
-    scan = data.lazy() if isinstance(data, pl.DataFrame) else pl.scan_parquet(io.BytesIO(data))
-    columns = None if wanted is None else [name for name in scan.collect_schema() if wanted(name)]
-    if spans is not None:
-        scan = pl.concat([scan.slice(span.start, len(span)) for span in spans] or [scan.clear()])
-    if where is not None:
-        scan = scan.filter(where)
-    return scan if columns is None else scan.select(columns)
-
-
-def decode_all(scans: Sequence[pl.LazyFrame]) -> list[pl.DataFrame]:
-    """Starting a query costs as much as decoding a device's day, so they share one."""
-    floats = [
-        [_as_float(name, dtype.scale) for name, dtype in scan.collect_schema().items() if isinstance(dtype, pl.Decimal)]
-        for scan in scans
-    ]
-    # Decimals take twice the memory of floats, so they are converted as they stream by.
-    converted = [scan.with_columns(own) for scan, own in zip(scans, floats, strict=True)]
+def decode_all(sources: Iterable[Source], wanted: Wanted, where: pl.Expr | None) -> list[pl.DataFrame]:
+    """The rows in their order. Starting a query costs as much as decoding a device's day, so they share one."""
+    scans, has_decimals = [], False
+    for columns, scan in _scans(sources):
+        own = {name: dtype for name, dtype in columns if wanted is None or wanted(name)}
+        # Decimals take twice the memory of floats, so they are converted as they stream by.
+        floats = [_as_float(name, dtype.scale) for name, dtype in own.items() if isinstance(dtype, pl.Decimal)]
+        rows = scan if where is None else scan.filter(where)
+        scans.append((rows if wanted is None else rows.select(*own)).with_columns(floats))
+        has_decimals |= bool(floats)
     # Sharing one scan among the spans of a file would read what lies between them.
     apart = pl.QueryOptFlags(comm_subplan_elim=False)
-    return pl.collect_all(converted, engine="streaming" if any(floats) else "in-memory", optimizations=apart)
+    return pl.collect_all(scans, engine="streaming" if has_decimals else "in-memory", optimizations=apart)
+
+
+def _scans(sources: Iterable[Source]) -> Iterator[tuple[_Columns, pl.LazyFrame]]:
+    """Whole files in a row that have the very same columns share a scan."""
+
+    def kind(source: Source) -> tuple[_Columns, bool]:
+        data, spans = source
+        return list(_scan(data).collect_schema().items()), isinstance(data, bytes) and spans is None
+
+    for (columns, are_whole_files), alike in groupby(sources, kind):
+        if are_whole_files:
+            yield columns, pl.scan_parquet([data for data, _ in alike if isinstance(data, bytes)])
+            continue
+        for data, spans in alike:
+            scan = _scan(data)
+            if spans is not None:
+                scan = pl.concat([scan.slice(span.start, len(span)) for span in spans] or [scan.clear()])
+            yield columns, scan
+
+
+def _scan(data: bytes | pl.DataFrame) -> pl.LazyFrame:
+    return data.lazy() if isinstance(data, pl.DataFrame) else pl.scan_parquet(io.BytesIO(data))
 
 
 def _may_lack(column: pl.Series) -> bool:
