@@ -202,6 +202,26 @@ def test_a_long_edit_shows_its_first_days_at_once_and_can_be_recorded_when_all_a
         expect(page.locator("dialog").get_by_role("button", name="Reject", exact=True)).to_be_enabled()
 
 
+def test_taking_back_that_is_cut_off_says_how_far_it_got_and_can_be_finished(opened, site):
+    site.lake.review("weather", "a", start=at("08:00"), end=at("09:00"), accept=True, **SIGNED)
+    site.run()
+    before = [mean(site, hour) for hour in ("08:00", "09:00")]
+    with opened(f"{SERIES}&start={iso(at('08:00'))}&end={iso(at('10:00'))}", refusals=1) as page:
+        page.keyboard.press("r")
+        confirm(page, "Reject")
+        calm(page)
+        passes = iter([True, False, True, True])
+        page.route("**/reviews", lambda route: route.continue_() if next(passes) else route.abort())
+
+        page.keyboard.press("u")
+        expect(page.get_by_role("alert")).to_contain_text("It stopped after 1 of 2 parts.")
+        assert [mean(site, hour) for hour in ("08:00", "09:00")] == [before[0], None]
+
+        page.get_by_role("button", name="Try again").click()
+        expect(page.get_by_text("Taken back.")).to_be_visible()
+    assert [mean(site, hour) for hour in ("08:00", "09:00")] == before
+
+
 def test_a_visit_is_entered_in_local_time_and_a_day_is_approved_and_then_stays(opened, site):
     with opened(SERIES.replace("zone=UTC&", ""), refusals=2) as page:
         page.keyboard.press("s")

@@ -51,6 +51,7 @@ export async function record(context, done, acts, reason, mayUndo = true) {
   const by = await signer(context.session);
   if (!by) return false;
   const [undoing, notes] = /** @type {[Act[], string[]]} */ ([[], []]);
+  let nRecorded = 0;
   toast(h("span", { class: "loading" }, "Recording, and recomputing what follows…"));
   try {
     for (const { route, body, was } of acts) {
@@ -60,18 +61,21 @@ export async function record(context, done, acts, reason, mayUndo = true) {
       const recorded = await ask(api(context.dataset, route), {
         body: { ...body, by, reason: was ? `${reason}; ${was}` : reason },
       });
+      nRecorded++;
       if (mayUndo && VOIDABLE.includes(route))
         undoing.unshift(...recorded.ids.map((id) => ({ route: `${route}/${id}/void`, body: {} })));
       notes.push(...recorded.notes.filter((note) => !previewed.includes(note)));
     }
   } catch (error) {
     toast(null);
-    throw error;
+    if (!nRecorded || !(error instanceof Error)) throw error;
+    // Only reviews come in parts, and one that is recorded twice stands as it did once.
+    throw new Error(`It stopped after ${nRecorded} of ${acts.length} parts. Try again to finish it. ${error.message}`);
   } finally {
     dispatchEvent(new Event("recorded"));
   }
   const undo = () =>
-    record(context, "Taken back.", undoing, "taken back", false).catch((error) => toast(failed(error)));
+    record(context, "Taken back.", undoing, "taken back", false).catch((error) => toast(failed(error, undo)));
   toast([done, localised(notes.join(" "), context.zone)].join(" "), undoing.length ? undo : undefined);
   return true;
 }
