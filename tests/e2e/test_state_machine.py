@@ -57,7 +57,7 @@ class Lake(RuleBasedStateMachine):
         self.model, self.now = Model(hold), now * 60
         # The rows of each file, those not yet taken, and by delivery what was sent and whether bytes were banned.
         self.files, self.waiting, self.sent, self.banned, self.past = {}, {}, {}, set(), {}
-        self.is_computed = False
+        self.is_computed, self.n_runs = False, 0
         self.deliver(first)
         self.run()
 
@@ -115,6 +115,7 @@ class Lake(RuleBasedStateMachine):
                 self.sent[self.model.n_deliveries] = rows
         self.waiting = {}
         self.model.close(self.now)
+        self.n_runs += 1
         self.is_computed = True
 
     @rule(call=st.integers(1, 80))
@@ -185,7 +186,8 @@ class Lake(RuleBasedStateMachine):
         self.lake.expire("weather")
         self.run()
 
-    @precondition(lambda self: len(self.past) > 4 and not self.model.amendments and not self.waiting)
+    # No precondition asks the lake: the same draws must offer the same rules, wherever a crash fell among the threads.
+    @precondition(lambda self: self.n_runs > 4 and not self.model.amendments and not self.waiting)
     @rule()
     def expire_the_raw_data(self):
         self.site.configure(retention={"lake_raw": "2d"})
