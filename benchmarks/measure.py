@@ -4,7 +4,6 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -14,6 +13,15 @@ SAMPLES = Path(os.environ.get("SENSORLAKE_SAMPLES", Path(__file__).parents[2] / 
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
 # Whether those that are scaled down by default run at their full size.
 IS_FULL = os.environ.get("FULL") == "1"
+# A child counts its parent's peak memory as its own, so a small process starts it.
+_STARTER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - began, usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -27,14 +35,10 @@ def process(command: Sequence[str | Path], env: dict[str, str] | None = None) ->
     """The wall time, peak resident memory and processor time of a command, which must succeed."""
     # Else a process that syncs its own files would wait for those of the one before it.
     os.sync()
-    began = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds, child.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    peak_mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(seconds, peak_mib, usage.ru_utime + usage.ru_stime)
+    starter = [sys.executable, "-S", "-c", _STARTER, *command]
+    told = subprocess.run(starter, stdout=subprocess.PIPE, env=os.environ | (env or {}), check=True).stdout
+    seconds, peak, processor_seconds = map(float, told.split())
+    return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), processor_seconds)
 
 
 def side_by_side(rivals: dict[str, Callable[[], Cost]], rounds: int = ROUNDS) -> dict[str, Cost]:
